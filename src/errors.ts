@@ -1,0 +1,56 @@
+/** Stable across releases. docs/errors.md gives the cause and the fix for each. */
+export type KeyflakeErrorCode =
+  | 'CLOCK_BEFORE_EPOCH'
+  | 'CLOCK_SKEW'
+  | 'CLOSED'
+  | 'COUNTER_EXHAUSTED'
+  | 'DRIVER_MISSING'
+  | 'INVALID_ID'
+  | 'INVALID_OPTION'
+  | 'INVALID_PUBLIC_ID'
+  | 'INVALID_TIME'
+  | 'KEY_TYPE_MISMATCH'
+  | 'LAYOUT_MISMATCH'
+  | 'LEASE_EXPIRED'
+  | 'NOT_SET_UP'
+  | 'PRECISION_LOST'
+  | 'STORE_DENIED'
+  | 'STORE_TIMEOUT'
+  | 'STORE_UNAVAILABLE'
+  | 'TICKET_SERVER_MISCONFIGURED'
+  | 'TIME_EXHAUSTED'
+  | 'UNSUPPORTED'
+  | 'WEAK_SECRET'
+  | 'WORKERS_EXHAUSTED';
+
+const BRAND = Symbol.for('keyflake.error');
+
+export class KeyflakeError extends Error {
+  override readonly name = 'KeyflakeError';
+  readonly code: KeyflakeErrorCode;
+
+  constructor(code: KeyflakeErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+    Object.defineProperty(this, BRAND, { value: true });
+  }
+
+  /** Also true for an error from the other (ESM or CommonJS) copy of the package. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    return typeof value === 'object' && value !== null && BRAND in value;
+  }
+}
+
+/** A value as an error message quotes it: short, and on one line. */
+export function show(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (typeof value === 'object' && value !== null)
+    return `a value of type ${value.constructor?.name ?? 'Object'}`;
+  return typeof value === 'function' ? 'a function' : String(value);
+}
+
+/** Node's connection errors can have an empty message and only a code. */
+export function reasonOf(error: unknown): string {
+  const { message, code } = Object(error) as { message?: string; code?: string };
+  return (message || code || String(error)).replace(/\.$/, '');
+}

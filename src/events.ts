@@ -1,0 +1,21 @@
+import { channel } from 'node:diagnostics_channel';
+import type { KeyflakeError } from './errors.js';
+
+/** What subscribers of the diagnostics channel `keyflake` receive. */
+export type KeyflakeEvent =
+  | {
+      type: 'lease-claimed' | 'lease-renewed' | 'lease-lost' | 'lease-released';
+      namespace: string;
+      workerId: number;
+      reservedUntil: Date;
+    }
+  | { type: 'lease-error'; namespace: string; error: KeyflakeError }
+  | { type: 'clock-step'; workerId: number; stepMs: number }
+  | { type: 'ticket-server-down'; server: string; error: KeyflakeError }
+  | { type: 'ticket-server-up'; server: string };
+
+const events = channel('keyflake');
+
+export function publish(event: KeyflakeEvent): void {
+  events.publish(event);
+}

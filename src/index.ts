@@ -1,0 +1,18 @@
+export { KeyflakeError, type KeyflakeErrorCode } from './errors.js';
+export type { KeyflakeEvent } from './events.js';
+export type { LeaseOptions } from './lease/settings.js';
+export { decodeObjectId, type ObjectIdParts } from './object-id/decode.js';
+export { type ObjectIdOptions, objectId } from './object-id/generate.js';
+export { createPublicIds, type PublicIdOptions, type PublicIds } from './public-id/public-ids.js';
+export { decodeSnowflake, encodeSnowflake, type SnowflakeParts, snowflakeRange } from './snowflake/codec.js';
+export { createSnowflake, type SnowflakeOptions } from './snowflake/fixed.js';
+export type { SnowflakeGenerator } from './snowflake/generator.js';
+export type { LayoutInput, SnowflakeLayout } from './snowflake/layout.js';
+export { type LeasedSnowflake, leaseSnowflake } from './snowflake/leased.js';
+export type { TicketGenerator } from './ticket/generator.js';
+export { createTickets, type TicketOptions } from './ticket/tickets.js';
+export { decodeUuid, type UuidParts } from './uuid/decode.js';
+export { uuidV1, uuidV6 } from './uuid/gregorian.js';
+export { uuidFromBytes, uuidToBytes } from './uuid/text.js';
+export { uuidV4 } from './uuid/v4.js';
+export { uuidV7 } from './uuid/v7.js';

@@ -1,0 +1,37 @@
+import { checkChoice } from '../input/options.js';
+import { invalidId, unwrapPasted } from '../input/pasted.js';
+import { OBJECT_ID_LAYOUTS, type ObjectIdOptions } from './generate.js';
+
+export interface ObjectIdParts {
+  time: Date;
+  counter: number;
+  /** Current layout: 10 hex digits, the same for all ids of a process. */
+  random?: string;
+  /** Legacy layout. */
+  machineId?: number;
+  /** Legacy layout. */
+  processId?: number;
+}
+
+const EXPECTED = 'an ObjectId of 24 hex digits';
+const CANONICAL = /^[0-9a-f]{24}$/;
+
+/** Any usual spelling, to lower case. */
+export function parseObjectId(input: unknown): string {
+  if (typeof input === 'string' && CANONICAL.test(input)) return input;
+  const text = unwrapPasted(input, EXPECTED)
+    .toLowerCase()
+    .replace(/^(?:0x|\\x)/, '');
+  if (!CANONICAL.test(text)) throw invalidId(input, EXPECTED);
+  return text;
+}
+
+/** An id does not say which layout made it, so the caller does. */
+export function decodeObjectId(id: string, options: Pick<ObjectIdOptions, 'layout'> = {}): ObjectIdParts {
+  const bytes = Buffer.from(parseObjectId(id), 'hex');
+  const time = new Date(bytes.readUInt32BE(0) * 1000);
+  const counter = bytes.readUIntBE(9, 3);
+  return checkChoice('layout', options.layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy'
+    ? { time, machineId: bytes.readUIntBE(4, 3), processId: bytes.readUInt16BE(7), counter }
+    : { time, random: bytes.toString('hex', 4, 9), counter };
+}

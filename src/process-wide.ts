@@ -1,0 +1,10 @@
+/**
+ * One value for the process, however many copies of the package are loaded.
+ * Copies may be of different versions, so a value's shape must never change under its name.
+ */
+export function processWide<T>(name: string, create: () => T): T {
+  const registry = globalThis as unknown as Record<symbol, T | undefined>;
+  const key = Symbol.for(`keyflake.${name}`);
+  registry[key] ??= create();
+  return registry[key];
+}

@@ -1,0 +1,34 @@
+import { randomUUID } from 'node:crypto';
+
+/** All that leases and tickets take from their surroundings, so that a simulation can stand in. */
+export interface Runtime {
+  /** The wall clock, which may jump. */
+  now(): number;
+  /** Milliseconds since the process started; never jumps. */
+  elapsed(): number;
+  /** Holds the thread for at most `ms`; the caller looks at the clock again. */
+  block(ms: number): void;
+  /** Returns a function that cancels the timer. */
+  setTimer(ms: number, callback: () => void, keepAlive: boolean): () => void;
+  random(): number;
+  token(): string;
+}
+
+const neverNotified = new Int32Array(new SharedArrayBuffer(4));
+
+export const nodeRuntime: Runtime = {
+  now: () => Date.now(),
+  // Fake timers freeze hrtime and performance.now but not uptime, so a wait under them still ends.
+  elapsed: () => process.uptime() * 1000,
+  block(ms) {
+    // A sleep overshoots, so the last two milliseconds are spun.
+    if (ms > 2) Atomics.wait(neverNotified, 0, 0, ms - 2);
+  },
+  setTimer(ms, callback, keepAlive) {
+    const timer = setTimeout(callback, ms);
+    if (!keepAlive) timer.unref();
+    return () => clearTimeout(timer);
+  },
+  random: () => Math.random(),
+  token: () => randomUUID(),
+};

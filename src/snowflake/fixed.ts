@@ -1,0 +1,37 @@
+import { processWide } from '../process-wide.js';
+import { nodeRuntime } from '../runtime.js';
+import { Generator, type SnowflakeGenerator } from './generator.js';
+import {
+  checkWorkerId,
+  type LayoutInput,
+  layoutSignature,
+  resolveLayout,
+  type SnowflakeLayout,
+} from './layout.js';
+import { Sequencer } from './sequencer.js';
+
+export interface SnowflakeOptions {
+  /** Yours to keep unique among processes and threads. `leaseSnowflake` needs none. */
+  workerId: number;
+  layout?: LayoutInput;
+}
+
+const generators = processWide('fixed-snowflakes', () => new Map<string, SnowflakeGenerator>());
+
+/** A generator that needs no database. Calls with the same layout and worker id share one sequence. */
+export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
+  const layout = resolveLayout(options?.layout);
+  const workerId = checkWorkerId(layout, options?.workerId);
+  const key = `${layoutSignature(layout)}#${workerId}`;
+  const generator = generators.get(key) ?? fixedGenerator(layout, workerId);
+  generators.set(key, generator);
+  return generator;
+}
+
+function fixedGenerator(layout: SnowflakeLayout, workerId: number): SnowflakeGenerator {
+  // With a long tick, the process that this one replaces may have used the current one.
+  while (nodeRuntime.elapsed() < layout.tickMs) nodeRuntime.block(layout.tickMs - nodeRuntime.elapsed());
+  const sequencer = new Sequencer(layout, nodeRuntime, 0);
+  sequencer.allow(workerId, Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY);
+  return new Generator(layout, sequencer);
+}

@@ -1,0 +1,114 @@
+import { KeyflakeError } from '../errors.js';
+import { checkChoice, checkInteger, invalidOption } from '../input/options.js';
+import { parseTime, type TimeInput } from '../input/time.js';
+
+export interface SnowflakeLayout {
+  /** Unix milliseconds at tick 0. */
+  readonly epoch: number;
+  readonly tickMs: number;
+  readonly timeBits: number;
+  readonly workerBits: number;
+  readonly sequenceBits: number;
+  /** The worker id takes the lowest bits, below the sequence, as in Sonyflake. */
+  readonly workerLast: boolean;
+}
+
+export type LayoutPreset = 'default' | 'twitter' | 'discord' | 'instagram' | 'sonyflake' | 'safe53';
+
+/** A preset, or the fields that differ from the default. `timeBits` defaults to what is left of 63. */
+export type LayoutInput = LayoutPreset | (Partial<Omit<SnowflakeLayout, 'epoch'>> & { epoch?: TimeInput });
+
+const DEFAULT: SnowflakeLayout = {
+  epoch: Date.UTC(2020, 0, 1),
+  tickMs: 1,
+  timeBits: 41,
+  workerBits: 10,
+  sequenceBits: 12,
+  workerLast: false,
+};
+
+const PRESETS: Record<LayoutPreset, SnowflakeLayout> = {
+  default: DEFAULT,
+  twitter: { ...DEFAULT, epoch: 1288834974657 },
+  discord: { ...DEFAULT, epoch: 1420070400000, timeBits: 42 },
+  instagram: { ...DEFAULT, epoch: 1314220021721, workerBits: 13, sequenceBits: 10 },
+  sonyflake: {
+    epoch: Date.UTC(2014, 8, 1),
+    tickMs: 10,
+    timeBits: 39,
+    workerBits: 16,
+    sequenceBits: 8,
+    workerLast: true,
+  },
+  safe53: { ...DEFAULT, workerBits: 5, sequenceBits: 7 },
+};
+
+export const LAYOUT_PRESETS = Object.keys(PRESETS) as LayoutPreset[];
+
+export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
+  if (typeof input !== 'object' || input === null) {
+    return Object.freeze(PRESETS[checkChoice('layout', input, LAYOUT_PRESETS)]);
+  }
+  const fields = Object.keys(DEFAULT);
+  const stranger = Object.keys(input).find((field) => !fields.includes(field));
+  if (stranger) throw invalidOption('A field of the layout', stranger, `one of ${fields.join(', ')}`);
+  const workerBits = checkInteger('workerBits', input.workerBits ?? DEFAULT.workerBits, 0, 20);
+  const sequenceBits = checkInteger('sequenceBits', input.sequenceBits ?? DEFAULT.sequenceBits, 1, 24);
+  const rest = 63 - workerBits - sequenceBits;
+  const timeBits = checkInteger('timeBits', input.timeBits ?? Math.min(rest, 52), 1, 52);
+  if (timeBits > rest + 1) {
+    throw new KeyflakeError(
+      'INVALID_OPTION',
+      `The layout needs ${timeBits} + ${workerBits} + ${sequenceBits} bits, but an id has 64. Narrow timeBits, workerBits or sequenceBits.`,
+    );
+  }
+  return Object.freeze({
+    epoch: parseTime(input.epoch ?? DEFAULT.epoch),
+    tickMs: checkInteger('tickMs', input.tickMs ?? DEFAULT.tickMs, 1, 1000),
+    timeBits,
+    workerBits,
+    sequenceBits,
+    workerLast: Boolean(input.workerLast),
+  });
+}
+
+/** Stored in lease rows and compared as text, so this spelling is a format. */
+export function layoutSignature(layout: SnowflakeLayout): string {
+  const low = [`w${layout.workerBits}`, `s${layout.sequenceBits}`];
+  if (layout.workerLast) low.reverse();
+  return `t${layout.timeBits}.${low.join('.')}/${layout.tickMs}ms@${layout.epoch}`;
+}
+
+export function tickAt(layout: SnowflakeLayout, ms: number): number {
+  return Math.floor((ms - layout.epoch) / layout.tickMs);
+}
+
+export function startOfTick(layout: SnowflakeLayout, tick: number): number {
+  return layout.epoch + tick * layout.tickMs;
+}
+
+/** The last tick whose ids fit both the layout and a signed BIGINT. */
+export function finalTick(layout: SnowflakeLayout): number {
+  return 2 ** Math.min(layout.timeBits, 63 - layout.workerBits - layout.sequenceBits) - 1;
+}
+
+export function checkWorkerId(layout: SnowflakeLayout, workerId: unknown, name = 'workerId'): number {
+  return checkInteger(name, workerId, 0, 2 ** layout.workerBits - 1);
+}
+
+export function checkTick(layout: SnowflakeLayout, tick: number): number {
+  const iso = (at: number) => new Date(startOfTick(layout, at)).toJSON();
+  if (tick < 0) {
+    throw new KeyflakeError(
+      'CLOCK_BEFORE_EPOCH',
+      `The time ${iso(tick)} is before the layout's epoch, ${iso(0)}. Correct the time, or use a layout with an earlier epoch.`,
+    );
+  }
+  if (tick > finalTick(layout)) {
+    throw new KeyflakeError(
+      'TIME_EXHAUSTED',
+      `The layout's time bits end at ${iso(finalTick(layout))}, and the time is ${iso(tick)}. Correct the time, or use a layout with more timeBits or a later epoch.`,
+    );
+  }
+  return tick;
+}

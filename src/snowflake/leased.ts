@@ -1,0 +1,126 @@
+import { KeyflakeError } from '../errors.js';
+import { publish } from '../events.js';
+import { checkCount } from '../input/options.js';
+import { Lease } from '../lease/lease.js';
+import { type LeaseOptions, type LeaseSettings, leaseSettings } from '../lease/settings.js';
+import { nodeRuntime, type Runtime } from '../runtime.js';
+import { Generator, type SnowflakeGenerator } from './generator.js';
+import { checkTick, tickAt } from './layout.js';
+import { Sequencer } from './sequencer.js';
+
+export interface LeasedSnowflake extends SnowflakeGenerator {
+  /** Like `next`, but waits for a renewal where `next` would throw LEASE_EXPIRED. */
+  nextAsync(): Promise<bigint>;
+  nextBatchAsync(count: number): Promise<bigint[]>;
+  /** Stops the generator and gives back the unused part of its lease. */
+  close(): Promise<void>;
+}
+
+/** How far a burst may run ahead of the clock before it has to wait. */
+const MAX_DRIFT_MS = 1000;
+
+/** A generator whose worker id, and each timestamp that it uses, is reserved in the store beforehand. */
+export function leaseSnowflake(options: LeaseOptions): Promise<LeasedSnowflake> {
+  return leaseSnowflakeOn(nodeRuntime, options);
+}
+
+export async function leaseSnowflakeOn(runtime: Runtime, options: LeaseOptions): Promise<LeasedSnowflake> {
+  const settings = leaseSettings(options);
+  checkTick(settings.layout, tickAt(settings.layout, runtime.now()));
+  const generator = new LeasedGenerator(settings, runtime);
+  await generator.start();
+  return generator;
+}
+
+class LeasedGenerator extends Generator implements LeasedSnowflake {
+  readonly #lease: Lease;
+  #renewal?: Promise<void>;
+  #closing?: Promise<void>;
+  #lastError?: unknown;
+  #cancelTimer = () => {};
+
+  constructor(
+    private readonly settings: LeaseSettings,
+    private readonly runtime: Runtime,
+  ) {
+    super(settings.layout, new Sequencer(settings.layout, runtime, MAX_DRIFT_MS));
+    this.#lease = new Lease(settings, runtime);
+  }
+
+  async start(): Promise<void> {
+    await this.#extend();
+  }
+
+  async nextAsync(): Promise<bigint> {
+    while (!this.sequencer.prepare()) await this.#renewOnDemand();
+    return this.sequencer.take();
+  }
+
+  async nextBatchAsync(count: number): Promise<bigint[]> {
+    const ids: bigint[] = [];
+    while (!this.sequencer.fill(ids, checkCount(count))) await this.#renewOnDemand();
+    return ids;
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#release();
+    return this.#closing;
+  }
+
+  protected override outOfRange(): KeyflakeError {
+    if (this.#closing) {
+      return new KeyflakeError('CLOSED', 'This generator is closed. Call leaseSnowflake() for a new one.');
+    }
+    this.#renewInBackground();
+    return super.outOfRange(this.#lastError);
+  }
+
+  async #renewOnDemand(): Promise<void> {
+    if (this.#closing) throw this.outOfRange();
+    // A renewal begun before a pause may fail for that reason alone, so it earns a second try.
+    await (this.#renewal?.catch(() => this.#closing ?? this.#renew()) ?? this.#renew());
+  }
+
+  #renewInBackground(): void {
+    this.#renew().catch(() => {});
+  }
+
+  #renew(): Promise<void> {
+    this.#renewal ??= this.#extend()
+      .catch((error) => {
+        this.#report(error);
+        this.#renewIn(Math.min(1000, this.settings.leaseMs / 10));
+        throw error;
+      })
+      .finally(() => {
+        this.#renewal = undefined;
+      });
+    return this.#renewal;
+  }
+
+  async #extend(): Promise<void> {
+    const { workerId, from, until } = await this.#lease.extend(this.sequencer.usedUntil);
+    if (this.#closing) return;
+    this.sequencer.allow(workerId, from, until);
+    this.#lastError = undefined;
+    this.#renewIn(this.settings.leaseMs / 3);
+  }
+
+  #renewIn(ms: number): void {
+    this.#cancelTimer();
+    if (!this.#closing) this.#cancelTimer = this.runtime.setTimer(ms, () => this.#renewInBackground(), false);
+  }
+
+  async #release(): Promise<void> {
+    this.sequencer.allow(this.workerId, Number.MAX_SAFE_INTEGER, Number.NEGATIVE_INFINITY);
+    this.#cancelTimer();
+    await this.#renewal?.catch(() => {});
+    // A lease that is not given back simply runs out, which is no reason to fail a shutdown.
+    await this.#lease.release(this.sequencer.usedUntil).catch((error) => this.#report(error));
+  }
+
+  #report(error: KeyflakeError): void {
+    this.#lastError = error;
+    publish({ type: 'lease-error', namespace: this.settings.namespace, error });
+  }
+}

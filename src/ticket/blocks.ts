@@ -1,0 +1,83 @@
+import { checkCount } from '../input/options.js';
+import type { Runtime } from '../runtime.js';
+import type { Reserve, TicketGenerator, TicketRun } from './generator.js';
+
+const MIN_BLOCK = 16;
+const MAX_BLOCK = 2 ** 20;
+const GROW_UNDER_MS = 1000;
+const SHRINK_OVER_MS = 10_000;
+
+/** Hands out reserved blocks, fetching the next when half of the last is gone. */
+export class BlockTickets implements TicketGenerator {
+  private readonly blocks: TicketRun[] = [];
+  private inHand = 0;
+  /** What waiting callers need, so that one fetch serves them all. */
+  private wanted = 0;
+  private size = MIN_BLOCK;
+  private prefetchAt = -1;
+  private fetchedAt?: number;
+  private fetching?: Promise<void>;
+
+  constructor(
+    private readonly reserve: Reserve,
+    private readonly runtime: Runtime,
+  ) {}
+
+  async next(): Promise<bigint> {
+    while (this.inHand === 0) await this.waitForBlock(1);
+    return this.take();
+  }
+
+  async nextBatch(count: number): Promise<bigint[]> {
+    checkCount(count);
+    while (this.inHand < count) await this.waitForBlock(count);
+    return Array.from({ length: count }, () => this.take());
+  }
+
+  private take(): bigint {
+    const block = this.blocks[0] as TicketRun;
+    const ticket = block.first;
+    block.first += block.step;
+    if (--block.count === 0) this.blocks.shift();
+    if (--this.inHand <= this.prefetchAt) {
+      // Tried once for each block. If it fails, the caller who finds none left tries again and is told.
+      this.prefetchAt = -1;
+      this.fetch().catch(() => {});
+    }
+    return ticket;
+  }
+
+  private async waitForBlock(count: number): Promise<void> {
+    this.wanted += count;
+    try {
+      await this.fetch();
+    } finally {
+      this.wanted -= count;
+    }
+  }
+
+  private fetch(): Promise<void> {
+    this.fetching ??= this.fetchBlock().finally(() => {
+      this.fetching = undefined;
+    });
+    return this.fetching;
+  }
+
+  private async fetchBlock(): Promise<void> {
+    const size = this.nextSize();
+    const block = await this.reserve(Math.max(size, this.wanted - this.inHand));
+    this.blocks.push(block);
+    this.inHand += block.count;
+    this.prefetchAt = block.count / 2;
+    this.size = size;
+    this.fetchedAt = this.runtime.elapsed();
+  }
+
+  /** Aims at a block every few seconds: rare round trips, and a small gap after a crash. */
+  private nextSize(): number {
+    if (this.fetchedAt === undefined) return this.size;
+    const lasted = this.runtime.elapsed() - this.fetchedAt;
+    if (lasted < GROW_UNDER_MS) return Math.min(this.size * 4, MAX_BLOCK);
+    return Math.max(Math.floor(this.size * Math.min(1, SHRINK_OVER_MS / lasted)), MIN_BLOCK);
+  }
+}
