@@ -1,0 +1,78 @@
+import { promisify } from 'node:util';
+import { invalidOption } from '../../src/input/options.js';
+import type { SqlConnection, SqlResult } from './own-connection.js';
+
+/** A mysql2 pool, of the promise or the callback kind. */
+export interface MysqlPool {
+  getConnection: unknown;
+  execute: unknown;
+}
+
+type Callback<T> = (error: Error | null, result: T) => void;
+export type MysqlAnswer = unknown[][] | { affectedRows: number; insertId: unknown };
+
+interface CoreConnection {
+  stream: { ref?(): void; unref?(): void };
+  on(event: 'error', listener: () => void): void;
+  query(sql: string, callback: Callback<MysqlAnswer>): void;
+  execute(sql: string, parameters: string[], callback: Callback<MysqlAnswer>): void;
+}
+
+interface CorePool {
+  config: { connectionConfig: { host?: string; port?: number; socketPath?: string } };
+  getConnection(callback: Callback<CoreConnection>): void;
+  end(callback: () => void): void;
+}
+
+/** Whatever the user's pool does to queries and results is undone on our copy. */
+const PLAIN_RESULTS = {
+  rowsAsArray: true,
+  nestTables: undefined,
+  typeCast: true,
+  queryFormat: undefined,
+  namedPlaceholders: false,
+  supportBigNumbers: true,
+  bigNumberStrings: true,
+};
+
+/** A server-wide autocommit=0 would leave every grant uncommitted. */
+export const MYSQL_SESSION = "SET autocommit = 1, NAMES 'utf8mb4'";
+
+export function mysqlResult(answer: MysqlAnswer): SqlResult {
+  if (Array.isArray(answer)) return { rows: answer, changed: 0 };
+  return { rows: [], changed: answer.affectedRows, insertId: answer.insertId };
+}
+
+/** Opens connections with the pool's settings but outside it, so that a drained pool holds up nothing. */
+export function mysqlConnector(pool: MysqlPool): { name: string; connect(): SqlConnection } {
+  const core = (Object(pool).pool ?? pool) as CorePool | undefined;
+  if (!core?.config?.connectionConfig || typeof pool.execute !== 'function') {
+    throw invalidOption('pool', pool, 'a pool from createPool() of mysql2');
+  }
+  const { host, port, socketPath } = core.config.connectionConfig;
+  return { name: `MySQL at ${socketPath ?? `${host}:${port}`}`, connect: () => connectLike(core) };
+}
+
+function connectLike(template: CorePool): SqlConnection {
+  const settings = template.config.connectionConfig;
+  const copy = Object.create(Object.getPrototypeOf(settings), Object.getOwnPropertyDescriptors(settings));
+  const connectionConfig = Object.assign(copy, PLAIN_RESULTS, { charsetNumber: 45 });
+  const Pool = template.constructor as new (options: object) => CorePool;
+  const pool = new Pool({ config: { connectionConfig, connectionLimit: 1, maxIdle: 1 } });
+
+  let stream: CoreConnection['stream'] | undefined;
+  const opened = (async () => {
+    const connection = await promisify(pool.getConnection).call(pool);
+    stream = connection.stream;
+    // A connection that breaks while idle says so at its next query.
+    connection.on('error', () => {});
+    await promisify(connection.query).call(connection, MYSQL_SESSION);
+    return promisify(connection.execute).bind(connection);
+  })();
+
+  return {
+    query: async (sql, parameters = []) => mysqlResult(await (await opened)(sql, parameters)),
+    keepAlive: (on) => (on ? stream?.ref?.() : stream?.unref?.()),
+    close: () => pool.end(() => {}),
+  };
+}
