@@ -1,0 +1,61 @@
+import { randomBytes } from 'node:crypto';
+import type { BenchKey, KeyValue } from './keys.js';
+
+export interface Settings {
+  rows: number;
+  batch: number;
+  payload: number;
+  index: boolean;
+  writers: number;
+  repeats: number;
+}
+
+/** Null is a figure that this account or system cannot read. */
+export type Figure = number | null;
+
+export interface Sizes {
+  tableBytes: number;
+  indexBytes: number;
+  /** Of the primary key's B-tree, from 0 to 1. */
+  pageFill: Figure;
+}
+
+export interface Row {
+  key: KeyValue;
+  customer: number;
+}
+
+export interface BenchTable {
+  /** How the rows are stored, for the report. */
+  storage: string;
+  /** Builds the statement; calling the result runs it. Only that call is timed. */
+  prepareInsert(rows: Row[], writer: number): () => unknown;
+  /** Reads whole rows by key, and returns how many it found. */
+  read(keys: KeyValue[]): Promise<number>;
+  count(): Promise<number>;
+  /** Running totals by label. The report shows how far they moved during the inserts. */
+  counters(): Promise<Record<string, Figure>>;
+  sizes(): Promise<Sizes>;
+  drop(): Promise<void>;
+}
+
+export interface Engine {
+  name: string;
+  version: string;
+  cacheBytes: number;
+  /** Settings that bear on the result, and how to read the figures. */
+  notes: string[];
+  createTable(key: BenchKey): Promise<BenchTable>;
+  close(): Promise<void>;
+}
+
+export const MB = 2 ** 20;
+
+/** Created without IF NOT EXISTS, so that only a table made here is ever dropped. */
+export function freshTableName(): string {
+  return `keyflake_bench_${randomBytes(6).toString('hex')}`;
+}
+
+export function payloadOf({ payload }: Settings): string {
+  return randomBytes(payload).toString('hex').slice(0, payload);
+}

@@ -1,0 +1,90 @@
+import { createInterface } from 'node:readline';
+import type { Command } from 'commander';
+import { KeyflakeError } from '../errors.js';
+import { parseIntegerId } from '../input/integer-id.js';
+import { invalidId, unwrapPasted } from '../input/pasted.js';
+import { decodeObjectId, parseObjectId } from '../object-id/decode.js';
+import { decodeSnowflake } from '../snowflake/codec.js';
+import type { SnowflakeLayout } from '../snowflake/layout.js';
+import { decodeUuid } from '../uuid/decode.js';
+import { parseUuid } from '../uuid/text.js';
+import { epochOption, type LayoutFlags, layoutOf, layoutOption } from './options.js';
+import { fail, print } from './output.js';
+
+interface Flags extends LayoutFlags {
+  json?: boolean;
+  legacy?: boolean;
+}
+
+const EXPECTED = 'a snowflake (up to 20 digits), an ObjectId (24 hex digits) or a UUID (32 hex digits)';
+
+export function addInspect(program: Command): void {
+  program
+    .command('inspect')
+    .description('show the kind, time and fields of ids')
+    .argument('[id...]', 'default: standard input, one a line')
+    .addOption(layoutOption())
+    .addOption(epochOption())
+    .option('--legacy', 'read ObjectIds as time, machine, process and counter')
+    .option('--json', 'one JSON object a line')
+    .addHelpText(
+      'after',
+      `
+Examples:
+  keyflake inspect 175928847299117063 --layout discord
+  keyflake inspect '{017F22E2-79B0-7CC3-98C4-DC0C0C07398F}'
+  keyflake new objectid --count 3 | keyflake inspect --json`,
+    )
+    .action(inspect);
+}
+
+async function inspect(ids: string[], flags: Flags): Promise<void> {
+  const layout = layoutOf(flags);
+  const piped = ids.length === 0 || ids.join() === '-';
+  if (piped && process.stdin.isTTY)
+    throw new KeyflakeError('INVALID_OPTION', 'Give ids as arguments, or pipe them in.');
+  let line = 0;
+  try {
+    for await (const text of piped
+      ? createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })
+      : ids) {
+      line++;
+      if (text.trim() === '') continue;
+      let fields: object;
+      try {
+        fields = describe(text, layout, flags);
+      } catch (error) {
+        fail(error, piped ? `line ${line}: ` : '');
+        continue;
+      }
+      await print(flags.json ? JSON.stringify(fields) : asLine(fields));
+    }
+  } finally {
+    if (piped) process.stdin.destroy();
+  }
+}
+
+function describe(input: string, layout: SnowflakeLayout, flags: Flags): object {
+  const text = unwrapPasted(input, EXPECTED);
+  const digits = text.replace(/^(?:0x|\\x)|[- ]/gi, '');
+  if (/^[0-9a-f]{32}$/i.test(digits)) {
+    const { version, ...fields } = decodeUuid(text);
+    return { id: parseUuid(text), kind: version === undefined ? 'uuid' : `uuidv${version}`, ...fields };
+  }
+  if (/^[0-9a-f]{24}$/i.test(digits)) {
+    return {
+      id: parseObjectId(text),
+      kind: 'objectid',
+      ...decodeObjectId(text, { layout: flags.legacy ? 'legacy' : 'current' }),
+    };
+  }
+  if (!/^[\d\s,._]{1,26}(?:e\+?\d+|[nl])?$/i.test(text)) throw invalidId(input, EXPECTED);
+  const id = parseIntegerId(text);
+  return { id: `${id}`, kind: 'snowflake', ...decodeSnowflake(id, { layout }) };
+}
+
+function asLine(fields: object): string {
+  const { id, kind, time, ...rest } = fields as { id: string; kind: string; time?: Date };
+  const details = Object.entries(rest).map(([name, value]) => `${name}=${value}`);
+  return [id, kind, ...(time ? [time.toJSON()] : []), ...details].join('  ');
+}

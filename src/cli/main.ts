@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { addBench } from './bench.js';
+import { addInspect } from './inspect.js';
+import { addLeases } from './leases.js';
+import { addNew } from './new.js';
+import { fail, interruption, withoutPasswords } from './output.js';
+import { addRange } from './range.js';
+import { addSchema } from './schema.js';
+
+const { version } = createRequire(import.meta.url)('keyflake/package.json');
+
+const program = new Command('keyflake')
+  .description('Make, read and benchmark primary keys that never collide.')
+  .version(version)
+  .configureOutput({ writeErr: (text) => process.stderr.write(withoutPasswords(text)) })
+  .showHelpAfterError('Run with --help for the options and examples.')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  keyflake new uuidv7 --count 3
+  keyflake inspect 175928847299117063 --layout discord
+  keyflake bench --html report.html`,
+  );
+
+for (const add of [addNew, addInspect, addRange, addLeases, addSchema, addBench]) add(program);
+
+await program.parseAsync().catch((error) => {
+  if (!interruption.signal.aborted) fail(error);
+});

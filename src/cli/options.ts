@@ -1,0 +1,46 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
+import { openStore } from '../../adapters/stores/open.js';
+import {
+  LAYOUT_PRESETS,
+  type LayoutPreset,
+  resolveLayout,
+  type SnowflakeLayout,
+} from '../snowflake/layout.js';
+import type { KeyStore } from '../store/key-store.js';
+
+const MULTIPLES: Record<string, number> = { '': 1, k: 1000, m: 1_000_000 };
+
+/** Reads 10000, 10,000, 10_000 and 10k. */
+export function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    const [, digits, suffix = ''] =
+      /^(\d+|\d{1,3}(?:[,_ ]\d{3})+) ?([km]?)$/.exec(text.trim().toLowerCase()) ?? [];
+    const value = Number(digits?.replace(/\D/g, '')) * (MULTIPLES[suffix] as number);
+    if (value >= min && value <= max) return value;
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+export interface LayoutFlags {
+  layout?: LayoutPreset;
+  epoch?: string;
+}
+
+export const layoutOption = () =>
+  new Option('--layout <preset>', `snowflake layout: ${LAYOUT_PRESETS.join(', ')}`);
+export const epochOption = () => new Option('--epoch <time>', "in place of the layout's own epoch");
+export const dbOption = () =>
+  new Option('--db <url>', 'sqlite:<path>, mysql://…, postgres://… or mongodb://…');
+export const namespaceOption = () =>
+  new Option('--namespace <name>', 'the lease namespace').default('default');
+
+export function layoutOf({ layout, epoch }: LayoutFlags): SnowflakeLayout {
+  const preset = resolveLayout(layout);
+  return epoch === undefined ? preset : resolveLayout({ ...preset, epoch });
+}
+
+export async function withStore(url: string, use: (store: KeyStore) => Promise<void>): Promise<void> {
+  const { store, close } = await openStore(parseDatabaseUrl(url));
+  await use(store).finally(close);
+}

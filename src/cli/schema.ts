@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
+import { SQL_DIALECTS, type SqlDialect, storeSchema } from '../../adapters/stores/schema.js';
+import { print } from './output.js';
+
+const ALIASES = new Map([
+  ['postgresql', 'postgres'],
+  ['pg', 'postgres'],
+  ['mariadb', 'mysql'],
+]);
+
+export function addSchema(program: Command): void {
+  program
+    .command('schema')
+    .description('print the DDL of the lease and counter tables')
+    .argument('[dialect]', `${SQL_DIALECTS.join(', ')}; default: each in turn`)
+    .option('--db <url>', 'take the dialect from a URL; nothing is connected to')
+    .option('--schema <name>', 'the PostgreSQL schema of the tables')
+    .addHelpText('after', '\nExample:\n  keyflake schema postgres | psql shop')
+    .action(async (typed: string | undefined, { db, schema }: { db?: string; schema?: string }) => {
+      const named = typed?.trim().toLowerCase() ?? (db === undefined ? undefined : parseDatabaseUrl(db).kind);
+      if (named === 'mongodb')
+        return print('-- MongoDB needs no schema: its collections are made on first use.');
+      for (const dialect of named === undefined ? SQL_DIALECTS : [ALIASES.get(named) ?? named]) {
+        const statements = storeSchema(dialect as SqlDialect, { schema });
+        await print(`-- ${dialect}\n${statements.join(';\n')};\n`);
+      }
+    });
+}
