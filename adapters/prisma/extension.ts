@@ -1,0 +1,104 @@
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyChoice } from '../shared/key-spec.js';
+import { type Key, parseKey } from '../shared/key-value.js';
+import { type KeyOptions, Keyring } from '../shared/keyring.js';
+import { quote } from '../stores/schema.js';
+import { fieldValue, type KeyedField, keyedFields } from './keyed-fields.js';
+import { type Data, isAbsent, visitNewRows } from './new-rows.js';
+import { missingInternal, readSchema } from './schema.js';
+import { type DriverAdapter, postgresSchemaOf, storeOpener } from './store.js';
+
+type PathsOf<Delegate> = Delegate extends {
+  [tag: symbol]: { types: { payload: { name: infer Name extends string; scalars: infer Fields } } };
+}
+  ? Name | `${Name}.${keyof Fields & string}`
+  : never;
+
+/** "Model" and "Model.field" for a generated client; any text where the client's type is unknown. */
+type Paths<Client> = { [Name in keyof Client & string]: PathsOf<Client[Name]> }[keyof Client & string];
+type KnownPaths<Client> = [Paths<Client>] extends [never] ? string : Paths<Client>;
+
+export interface KeyflakeOptions<Client = unknown> extends KeyOptions {
+  /** The client's driver adapter. Snowflakes and tickets need it, or a `store`. */
+  adapter?: DriverAdapter;
+  /** "Model" keys the @id field, "Model.field" any field. `false` exempts a model from `$allModels`. */
+  models: { [Path in KnownPaths<Client> | '$allModels']?: KeyChoice | false };
+}
+
+interface RawClient {
+  $extends(extension: object): unknown;
+  $connect(): Promise<void>;
+  $disconnect(): Promise<void>;
+  $queryRawUnsafe(sql: string): Promise<{ largest: unknown }[]>;
+  _createItxClient?(transaction: object): RawClient;
+  _engineConfig: { activeProvider?: string; adapter?: unknown };
+}
+
+interface Call {
+  model: string;
+  operation: string;
+  args: Data;
+  query(args: Data): Promise<unknown>;
+  __internalParams?: { transaction?: { kind: string } };
+}
+
+const WRITES = ['create', 'createMany', 'createManyAndReturn', 'upsert', 'update'];
+
+/** A client extension that gives each new row its keys: `client.$extends(keyflake({ adapter, models }))`. */
+export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): (client: Client) => Client {
+  if (typeof options?.models !== 'object')
+    throw invalidOption('models', options?.models, 'an object such as { Order: "snowflake" }');
+  return (client) => extend(client as RawClient, options as KeyflakeOptions) as Client;
+}
+
+function extend(client: RawClient, options: KeyflakeOptions): unknown {
+  const schema = readSchema(client);
+  const fieldsOf = keyedFields(schema, options.models);
+  const needsStore = [...fieldsOf.values()]
+    .flat()
+    .some(({ spec }) => spec.kind === 'snowflake' || spec.kind === 'ticket');
+  if (needsStore && !options.store) storeOpener(options.adapter);
+  // The client connects first, since an adapter may give its pool to only one caller.
+  const keyring = new Keyring(() => client.$connect().then(storeOpener(options.adapter)), options);
+
+  async function addKeys(call: Call): Promise<unknown> {
+    const keyless = new Map<KeyedField, Data[]>();
+    visitNewRows(schema, call.model, call.operation, call.args, (model, data) => {
+      for (const keyed of fieldsOf.get(model) ?? []) {
+        const given = data[keyed.field.name];
+        if (isAbsent(given)) (keyless.get(keyed) ?? keyless.set(keyed, []).get(keyed))?.push(data);
+        else if (typeof given === 'number' && given > 0) parseKey(keyed.spec.type, given);
+      }
+    });
+    for (const [keyed, rows] of keyless) {
+      const keys = await keyring.take(keyed, rows.length, () => largestKey(client, keyed, call));
+      rows.forEach((data, index) => {
+        data[keyed.field.name] = fieldValue(keyed, keys[index] as Key);
+      });
+    }
+    return call.query(call.args);
+  }
+
+  return client.$extends({
+    name: 'keyflake',
+    query: { $allModels: Object.fromEntries(WRITES.map((operation) => [operation, addKeys])) },
+    client: {
+      async $disconnect() {
+        await keyring.close();
+        await client.$disconnect();
+      },
+    },
+  });
+}
+
+/** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */
+async function largestKey(client: RawClient, { model, field }: KeyedField, call: Call): Promise<unknown> {
+  const transaction = call.__internalParams?.transaction;
+  const reader = transaction?.kind === 'itx' ? client._createItxClient?.(transaction) : client;
+  if (!reader) throw missingInternal('_createItxClient');
+  const { activeProvider, adapter } = client._engineConfig;
+  const dialect = activeProvider === 'mysql' ? 'mysql' : 'postgres';
+  const table = quote(dialect, model.schema ?? postgresSchemaOf(adapter), model.table);
+  const largest = `CAST(MAX(${quote(dialect, field.column)}) AS ${dialect === 'mysql' ? 'CHAR' : 'TEXT'})`;
+  return (await reader.$queryRawUnsafe(`SELECT ${largest} AS largest FROM ${table}`))[0]?.largest;
+}

@@ -1,0 +1,2 @@
+export { bigIntReplacer } from '../shared/json.js';
+export { type KeyflakeOptions, keyflake } from './extension.js';

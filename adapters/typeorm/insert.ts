@@ -1,0 +1,109 @@
+import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
+import { KeyflakeError } from '../../src/errors.js';
+import { type Key, parseKey } from '../shared/key-value.js';
+import type { Keyring, KeyTarget } from '../shared/keyring.js';
+import type { SqlDialect } from '../stores/schema.js';
+import { type ColumnMetadata, isKeyLike, type KeyDefinition, toProperty } from './column-mapping.js';
+import { copyOf, setKey } from './row-values.js';
+import { type InsertBuilder, StoredRows } from './stored-rows.js';
+
+export interface KeyedColumn extends KeyTarget {
+  column: ColumnMetadata;
+  definition: KeyDefinition;
+}
+
+export interface KeyedEntity {
+  dataSource: DataSource;
+  dialect: SqlDialect;
+  metadata: EntityMetadata;
+  keyring: Keyring;
+  keys: KeyedColumn[];
+}
+
+/** Every write path of TypeORM ends here. Keys are reported as generated values, so cascades see them. */
+export async function insertWithKeys(
+  builder: InsertBuilder,
+  entity: KeyedEntity,
+  execute: () => Promise<InsertResult>,
+) {
+  const { expressionMap: insert } = builder;
+  const { metadata, keys, dataSource } = entity;
+  const listed = insert.insertColumns;
+  const unlisted = keys
+    .map(({ column }) => column.propertyPath)
+    .filter((path) => listed.length > 0 && !listed.includes(path));
+  if (Object(insert).insertFromSelect && unlisted.length > 0) {
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `INSERT … SELECT cannot make keys for ${metadata.name}.${unlisted[0]}. Select the rows, then insert them.`,
+    );
+  }
+  const rows = distinctRows(insert.valuesSet);
+  if (rows.length === 0) return execute();
+  insert.valuesSet = rows;
+  insert.insertColumns = [...listed, ...unlisted];
+
+  const stored = new StoredRows(builder, entity);
+  for (const key of keys) await assignKeys(entity, key, rows, stored);
+
+  const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || Object(insert).onConflict);
+  if (mayConflict) protectKeys(builder, keys);
+  // TypeORM pairs what it reads back with the rows by position, which hands rows each other's keys
+  // when the keys are unordered or a row was not inserted.
+  const pairsWrongly =
+    mayConflict || (rows.length > 1 && !dataSource.driver.isReturningSqlSupported('insert'));
+  const readBackHere =
+    insert.updateEntity && pairsWrongly && !metadata.primaryColumns.some((column) => column.isGenerated);
+  if (readBackHere) insert.updateEntity = false;
+  const result = await execute().finally(() => {
+    if (readBackHere) insert.updateEntity = true;
+  });
+
+  if (mayConflict) {
+    for (const key of keys) {
+      const found = await stored.keysOfConflicts(key.column, rows);
+      for (const [row, value] of found) setKey(key.column, row, value);
+    }
+  }
+  if (readBackHere) result.generatedMaps = await stored.reloadDefaults(rows);
+  rows.forEach((row, index) => {
+    const generated = result.generatedMaps[index] ?? {};
+    for (const { column } of keys) column.setEntityValue(generated, column.getEntityValue(row));
+    result.generatedMaps[index] = generated;
+    if (mayConflict || !result.identifiers[index])
+      result.identifiers[index] = metadata.getEntityIdMap(row) as ObjectLiteral;
+  });
+  return result;
+}
+
+/** An object that is listed twice, or frozen, cannot carry its row's key. */
+function distinctRows(values: ObjectLiteral | ObjectLiteral[] | undefined): ObjectLiteral[] {
+  const seen = new Set<ObjectLiteral>();
+  return [values ?? []].flat().map((row) => {
+    if (seen.has(row) || Object.isFrozen(row)) return copyOf(row);
+    seen.add(row);
+    return row;
+  });
+}
+
+async function assignKeys(entity: KeyedEntity, key: KeyedColumn, rows: ObjectLiteral[], stored: StoredRows) {
+  const { column, definition } = key;
+  const keyless = rows.filter((row) => {
+    const given = column.getEntityValue(row);
+    if (isKeyLike(given)) parseKey(key.spec.type, given);
+    return given === undefined || (given === null && !column.isNullable);
+  });
+  if (keyless.length === 0) return;
+  const made = await entity.keyring.take(key, keyless.length, () => stored.largestKey(column));
+  keyless.forEach((row, index) => {
+    setKey(column, row, toProperty(definition, made[index] as Key));
+  });
+}
+
+function protectKeys({ expressionMap: insert }: InsertBuilder, keys: KeyedColumn[]): void {
+  const { overwrite } = insert.onUpdate ?? {};
+  if (!overwrite?.length) return;
+  const others = overwrite.filter((name) => !keys.some(({ column }) => column.databaseName === name));
+  if (others.length > 0) insert.onUpdate = { ...insert.onUpdate, overwrite: others };
+  else Object.assign(insert, { onUpdate: undefined, onIgnore: true });
+}

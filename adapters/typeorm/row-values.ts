@@ -1,0 +1,16 @@
+import type { ObjectLiteral } from 'typeorm';
+import type { ColumnMetadata } from './column-mapping.js';
+
+/** Embedded objects are copied on the way down, since rows may share them. */
+export function setKey(column: ColumnMetadata, row: ObjectLiteral, value: unknown): void {
+  let holder = row;
+  for (const name of column.embeddedMetadata?.parentPropertyNames ?? []) {
+    holder[name] = copyOf(holder[name] ?? {});
+    holder = holder[name];
+  }
+  holder[column.propertyName] = value;
+}
+
+export function copyOf(object: ObjectLiteral): ObjectLiteral {
+  return Object.assign(Object.create(Object.getPrototypeOf(object)), object);
+}
