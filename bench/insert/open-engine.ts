@@ -3,12 +3,12 @@ import { dirname } from 'node:path';
 import { type DatabaseUrl, parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { KeyflakeError } from '../../src/errors.js';
+import { startMysqld } from '../servers/mysqld.js';
+import { startPostgres } from '../servers/postgres.js';
 import type { Engine, Settings } from './engine.js';
 import { mysqlEngine } from './engines/mysql.js';
 import { postgresEngine } from './engines/postgres.js';
 import { sqliteEngine } from './engines/sqlite.js';
-import { startMysqld } from './servers/mysqld.js';
-import { startPostgres } from './servers/postgres.js';
 
 export interface Target {
   kind: DatabaseUrl['kind'];

@@ -16,7 +16,7 @@ function number(value: Figure | undefined, digits = 0, unit = ''): string {
 }
 
 /** The figures as the terminal and the page both show them. */
-export function tables({ engine, results }: Report): TextTable[] {
+export function tables({ engine, results, settings }: Report): TextTable[] {
   const table = (title: string, columns: Record<string, (result: Result) => string>) => ({
     title,
     head: ['key', ...Object.keys(columns)],
@@ -31,7 +31,7 @@ export function tables({ engine, results }: Report): TextTable[] {
       'rows/s': (result) => number(result.rowsPerSecond),
       ratio: (result) => number(result.ratio, 2, '×'),
       spread: ({ spread, rowsPerSecond }) =>
-        number(((spread.max - spread.min) / rowsPerSecond) * 100, 0, '%'),
+        settings.repeats === 1 ? '-' : number(((spread.max - spread.min) / rowsPerSecond) * 100, 0, '%'),
       'at start': (result) => number(result.growth[0]?.rowsPerSecond),
       'at end': (result) => number(result.growth.at(-1)?.rowsPerSecond),
       'p50 ms': (result) => number(result.batchP50Ms, 1),

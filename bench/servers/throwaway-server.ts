@@ -2,7 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
-import { KeyflakeError } from '../../../src/errors.js';
+import { KeyflakeError } from '../../src/errors.js';
 
 export interface ServerPlan {
   folder: string;

@@ -1,0 +1,108 @@
+import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
+import { createSnowflake } from 'keyflake';
+import { keyedCollection } from 'keyflake/mongodb';
+import { keyflake as mongoosePlugin } from 'keyflake/mongoose';
+import { keyflake } from 'keyflake/prisma';
+import { keyColumn, withKeys } from 'keyflake/typeorm';
+import { type Collection, MongoClient } from 'mongodb';
+import mongoose from 'mongoose';
+import { DataSource, EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
+import { PrismaClient } from '../../examples/prisma/generated/client.js';
+import { startMongod } from '../servers/mongod.js';
+import { type Contender, compare, type Line } from './compare.js';
+
+const ROWS = 10_000;
+const BATCH = 1000;
+const ids = createSnowflake({ workerId: 3 });
+
+interface Table {
+  clear(): Promise<unknown>;
+  // biome-ignore lint/suspicious/noExplicitAny: each library has its own type for a row
+  insert(rows: any[]): Promise<unknown>;
+}
+
+function inserting(table: Table, key: () => object): Contender {
+  let rows: object[] = [];
+  return {
+    async prepare() {
+      await table.clear();
+      rows = Array.from({ length: ROWS }, (_, index) => ({ ...key(), customer: `customer ${index}` }));
+    },
+    async run() {
+      for (let at = 0; at < ROWS; at += BATCH) await table.insert(rows.slice(at, at + BATCH));
+    },
+  };
+}
+
+/** The peer is the library without keyflake, given rows that already have their keys. */
+function overhead(name: string, keyed: Table, plain: Table, key: () => object): Promise<Line> {
+  const line = { what: `10,000 rows through ${name}`, against: 'keys made beforehand', target: 1 / 1.05 };
+  return compare(
+    line,
+    { ours: ROWS, rounds: 31 },
+    inserting(keyed, () => ({})),
+    inserting(plain, key),
+  );
+}
+
+async function typeorm(): Promise<Line> {
+  async function open(id: EntitySchemaColumnOptions): Promise<Table> {
+    const entity = new EntitySchema<{ id: string; customer: string }>({
+      name: 'order',
+      columns: { id, customer: { type: 'text' } },
+    });
+    const options = withKeys({
+      type: 'better-sqlite3',
+      database: ':memory:',
+      entities: [entity],
+      synchronize: true,
+    });
+    return (await new DataSource(options).initialize()).getRepository(entity);
+  }
+  return overhead(
+    'TypeORM',
+    await open(keyColumn('snowflake')),
+    await open({ type: 'bigint', primary: true }),
+    () => ({ id: ids.nextString() }),
+  );
+}
+
+async function prisma(): Promise<Line> {
+  async function open(keyed: boolean): Promise<Table> {
+    const adapter = new PrismaBetterSqlite3({ url: ':memory:' });
+    const client = new PrismaClient({ adapter });
+    await client.$executeRaw`CREATE TABLE "Order" (id BIGINT PRIMARY KEY, customer TEXT)`;
+    const extended = client.$extends(keyflake({ adapter, models: { Order: 'snowflake' } }));
+    return {
+      clear: () => client.$executeRaw`DELETE FROM "Order"`,
+      insert: (data) => (keyed ? extended.order.createMany({ data }) : client.order.createMany({ data })),
+    };
+  }
+  return overhead('Prisma', await open(true), await open(false), () => ({ id: ids.next() }));
+}
+
+export async function* adapterLines(): AsyncGenerator<Line> {
+  yield typeorm();
+  yield prisma();
+
+  const server = await startMongod().catch(
+    (error) => void console.warn(`SKIPPED MongoDB and Mongoose: ${error.message}`),
+  );
+  if (!server) return;
+  const client = new MongoClient(server.url);
+  const connection = mongoose.createConnection(server.url);
+  const key = () => ({ _id: ids.next() });
+  const tableOf = (collection: unknown): Table => ({
+    clear: () => (collection as Collection).deleteMany(),
+    insert: (rows) => (collection as Collection).insertMany(rows),
+  });
+  try {
+    const keyed = await keyedCollection(client.db(), 'keyed', { id: 'snowflake' });
+    yield overhead('MongoDB', tableOf(keyed), tableOf(client.db().collection('plain')), key);
+    const schema = () => new mongoose.Schema({ _id: BigInt, customer: String });
+    const model = connection.model('KeyedModel', schema().plugin(mongoosePlugin, { id: 'snowflake' }));
+    yield overhead('Mongoose', tableOf(model), tableOf(connection.model('PlainModel', schema())), key);
+  } finally {
+    await Promise.all([client.close(), connection.close()]).finally(() => server.stop());
+  }
+}

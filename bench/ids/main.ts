@@ -1,0 +1,30 @@
+// npm run bench:ids [-- <group>… --db <url for tickets>]
+import { parseArgs } from 'node:util';
+import { printTable } from '../../src/cli/output.js';
+import { checkChoice } from '../../src/input/options.js';
+import { adapterLines } from './adapters.js';
+import { generatorLines } from './generators.js';
+import { publicIdLines } from './public-ids.js';
+import { ticketLines } from './tickets.js';
+
+const { values, positionals } = parseArgs({ options: { db: { type: 'string' } }, allowPositionals: true });
+const GROUPS = {
+  generators: generatorLines,
+  tickets: () => ticketLines(values.db),
+  'public-ids': publicIdLines,
+  adapters: adapterLines,
+};
+const names = Object.keys(GROUPS) as (keyof typeof GROUPS)[];
+const times = (ratio: number) => `${ratio.toLocaleString('en-US', { maximumSignificantDigits: 3 })}×`;
+
+const rows: string[][] = [];
+for (const name of positionals.length > 0
+  ? positionals.map((typed) => checkChoice('A group', typed, names))
+  : names) {
+  for await (const { what, ours, against, theirs, ratio, target } of GROUPS[name]()) {
+    console.error(`measured: ${what}`);
+    const verdict = target === undefined ? '' : `${times(target)} ${ratio >= target ? 'met' : 'MISSED'}`;
+    rows.push([what, ours, against, theirs, times(ratio), verdict]);
+  }
+}
+await printTable(['', 'ours', 'against', 'theirs', 'ratio', 'target'], rows);

@@ -1,0 +1,38 @@
+import { randomBytes } from 'node:crypto';
+import { createPublicIds, createSnowflake } from 'keyflake';
+import Sqids from 'sqids';
+import { compare, type Line, sink, useString } from './compare.js';
+
+const COUNT = 20_000;
+
+export async function* publicIdLines(): AsyncGenerator<Line> {
+  const ours = createPublicIds({ entity: 'order', kind: 'snowflake', secret: randomBytes(32) });
+  const sqids = new Sqids();
+  const keys = createSnowflake({ workerId: 2 }).nextBatch(COUNT);
+  // Sqids takes only safe integers, so it gets each key in two halves, split beforehand.
+  const halves = keys.map((key) => [Number(key >> 32n), Number(BigInt.asUintN(32, key))]);
+  const each = <T>(inputs: T[], use: (input: T, index: number) => void) => ({
+    run: () => inputs.forEach(use),
+  });
+  const keep = (value: unknown, index: number) => {
+    sink[index & 1023] = value;
+  };
+  const line = (what: string, target?: number) => ({ what: `public id, ${what}`, against: 'Sqids', target });
+  const size = { ours: COUNT };
+
+  yield compare(
+    line('encode', 10),
+    size,
+    each(keys, (key, at) => useString(ours.encode(key), at)),
+    each(halves, (key, at) => useString(sqids.encode(key), at)),
+  );
+  yield compare(
+    line('decode', 10),
+    size,
+    each(keys.map(ours.encode), (text, at) => keep(ours.decode(text), at)),
+    each(
+      halves.map((key) => sqids.encode(key)),
+      (text, at) => keep(sqids.decode(text), at),
+    ),
+  );
+}

@@ -1,0 +1,158 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { KEY_NAMES, KEYS } from '../../bench/insert/keys.js';
+import { measure } from '../../bench/insert/measure.js';
+import { renderPage } from '../../bench/insert/page.js';
+import { describeOn, freshDatabase, SQL, scratchFolder, sql } from '../support/databases.js';
+import { CLI, keyflake, start, succeed } from '../support/helpers.js';
+import { locate } from '../support/servers.js';
+
+const SMALL = ['--rows', '2000', '--batch', '250', '--repeats', '1'];
+const report = async (args, options) =>
+  JSON.parse(await succeed('node', [CLI, 'bench', '--json', ...args], options));
+const byKey = ({ results }) => Object.fromEntries(results.map((result) => [result.key, result]));
+
+const tablesIn = async (kind, url) =>
+  (
+    await sql(
+      url,
+      `SELECT table_name AS name FROM information_schema.tables WHERE table_schema = ${kind === 'mysql' ? 'DATABASE()' : "'public'"}`,
+    )
+  ).map(({ name }) => name);
+
+describeOn(SQL, 'the insert benchmark', (kind) => {
+  test('measures every key, and says when the table fit the cache', async () => {
+    const url = await freshDatabase(kind);
+    const { results } = await report([
+      ...SMALL,
+      '--db',
+      url,
+      '--index',
+      ...(kind === 'sqlite' ? [] : ['--writers', '2']),
+    ]);
+    expect(results.map(({ key }) => key)).toEqual(KEY_NAMES);
+    for (const result of results) {
+      expect(result).toMatchObject({
+        fitsCache: true,
+        ratio: result.rowsPerSecond / results[0].rowsPerSecond,
+      });
+      expect(result.growth.at(-1).rows).toBe(2000);
+      expect(result.tableBytes).toBeGreaterThan(2000 * 100);
+      expect(result.indexBytes).toBeGreaterThan(0);
+      expect(result.pageFill).toSatisfy((fill) => fill > 0.3 && fill <= 1);
+    }
+    expect(await succeed('node', [CLI, 'bench', ...SMALL, '--db', url, '--keys', 'Snowflake'])).toMatch(
+      /1\.00×.*Every table fit in the cache/s,
+    );
+  });
+});
+
+describeOn(['mysql', 'postgres'], 'Ctrl-C', (kind) => {
+  test("drops the benchmark's table and no other", async () => {
+    const url = await freshDatabase(kind);
+    await sql(url, 'CREATE TABLE orders (id int)');
+    const { child, done } = start('node', [CLI, 'bench', '--db', url, '--rows', '100m']);
+    await expect.poll(() => tablesIn(kind, url)).toHaveLength(2);
+    child.kill('SIGINT');
+    expect(await done).toEqual({ code: 130, stdout: '', stderr: '' });
+    expect(await tablesIn(kind, url)).toEqual(['orders']);
+  });
+});
+
+test.each(['sqlite', ...(locate('mysqld') ? ['mysql'] : [])])('Ctrl-C leaves no %s files', async (db) => {
+  const folder = scratchFolder();
+  const { child, done } = start('node', [CLI, 'bench', '--db', db, '--rows', '100m'], {
+    env: { ...process.env, TMPDIR: folder },
+  });
+  await expect.poll(() => readdirSync(folder)).toHaveLength(1);
+  child.kill('SIGINT');
+  expect([(await done).code, readdirSync(folder)]).toEqual([130, []]);
+});
+
+test('SQLite: a random key writes far more, and the page is self-contained', async () => {
+  const page = join(scratchFolder(), 'report.html');
+  const measured = await report([
+    '--rows',
+    '30k',
+    '--cache',
+    '1',
+    '--repeats',
+    '2',
+    '--keys',
+    'snowflake, uuidv4',
+    '--html',
+    page,
+  ]);
+  const { snowflake, uuidv4 } = byKey(measured);
+  expect([snowflake.storage, uuidv4.storage, snowflake.fitsCache]).toEqual(['rowid', 'without rowid', false]);
+  if (process.platform === 'linux')
+    expect(uuidv4.counters['MB written']).toBeGreaterThan(5 * snowflake.counters['MB written']);
+  expect(readFileSync(page, 'utf8')).toMatch(/Chart\.js v4/);
+  expect(readFileSync(page, 'utf8')).not.toMatch(/<(script|link|img)[^>]*(src|href)=/);
+
+  measured.engine.name = '</script><i>';
+  expect(await renderPage(measured)).not.toContain('<i>');
+});
+
+test.runIf(locate('mysqld'))('a throwaway MySQL shows the cause in its counters', async () => {
+  const measured = await report([
+    '--db',
+    'mysql',
+    '--rows',
+    '50k',
+    '--repeats',
+    '1',
+    '--keys',
+    'snowflake,uuidv4',
+  ]);
+  const { snowflake, uuidv4 } = byKey(measured);
+  expect(measured.engine.cacheBytes).toBeLessThan(snowflake.tableBytes);
+  expect(uuidv4.counters['page splits']).toBeGreaterThan(snowflake.counters['page splits']);
+  expect(uuidv4.counters['pages read']).toBeGreaterThan(5 * snowflake.counters['pages read']);
+});
+
+describeOn(['mysql', 'mariadb'], "someone else's server", (kind) => {
+  test('has its counters switched on only when asked, and off again', async () => {
+    const args = [...SMALL, '--keys', 'snowflake', '--db', await freshDatabase(kind)];
+    const splits = async (...flags) => (await report([...args, ...flags])).results[0].counters['page splits'];
+    expect(await splits('--enable-counters')).toBeGreaterThan(0);
+    expect(await splits()).toBeNull();
+  });
+
+  test('shows what a plain account may not read as unavailable, and never its password', async () => {
+    const admin = await freshDatabase(kind);
+    const user = `u${randomBytes(6).toString('hex')}`;
+    await sql(admin, `CREATE USER ${user} IDENTIFIED BY 'hunter2'`);
+    onTestFinished(() => sql(admin, `DROP USER ${user}`));
+    await sql(admin, `GRANT ALL ON * TO ${user}`);
+    const as = (password) =>
+      keyflake([
+        'bench',
+        ...SMALL,
+        '--keys',
+        'snowflake',
+        '--db',
+        admin.replace(/\/\/.*@/, `//${user}:${password}@`),
+      ]);
+    const outcomes = [await as('hunter2'), await as('hunter2-wrong')];
+    expect(outcomes).toMatchObject([
+      { code: 0, stdout: expect.stringMatching(/unavailable │ unavailable/) },
+      { code: 1, stderr: expect.stringMatching(/Access denied/) },
+    ]);
+    expect(JSON.stringify(outcomes)).not.toContain('hunter2');
+  });
+});
+
+test('a run that loses rows fails', async () => {
+  const lossy = {
+    prepareInsert: () => () => {},
+    counters: async () => ({}),
+    read: async (keys) => keys.length,
+    count: async () => 99,
+  };
+  await expect(measure(lossy, KEYS.uuidv7, { rows: 100, batch: 10, writers: 1 }, () => {})).rejects.toThrow(
+    /99 rows after 100/,
+  );
+});

@@ -1,0 +1,71 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { storeSchema } from 'keyflake/stores';
+import { expect, onTestFinished, test } from 'vitest';
+import { scratchFolder } from '../support/databases.js';
+import { succeed } from '../support/helpers.js';
+
+const PAGES = [
+  'README.md',
+  'CONTRIBUTING.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
+const read = (path) => readFileSync(path, 'utf8');
+
+/** What a snippet may assume that its reader has. */
+const GIVEN = `
+  declare const url: string;
+  declare const secret: string;
+  declare const store: import('keyflake/stores').KeyStore;
+  declare const adapter: import('@prisma/adapter-pg').PrismaPg;
+  declare const client: import('mongodb').MongoClient;
+  declare const prisma: import('./generated/client.js').PrismaClient;
+  declare const poolA: import('mysql2').Pool, poolB: import('mysql2/promise').Pool, poolC: typeof poolB;`;
+
+test('every TypeScript snippet compiles against the built package', async () => {
+  mkdirSync('.cache', { recursive: true });
+  const folder = scratchFolder(onTestFinished, resolve('.cache'));
+  const snippets = PAGES.flatMap((page) =>
+    [...read(page).matchAll(/```ts\n(.*?)```/gs)].map(([, code], index) => [
+      `${basename(page)}-${index}.ts`,
+      code,
+    ]),
+  );
+  for (const [name, code] of snippets) writeFileSync(join(folder, name), code);
+  writeFileSync(join(folder, 'given.d.ts'), GIVEN);
+  writeFileSync(
+    join(folder, 'tsconfig.json'),
+    JSON.stringify({ extends: resolve('tsconfig.json'), include: ['.'] }),
+  );
+  cpSync('examples/prisma/generated', join(folder, 'generated'), { recursive: true });
+  expect(snippets.length).toBeGreaterThan(15);
+  await succeed('npx', ['tsc', '-p', folder]);
+});
+
+test.each(PAGES)('the links of %s lead somewhere', (page) => {
+  const anchorsOf = (path) =>
+    [...read(path).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const broken = [...read(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)\)/g)].filter(([, file, anchor]) => {
+    const path = file ? join(dirname(page), file) : page;
+    return !existsSync(path) || (anchor && !anchorsOf(path).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('every error code is explained, and no other', () => {
+  const codes = (text, pattern) => [...text.matchAll(pattern)].map(([, code]) => code);
+  expect(codes(read('docs/errors.md'), /^\| `([A-Z_]+)`/gm)).toEqual(
+    codes(read('src/errors.ts'), /\| '([A-Z_]+)'/g),
+  );
+});
+
+test('the stored tables are as documented', () => {
+  for (const statement of storeSchema('postgres')) expect(read('docs/formats.md')).toContain(statement);
+});

@@ -1,0 +1,37 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { succeed } from '../support/helpers.js';
+
+// A name, once released, stays.
+const EXPORTS = {
+  keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeUuid encodeSnowflake
+    leaseSnowflake objectId snowflakeRange uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
+  'keyflake/stores': 'memoryStore mongoStore mysqlStore postgresStore sqliteStore storeSchema',
+  'keyflake/flickr': 'addFlickrServer flickrTickets',
+  'keyflake/typeorm': 'ObjectId SnowflakeId TicketId UuidId keyColumn withKeys',
+  'keyflake/prisma': 'bigIntReplacer keyflake',
+  'keyflake/mongodb': 'keyedCollection pkFactory',
+  'keyflake/mongoose': 'keyflake',
+};
+
+const evaluate = async (script) => JSON.parse(await succeed('node', ['--input-type=commonjs', '-e', script]));
+
+test('these are all the subpaths', () => {
+  const subpaths = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).exports);
+  expect(subpaths.map((path) => path.replace('.', 'keyflake'))).toEqual([
+    ...Object.keys(EXPORTS),
+    'keyflake/package.json',
+  ]);
+});
+
+test.each(Object.entries(EXPORTS))('%s exports the same names to ESM and CommonJS', async (name, list) => {
+  const script = `import('${name}').then((esm) => console.log(JSON.stringify([esm, require('${name}')].map((each) => Object.keys(each).sort()))))`;
+  expect(await evaluate(script)).toEqual([list.split(/\s+/), list.split(/\s+/)]);
+});
+
+test('the root and the stores load no other package', async () => {
+  const loaded = await evaluate(
+    "require('keyflake'); require('keyflake/stores'); require('keyflake/flickr'); console.log(JSON.stringify(Object.keys(require.cache)))",
+  );
+  expect(loaded.filter((path) => !path.includes('dist/cjs'))).toEqual([]);
+});

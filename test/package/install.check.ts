@@ -1,0 +1,104 @@
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { describeOn, freshDatabase, scratchFolder } from '../support/databases.js';
+import { run, succeed } from '../support/helpers.js';
+
+const MINUTES = 60_000;
+const packed = scratchFolder(afterAll);
+let tarball;
+
+const installed = (name) =>
+  `${name}@${JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')).version}`;
+
+/** A project outside the checkout. */
+async function project(source, ...peers) {
+  const cwd = scratchFolder();
+  writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
+  await succeed('npm', ['install', source], { cwd });
+  await succeed('npm', ['install', '--ignore-scripts', ...['@types/node', ...peers].map(installed)], { cwd });
+  // Compiling SQLite again would test nothing of ours.
+  const addon = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
+  if (peers.includes('better-sqlite3')) cpSync(addon, join(cwd, addon));
+  return cwd;
+}
+
+/** Compiles an example against the installed types, and runs it. */
+async function runExample(cwd, name, ...args) {
+  cpSync(`examples/${name}.ts`, join(cwd, 'main.ts'));
+  const flags = [
+    '--strict',
+    '--module',
+    'nodenext',
+    '--target',
+    'es2022',
+    '--types',
+    'node',
+    '--experimentalDecorators',
+    '--skipLibCheck',
+  ];
+  await succeed(resolve('node_modules/.bin/tsc'), [...flags, 'main.ts'], { cwd });
+  return succeed('node', ['main.js', ...args], { cwd });
+}
+
+beforeAll(async () => {
+  const output = await succeed('npm', ['pack', '--silent', '--pack-destination', packed]);
+  tarball = join(packed, output.trim().split('\n').at(-1));
+});
+
+test('publint and Are the Types Wrong find nothing', async () => {
+  await succeed('npx', ['publint', '--strict', tarball]);
+  await succeed('npx', ['attw', tarball]);
+});
+
+test.each([
+  ['npm pack', () => tarball],
+  ['a git URL', () => `git+file://${resolve('.')}`],
+])(
+  'installed from %s with only TypeORM, it runs the example and the command',
+  { timeout: 20 * MINUTES },
+  async (_, source) => {
+    const cwd = await project(source(), 'typeorm', 'better-sqlite3');
+    const keyflake = (...args) => run(join(cwd, 'node_modules/.bin/keyflake'), args, { cwd });
+    expect(
+      ['mongodb', 'mongoose', '@prisma', 'pg', 'mysql2'].filter((name) =>
+        existsSync(join(cwd, 'node_modules', name)),
+      ),
+    ).toEqual([]);
+    expect(await runExample(cwd, 'typeorm')).toMatch(/"id":"\d{18,19}"/);
+
+    writeFileSync(
+      join(cwd, 'required.cjs'),
+      `const { DataSource, EntitySchema } = require('typeorm');
+     const { keyColumn, withKeys } = require('keyflake/typeorm');
+     const Item = new EntitySchema({ name: 'Item', columns: { id: keyColumn('ticket') } });
+     new DataSource(withKeys({ type: 'better-sqlite3', database: ':memory:', entities: [Item], synchronize: true }))
+       .initialize().then(({ manager }) => manager.save(Item, {})).then(console.log);`,
+    );
+    expect(await succeed('node', ['required.cjs'], { cwd })).toBe("{ id: '1' }\n");
+
+    expect((await keyflake('leases', '--db', 'sqlite:shop.db')).stdout).toMatch(/released/);
+    expect(
+      (await keyflake('bench', '--rows', '1000', '--repeats', '1', '--html', 'report.html')).stdout,
+    ).toMatch(/uuidv4/);
+    expect(existsSync(join(cwd, 'report.html'))).toBe(true);
+    for (const [scheme, driver] of Object.entries({ mysql: 'mysql2', postgres: 'pg', mongodb: 'mongodb' })) {
+      expect(await keyflake('new', 'ticket', '--db', `${scheme}://localhost/never-connected`)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining(`npm install ${driver}`),
+      });
+    }
+  },
+);
+
+describeOn(['mongodb'], 'installed from npm pack', (kind) => {
+  test.each(['mongodb', 'mongoose'])(
+    'with only %s, it runs that example',
+    { timeout: 5 * MINUTES },
+    async (name) => {
+      expect(await runExample(await project(tarball, name), name, await freshDatabase(kind))).toMatch(
+        /\d{18,19}/,
+      );
+    },
+  );
+});

@@ -1,0 +1,58 @@
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
+import { PrismaMariaDb } from '@prisma/adapter-mariadb';
+import { PrismaPg } from '@prisma/adapter-pg';
+import { keyflake } from 'keyflake/prisma';
+import { onTestFinished } from 'vitest';
+import { freshDatabase, scratchFolder, sql } from '../support/databases.js';
+import { succeed } from '../support/helpers.js';
+
+const ADAPTERS = {
+  sqlite: (url) => new PrismaBetterSqlite3({ url: url.replace('sqlite:', 'file:') }),
+  mysql: (url) => new PrismaMariaDb(`${url}${url.includes('?') ? '&' : '?'}connectionLimit=2`),
+  postgres: (url) => new PrismaPg({ connectionString: url, max: 2 }),
+};
+
+export async function openClient(kind, url, adapter = ADAPTERS[kind](url)) {
+  const { PrismaClient, Prisma } = await import(`./generated/${kind}/client/client.ts`);
+  const base = new PrismaClient({ adapter });
+  onTestFinished(() => base.$disconnect());
+  function extend(models, options = {}, client = base) {
+    const db = client.$extends(keyflake({ adapter, models, ...options }));
+    onTestFinished(() => db.$disconnect());
+    return db;
+  }
+  return { base, extend, Prisma };
+}
+
+/** Runs the real Prisma command in a project with the given config. */
+export function prismaProject(
+  kind,
+  url,
+  config = 'export default { datasource: { url: process.env.DATABASE_URL } };',
+) {
+  mkdirSync('.cache', { recursive: true });
+  const cwd = scratchFolder(onTestFinished, resolve('.cache'));
+  copyFileSync(`test/prisma/generated/${kind}/schema.prisma`, join(cwd, 'schema.prisma'));
+  writeFileSync(join(cwd, 'prisma.config.ts'), config);
+  const env = { ...process.env, CHECKPOINT_DISABLE: '1', DATABASE_URL: url.replace('sqlite:', 'file:') };
+  return (...args) => succeed('node', [resolve('node_modules/prisma/build/index.js'), ...args], { cwd, env });
+}
+
+const ddl = {};
+
+/** A database with the test schema, made from Prisma's own DDL. */
+export async function migratedDatabase(kind) {
+  const url = await freshDatabase(kind);
+  ddl[kind] ??= await prismaProject(kind, url)(
+    'migrate',
+    'diff',
+    '--from-empty',
+    '--to-schema',
+    'schema.prisma',
+    '--script',
+  );
+  for (const statement of ddl[kind].split(/;\s*$/m).filter((each) => each.trim())) await sql(url, statement);
+  return url;
+}

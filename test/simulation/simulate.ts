@@ -1,0 +1,145 @@
+import { memoryStore } from '../../src/store/memory.js';
+import { Machine, START } from './machine.js';
+import { World } from './world.js';
+
+const PROCESSES = 5;
+const FAULTY_MS = 4000;
+const RECOVERY_LIMIT_MS = 60_000;
+// Long ticks of four ids, so that two owners of one tick are all but sure to collide.
+const LEASE = {
+  layout: { tickMs: 50, workerBits: 1, sequenceBits: 2, timeBits: 40 },
+  leaseMs: 400,
+  timeoutMs: 150,
+  maxClockSkewMs: 1000,
+};
+const EXPECTED = [
+  'STORE_TIMEOUT',
+  'STORE_UNAVAILABLE',
+  'WORKERS_EXHAUSTED',
+  'CLOCK_SKEW',
+  'LEASE_EXPIRED',
+  'CLOSED',
+];
+
+/** Runs the real lease and ticket code through one seed's faults. `problem` is the first broken promise. */
+export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
+  const world = new World(seed);
+  const stored = memoryStore();
+  const database = {
+    ...stored,
+    faulty: true,
+    tokens: 0,
+    clockOffset: 0,
+    readLeases: async (namespace) => ({
+      ...(await stored.readLeases(namespace)),
+      now: START + world.time + database.clockOffset,
+    }),
+  };
+  const seen = { snowflake: new Set(), ticket: new Set() };
+  const result = { problem: undefined, ids: 0, checksum: 0n };
+  let highestTicket = 0n;
+  const fail = (problem) => {
+    result.problem ??= `${problem} at ${world.time} ms`;
+  };
+  const tolerate = (error) => EXPECTED.includes(error.code) || fail(`unexpected ${error}`);
+
+  function record(process, source, ids) {
+    const kind = source === 'snowflake' ? source : 'ticket';
+    for (const id of ids) {
+      if (seen[kind].has(id)) fail(`${kind} ${id} repeated`);
+      if (id <= process.last[source]) fail(`${source} ${id} did not ascend`);
+      seen[kind].add(id);
+      process.last[source] = id;
+      if (kind === 'ticket' && id > highestTicket) highestTicket = id;
+      result.ids++;
+      result.checksum ^= id;
+    }
+    if (!database.faulty) process.recovered.add(source);
+  }
+
+  function boot(clockOffset) {
+    const machine = new Machine(world, database, clockOffset);
+    const tickets = (strict) =>
+      createTicketsOn(machine.runtime, {
+        store: machine.store,
+        name: 'c',
+        strict,
+        timeoutMs: LEASE.timeoutMs,
+      });
+    return {
+      machine,
+      block: tickets(false),
+      strict: tickets(true),
+      last: {},
+      busy: new Set(),
+      recovered: new Set(),
+    };
+  }
+
+  const work = {
+    async snowflake(process, count) {
+      const { runtime, store } = process.machine;
+      process.ids ??= await leaseSnowflakeOn(runtime, { store, ...LEASE });
+      record(
+        process,
+        'snowflake',
+        world.below(2) ? process.ids.nextBatch(count) : await process.ids.nextBatchAsync(count),
+      );
+    },
+    block: async (process, count) => record(process, 'block', await process.block.nextBatch(count)),
+    async strict(process, count) {
+      const floor = highestTicket;
+      const tickets = await process.strict.nextBatch(count);
+      if (tickets[0] <= floor) fail(`strict ticket ${tickets[0]} is not above ${floor}`);
+      record(process, 'strict', tickets);
+    },
+  };
+
+  function ask(process, source) {
+    if (process.busy.has(source) || world.time < process.machine.pausedUntil) return;
+    process.busy.add(source);
+    work[source](process, 1 + world.below(6))
+      .catch(tolerate)
+      .finally(() => process.busy.delete(source));
+  }
+
+  const processes = Array.from({ length: PROCESSES }, () => boot(0));
+  const jump = () => world.below(2400) - 1200;
+  const faults = [
+    ({ machine }) => Object.assign(machine, { clockOffset: jump(), frozenAt: undefined }),
+    ({ machine }) => Object.assign(machine, { frozenAt: machine.runtime.now() }),
+    ({ machine }) => Object.assign(machine, { pausedUntil: world.time + world.below(3 * LEASE.leaseMs) }),
+    () => Object.assign(database, { clockOffset: jump() / 2 }),
+    function crash({ machine }, index) {
+      machine.alive = false;
+      processes[index] = boot(-world.below(1000));
+    },
+    function shutDown(process, index) {
+      process.machine.after(0, () => process.ids?.close());
+      process.machine.after(2000, () => Object.assign(process.machine, { alive: false }));
+      processes[index] = boot(jump() / 2);
+    },
+  ];
+
+  function step() {
+    const index = world.below(PROCESSES);
+    const process = processes[index];
+    if (database.faulty && world.below(6) === 0) faults[world.below(faults.length)](process, index);
+    else ask(process, ['block', 'strict'][world.below(8)] ?? 'snowflake');
+    // There are fewer worker ids than processes, so each makes way once it has shown that it works.
+    if (process.recovered.has('snowflake')) {
+      process.ids.close();
+      process.busy.add('snowflake');
+    }
+    world.after(world.below(40), step);
+  }
+
+  step();
+  await world.runUntil(FAULTY_MS, () => result.problem);
+  Object.assign(database, { faulty: false, clockOffset: 0 });
+  for (const { machine } of processes) Object.assign(machine, { clockOffset: 0, frozenAt: undefined });
+  const recovered = () => processes.every((process) => process.recovered.size === Object.keys(work).length);
+  await world.runUntil(FAULTY_MS + RECOVERY_LIMIT_MS, () => result.problem || recovered());
+  if (!recovered()) fail('ids did not flow again');
+  return result;
+}

@@ -1,0 +1,43 @@
+// Compiled, never run. Each @ts-expect-error fails the type check if its line ever compiles.
+import type { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
+import { createPublicIds } from 'keyflake';
+import { keyedCollection } from 'keyflake/mongodb';
+import { keyflake } from 'keyflake/prisma';
+import type { Db, ObjectId, UUID } from 'mongodb';
+import type { PrismaClient } from '../../examples/prisma/generated/client.js';
+
+declare const client: PrismaClient;
+declare const adapter: PrismaBetterSqlite3;
+declare const db: Db;
+
+const computed = client.$extends({
+  result: { order: { label: { needs: { id: true }, compute: ({ id }) => `#${id}` } } },
+});
+const extended = computed.$extends(
+  keyflake({ adapter, models: { Order: 'snowflake', 'Line.sku': 'uuidv4' } }),
+);
+const order = await extended.order.create({ data: { customer: 'a' } });
+order.id satisfies bigint;
+order.label satisfies string;
+// @ts-expect-error the extended client keeps its types
+order.missing;
+// @ts-expect-error no such model
+client.$extends(keyflake({ adapter, models: { Ordre: 'snowflake' } }));
+// @ts-expect-error no such field
+client.$extends(keyflake({ adapter, models: { 'Order.sku': 'snowflake' } }));
+// @ts-expect-error no such generator
+client.$extends(keyflake({ adapter, models: { Order: 'snowflak' } }));
+
+const orders = await keyedCollection<{ total: number }>(db, 'orders', { id: 'snowflake' });
+(await orders.insertOne({ total: 1 })).insertedId satisfies bigint;
+(await orders.findOne({ _id: 1n }))?._id satisfies bigint | undefined;
+// @ts-expect-error the schema is kept
+orders.insertOne({ total: 'many' });
+const users = await keyedCollection<{ _id: UUID; name: string }>(db, 'users', { id: 'uuidv7' });
+(await users.insertOne({ name: 'a' })).insertedId satisfies UUID;
+(await (await keyedCollection(db, 'notes', { id: 'objectid' })).insertOne({})).insertedId satisfies ObjectId;
+// @ts-expect-error a schema without _id means an integer key
+keyedCollection<{ name: string }>(db, 'users', { id: 'uuidv7' });
+
+createPublicIds({ entity: 'a', kind: 'snowflake', secret: '' }).decode('') satisfies bigint;
+createPublicIds({ entity: 'a', kind: 'uuid', secret: '' }).decode('') satisfies string;

@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const root = fileURLToPath(new URL('.', import.meta.url));
+
+export default defineConfig(({ mode }) => ({
+  oxc: { decorator: { legacy: true } },
+  resolve: {
+    alias: [
+      { find: /^keyflake$/, replacement: `${root}src/index.ts` },
+      { find: /^keyflake\/(\w+)$/, replacement: `${root}adapters/$1/index.ts` },
+    ],
+  },
+  test: {
+    // The package checks install from the registry and take minutes, so they are a run of their own.
+    include: [mode === 'package' ? 'test/package/*.check.ts' : 'test/**/*.test.ts'],
+    globalSetup: 'test/support/global-setup.ts',
+    setupFiles: 'test/support/setup.ts',
+    maxWorkers: 2,
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { requireAssertions: true, poll: { timeout: 30_000 } },
+  },
+}));
