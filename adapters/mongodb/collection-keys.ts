@@ -42,9 +42,9 @@ export class CollectionKeys implements KeyTarget {
     this.storedTypesChecked = rules.allowMixedIds;
   }
 
-  /** Checks the stored ids and takes the lease, so that a fault shows at start-up. */
+  /** Checks the stored ids and makes sure of the lease, so that `takeNow` has a snowflake to give. */
   async open(): Promise<void> {
-    if (this.spec.kind === 'snowflake') await this.take(0);
+    if (this.spec.kind === 'snowflake') await this.take(1);
     else if (!this.storedTypesChecked) await this.checkStoredTypes();
   }
 
@@ -56,7 +56,7 @@ export class CollectionKeys implements KeyTarget {
   }
 
   takeNow(): unknown {
-    const key = this.keyring.takeNow(this.spec);
+    const key = this.storedTypesChecked ? this.keyring.takeNow(this.spec) : undefined;
     return key === undefined ? undefined : toBson(this.driver, this.spec.type, key);
   }
 

@@ -54,7 +54,12 @@ export class Keyring {
 
   /** For callers that cannot wait. Undefined if the key would need the database. */
   takeNow(spec: KeySpec): Key | undefined {
-    return spec.kind === 'snowflake' ? this.leased?.next() : localKey(spec);
+    try {
+      return spec.kind === 'snowflake' ? this.leased?.next() : localKey(spec);
+    } catch (error) {
+      if (Object(error).code === 'LEASE_EXPIRED') return undefined;
+      throw error;
+    }
   }
 
   /** Gives the lease back. The next key takes a new one. */

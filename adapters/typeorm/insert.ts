@@ -1,10 +1,10 @@
 import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../../src/errors.js';
-import { type Key, parseKey } from '../shared/key-value.js';
+import type { Key } from '../shared/key-value.js';
 import type { Keyring, KeyTarget } from '../shared/keyring.js';
 import type { SqlDialect } from '../stores/schema.js';
-import { type ColumnMetadata, isKeyLike, type KeyDefinition, toProperty } from './column-mapping.js';
-import { copyOf, setKey } from './row-values.js';
+import { type ColumnMetadata, type KeyDefinition, toProperty } from './column-mapping.js';
+import { copyOf, getKey, setKey } from './row-values.js';
 import { type InsertBuilder, StoredRows } from './stored-rows.js';
 
 export interface KeyedColumn extends KeyTarget {
@@ -38,7 +38,7 @@ export async function insertWithKeys(
       `INSERT … SELECT cannot make keys for ${metadata.name}.${unlisted[0]}. Select the rows, then insert them.`,
     );
   }
-  const rows = distinctRows(insert.valuesSet);
+  const rows = writableRows(insert.valuesSet);
   if (rows.length === 0) return execute();
   insert.valuesSet = rows;
   insert.insertColumns = [...listed, ...unlisted];
@@ -68,7 +68,7 @@ export async function insertWithKeys(
   if (readBackHere) result.generatedMaps = await stored.reloadDefaults(rows);
   rows.forEach((row, index) => {
     const generated = result.generatedMaps[index] ?? {};
-    for (const { column } of keys) column.setEntityValue(generated, column.getEntityValue(row));
+    for (const { column } of keys) setKey(column, generated, getKey(column, row));
     result.generatedMaps[index] = generated;
     if (mayConflict || !result.identifiers[index])
       result.identifiers[index] = metadata.getEntityIdMap(row) as ObjectLiteral;
@@ -76,27 +76,24 @@ export async function insertWithKeys(
   return result;
 }
 
-/** An object that is listed twice, or frozen, cannot carry its row's key. */
-function distinctRows(values: ObjectLiteral | ObjectLiteral[] | undefined): ObjectLiteral[] {
-  const seen = new Set<ObjectLiteral>();
-  return [values ?? []].flat().map((row) => {
-    if (seen.has(row) || Object.isFrozen(row)) return copyOf(row);
-    seen.add(row);
-    return row;
-  });
+function writableRows(values: ObjectLiteral | ObjectLiteral[] = []): ObjectLiteral[] {
+  return (Array.isArray(values) ? values : [values]).map((row) => (Object.isFrozen(row) ? copyOf(row) : row));
 }
 
 async function assignKeys(entity: KeyedEntity, key: KeyedColumn, rows: ObjectLiteral[], stored: StoredRows) {
   const { column, definition } = key;
-  const keyless = rows.filter((row) => {
-    const given = column.getEntityValue(row);
-    if (isKeyLike(given)) parseKey(key.spec.type, given);
-    return given === undefined || (given === null && !column.isNullable);
-  });
+  const keyless: number[] = [];
+  for (let at = 0; at < rows.length; at++) {
+    const given = getKey(column, rows[at] as ObjectLiteral);
+    if (given === undefined || (given === null && !column.isNullable)) keyless.push(at);
+  }
   if (keyless.length === 0) return;
   const made = await entity.keyring.take(key, keyless.length, () => stored.largestKey(column));
-  keyless.forEach((row, index) => {
-    setKey(column, row, toProperty(definition, made[index] as Key));
+  keyless.forEach((at, index) => {
+    const row = rows[at] as ObjectLiteral;
+    // A row that has a key by now is an object listed twice, or in two inserts at once.
+    if (getKey(column, row) != null) rows[at] = copyOf(row);
+    setKey(column, rows[at] as ObjectLiteral, toProperty(definition, made[index] as Key));
   });
 }
 

@@ -27,6 +27,12 @@ export async function* publicIdLines(): AsyncGenerator<Line> {
     each(halves, (key, at) => useString(sqids.encode(key), at)),
   );
   yield compare(
+    line('there and back', 10),
+    size,
+    each(keys, (key, at) => keep(ours.decode(ours.encode(key)), at)),
+    each(halves, (key, at) => keep(sqids.decode(sqids.encode(key)), at)),
+  );
+  yield compare(
     line('decode', 10),
     size,
     each(keys.map(ours.encode), (text, at) => keep(ours.decode(text), at)),

@@ -4,13 +4,13 @@ export const MAX_INPUT_LENGTH = 200;
 
 const WRAPPERS = [
   /^(.*)[,;]$/s,
+  /^"\$(?:oid|uuid|numberLong)"\s*:(.*)$/is,
   /^=?["'`“‘](.*)["'`”’]$/s,
   /^'(.*)$/s,
   /^\{(.*)\}$/s,
   /^\((.*)\)$/s,
   /^urn:uuid:(.*)$/is,
   /^(?:new\s+)?(?:objectid|uuid|numberlong|long|bigint)\s*\((.*)\)$/is,
-  /^"\$(?:oid|uuid|numberLong)"\s*:(.*)$/is,
 ];
 
 /** Strips what shells, spreadsheets and source code put round an id. */

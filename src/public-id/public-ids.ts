@@ -74,13 +74,14 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   const wrapFor = (secret: Secret) => keyWrap(deriveKey(secret, family, entity), length);
   const current = wrapFor(options.secret);
   const wraps = [current, ...previousSecrets.map(wrapFor)];
+  const wrapped = Buffer.alloc(wrappedLength(length));
   // 16 bytes leave four spare bits in the last character; only zeros there are accepted.
-  const body = wrappedLength(length) === 16 ? '[\\w-]{21}[AQgw]' : '[\\w-]{32}';
+  const body = wrapped.length === 16 ? '[\\w-]{21}[AQgw]' : '[\\w-]{32}';
   const spelling = new RegExp(`^${prefix}${body}$`);
 
   function tryDecode(publicId: unknown) {
     if (typeof publicId !== 'string' || !spelling.test(publicId)) return undefined;
-    const wrapped = Buffer.from(publicId.slice(prefix.length), 'base64url');
+    wrapped.write(publicId.slice(prefix.length), 'base64url');
     for (const wrap of wraps) {
       const plain = wrap.unwrap(wrapped);
       if (plain) return read(plain);

@@ -95,10 +95,37 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
     expect([`${lean._id}`, typeof lean._id, lean.customer.name]).toEqual([order.id, typeof order._id, 'b']);
   });
 
+  test('subdocuments get keys, and a collection of another type is refused', async () => {
+    const connection = connect(await freshDatabase(kind));
+    const Order = connection.model(
+      'Order',
+      keyed({ lines: [keyed({}, { id: 'snowflake' })] }, { id: 'snowflake' }),
+    );
+    const { _id } = await Order.create({ lines: [{}, {}] });
+    const { lines } = await Order.findById(_id).lean();
+    expectDistinct(
+      [_id, ...lines.map((line) => line._id)].filter((id) => typeof id === 'bigint'),
+      3,
+    );
+
+    await connection.collection('olds').insertOne({});
+    await expect(connection.model('Old', keyed({}, { id: 'uuidv7' })).create({})).rejects.toEqual(
+      typed('KEY_TYPE_MISMATCH'),
+    );
+  });
+
   test('a rounded id is refused in a query', async () => {
     const Item = connect(await freshDatabase(kind)).model('Item', keyed({}, { id: 'snowflake' }));
     await expect(Item.findById(2 ** 60)).rejects.toEqual(typed('PRECISION_LOST'));
   });
+});
+
+test('a UUID is there from construction, and validation needs no connection', async () => {
+  const offline = new mongoose.Mongoose();
+  expect(new (offline.model('A', keyed({}, { id: 'uuidv7' })))().id).toMatch(/^[0-9a-f-]{36}$/);
+  await expect(
+    new (offline.model('B', keyed({}, { id: 'snowflake' })))().validate(),
+  ).resolves.toBeUndefined();
 });
 
 test('a schema whose _id cannot hold the key is refused', () => {

@@ -34,7 +34,12 @@ test('version 7 packs as the uuid package does', () => {
 test.each([1, 6])('version %i packs as the uuid package does', (version) => {
   fc.assert(
     fc.property(anyMs, fc.nat(9999), fc.nat(0x3fff), bytes(6), (ms, interval, clockSequence, node) => {
-      const expected = oracle[`v${version}`]({ msecs: ms, nsecs: interval, clockseq: clockSequence, node });
+      const expected = (version === 1 ? oracle.v1 : oracle.v6)({
+        msecs: ms,
+        nsecs: interval,
+        clockseq: clockSequence,
+        node,
+      });
       expect(packGregorian(version, { ms, interval, clockSequence, node: node.readUIntBE(0, 6) })).toBe(
         expected,
       );

@@ -6,7 +6,7 @@ import type { BenchKey } from '../keys.js';
 /** The header, transaction id and roll pointer of an InnoDB record, and our `customer` column. */
 const RECORD_OVERHEAD = 5 + 6 + 7 + 4;
 const DENIED = [1044, 1142, 1143, 1227];
-const SPLITS = "FROM information_schema.innodb_metrics WHERE name = 'index_page_splits'";
+const SPLITS = "SELECT count FROM information_schema.innodb_metrics WHERE name = 'index_page_splits'";
 
 function columnType({ column, width }: BenchKey): string {
   if (column === 'auto' || column === 'integer')
@@ -27,9 +27,8 @@ export async function mysqlEngine(url: string, enableCounters: boolean, settings
     return rows[0] ? Number(rows[0].at(-1)) : null;
   };
   const splits = async () => {
-    const [metric] = (await figure(`SELECT 1 ${SPLITS}`)) ? await query(`SELECT * ${SPLITS}`) : [];
-    // MySQL has a status column; MariaDB has a flag in its place.
-    return metric?.[12] === 'enabled' || metric?.[12] === 1 ? Number(metric[2]) : null;
+    const isMariadb = await figure("SELECT VERSION() LIKE '%MariaDB%'");
+    return figure(`${SPLITS} AND ${isMariadb ? 'enabled' : "status = 'enabled'"}`);
   };
   async function close() {
     try {
