@@ -17,8 +17,8 @@ export interface Target {
 }
 
 /** InnoDB's smallest buffer pool is 5 MB. */
-const SERVER_CACHE_MB = 6;
-const SQLITE_CACHE_MB = 4;
+const SERVER_CACHE_MB = 5;
+const SQLITE_CACHE_MB = 2;
 
 export function targetOf(db: string): Target {
   const bare = /^\s*\w+\s*$/.test(db);

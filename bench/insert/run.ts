@@ -28,6 +28,9 @@ export interface Report {
   results: Result[];
 }
 
+/** Enough to outgrow the default cache, in about a minute. */
+const DEFAULT_ROWS: Record<string, number> = { sqlite: 70_000, mysql: 50_000};
+
 export async function runBenchmark(
   options: BenchOptions,
   signal: AbortSignal,
@@ -35,7 +38,7 @@ export async function runBenchmark(
 ): Promise<Report> {
   const target = targetOf(options.db);
   const {
-    rows = target.kind === 'sqlite' ? 200_000 : 100_000,
+    rows = DEFAULT_ROWS[target.kind] ?? 100_000,
     batch,
     payload,
     index,

@@ -21,14 +21,14 @@ export function addBench(program: Command): void {
     )
     .option(
       '--rows <n>',
-      'rows in each table (default: 200k on SQLite, 100k elsewhere)',
+      'rows in each table (default: SQLite 70k, MySQL 50k, PostgreSQL 100k)',
       wholeNumber(100, 1e9),
     )
     .option('--batch <n>', 'rows in each transaction', wholeNumber(1, 10_000), 1000)
     .option('--payload <bytes>', 'bytes in each row beside its key', wholeNumber(0, 4000), 100)
     .option(
       '--cache <mb>',
-      'page cache of SQLite or a throwaway server (default: 4 on SQLite, 6 elsewhere)',
+      'page cache of SQLite or a throwaway server (default: 2 on SQLite, 5 elsewhere)',
       wholeNumber(1, 65_536),
     )
     .option('--index', 'add a secondary index', false)

@@ -110,6 +110,10 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
     ({ machine }) => Object.assign(machine, { frozenAt: machine.runtime.now() }),
     ({ machine }) => Object.assign(machine, { pausedUntil: world.time + world.below(3 * LEASE.leaseMs) }),
     () => Object.assign(database, { clockOffset: jump() / 2 }),
+    function leaseAndLeave() {
+      const { runtime, store } = new Machine(world, database, 0);
+      leaseSnowflakeOn(runtime, { store, ...LEASE }).then((ids) => ids.close(), tolerate);
+    },
     function crash({ machine }, index) {
       machine.alive = false;
       processes[index] = boot(-world.below(1000));
