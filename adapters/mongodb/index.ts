@@ -8,6 +8,8 @@ import { markFactory, registerCollection } from './registry.js';
 
 export type { MongoKeyOptions };
 
+type IntegerChoice = Exclude<KeyChoice, 'objectid' | `uuid${string}`>;
+
 /** The type of `_id` for each way to name a generator. */
 type IdOf<Choice> = Choice extends 'objectid'
   ? driver.ObjectId
@@ -18,7 +20,7 @@ type IdOf<Choice> = Choice extends 'objectid'
 /** A collection whose new documents all get their `_id` from one generator. Integers read as bigint. */
 export async function keyedCollection<
   Schema extends driver.Document = driver.Document,
-  const Choice extends KeyChoice = 'snowflake',
+  const Choice extends KeyChoice = IntegerChoice,
 >(
   db: driver.Db,
   name: string,

@@ -29,7 +29,7 @@ export interface Report {
 }
 
 /** Enough to outgrow the default cache, in about a minute. */
-const DEFAULT_ROWS: Record<string, number> = { sqlite: 70_000, mysql: 50_000};
+const DEFAULT_ROWS: Record<string, number> = { sqlite: 70_000, mysql: 50_000 };
 
 export async function runBenchmark(
   options: BenchOptions,
@@ -37,14 +37,7 @@ export async function runBenchmark(
   progress: (share: number, key: KeyName) => void,
 ): Promise<Report> {
   const target = targetOf(options.db);
-  const {
-    rows = DEFAULT_ROWS[target.kind] ?? 100_000,
-    batch,
-    payload,
-    index,
-    writers,
-    repeats,
-  } = options;
+  const { rows = DEFAULT_ROWS[target.kind] ?? 100_000, batch, payload, index, writers, repeats } = options;
   const settings = { rows, batch, payload, index, writers, repeats };
   const entries = [...new Set([BASELINE, ...options.keys])].map((key) => ({
     key,

@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { checkName, checkTimeout } from '../input/options.js';
+import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
+import { checkName, checkTimeout, invalidOption } from '../input/options.js';
 import { callStore } from '../store/call-store.js';
 import { dbOption, namespaceOption, withStore } from './options.js';
 import { print, printTable } from './output.js';
@@ -12,6 +14,12 @@ export function addLeases(program: Command): void {
     .addOption(namespaceOption())
     .option('--json', 'a JSON array')
     .addHelpText('after', '\nExample:\n  keyflake leases --db postgres://localhost/shop')
+    .hook('preAction', (command) => {
+      // Opening a mistyped path would make an empty database there, and report no leases.
+      const { kind, location } = parseDatabaseUrl(command.opts().db);
+      if (kind === 'sqlite' && !existsSync(location))
+        throw invalidOption('The path in --db', location, 'an existing database');
+    })
     .action((flags: { db: string; namespace: string; json?: boolean }) =>
       withStore(flags.db, async (store) => {
         const namespace = checkName('namespace', flags.namespace);

@@ -30,7 +30,7 @@ export function createTickets(options: TicketOptions): TicketGenerator {
 export function createTicketsOn(runtime: Runtime, options: TicketOptions): TicketGenerator {
   const store = checkStore(options?.store);
   const name = checkName('name', options.name);
-  const floor = parseIntegerId(options.startAbove ?? 0n, MAX_INT64);
+  let floor = parseIntegerId(options.startAbove ?? 0n, MAX_INT64);
   const max = parseIntegerId(options.max ?? MAX_INT64, MAX_INT64);
   const timeoutMs = checkTimeout(options.timeoutMs);
 
@@ -43,7 +43,10 @@ export function createTicketsOn(runtime: Runtime, options: TicketOptions): Ticke
         () => store.advanceCounter({ name, count, floor, max }),
         runtime,
       );
-      if (last !== undefined) return { first: last - BigInt(count - 1), count, step: 1n };
+      if (last === undefined) continue;
+      // Should the counter be dropped or restored, this generator at least does not go back with it.
+      floor = last;
+      return { first: last - BigInt(count - 1), count, step: 1n };
     }
     throw new KeyflakeError(
       'COUNTER_EXHAUSTED',

@@ -36,9 +36,10 @@ test('new snowflake takes a worker id and a layout', async () => {
 describeOn([...SQL, 'mongodb'], 'with --db', (kind) => {
   test('new leases and counts, and leases shows who holds what', async () => {
     const url = await freshDatabase(kind);
+    const store = await storeAt(url);
     expect(await output('leases', '--db', url)).toMatch(/^No worker id/);
     const held = await leaseSnowflake({
-      store: await storeAt(url),
+      store,
       owner: 'api-1',
       workerIds: { min: 5, max: 5 },
     });
@@ -134,6 +135,7 @@ test.each([
   ['leases', /--db/],
   ['leases --db redis://user:hunter2@localhost', /must be sqlite:/],
   ['leases --db sqlite::memory: --bd=mysql://user:hunter2@localhost/shop', /unknown option/],
+  ['leases --db sqlite:mistyped.db', /an existing database/],
   ['schema oracle', /one of sqlite/],
   ['bench --keys uuidv9', /one of auto-increment/],
   ['bench --writers 2', /one writer/],

@@ -26,6 +26,14 @@ describe.each([false, true])('strict: %s', (strict) => {
     await expect(tickets.next()).rejects.toEqual(typed('COUNTER_EXHAUSTED', /"c".*9007199254741030/));
   });
 
+  test('goes on ascending when the counter is lost', async () => {
+    const store = memoryStore();
+    const tickets = createTickets({ store, name: 'c', strict });
+    const before = await tickets.nextBatch(5);
+    Object.assign(store, memoryStore());
+    expectAscending([...before, ...(await tickets.nextBatch(500))]);
+  });
+
   test('serves a crowd in few round trips, in the order that it asked', async () => {
     const { store, writes } = watchedStore();
     const tickets = createTickets({ store, name: 'c', strict });

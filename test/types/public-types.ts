@@ -33,6 +33,7 @@ const orders = await keyedCollection<{ total: number }>(db, 'orders', { id: 'sno
 (await orders.findOne({ _id: 1n }))?._id satisfies bigint | undefined;
 // @ts-expect-error the schema is kept
 orders.insertOne({ total: 'many' });
+await keyedCollection<{ total: number }>(db, 'invoices', { id: { kind: 'ticket', strict: true } });
 const users = await keyedCollection<{ _id: UUID; name: string }>(db, 'users', { id: 'uuidv7' });
 (await users.insertOne({ name: 'a' })).insertedId satisfies UUID;
 (await (await keyedCollection(db, 'notes', { id: 'objectid' })).insertOne({})).insertedId satisfies ObjectId;

@@ -12,6 +12,15 @@ const bytes = (length) =>
   fc.uint8Array({ minLength: length, maxLength: length }).map((each) => Buffer.from(each));
 const anyMs = fc.integer({ min: 0, max: 2 ** 43 });
 
+test('the examples of RFC 9562, appendix A', () => {
+  const fields = { ms: 1645557742000, interval: 0, clockSequence: 0x33c8, node: 0x9f6bdeced846 };
+  expect(packGregorian(1, fields)).toBe('c232ab00-9414-11ec-b3c8-9f6bdeced846');
+  expect(packGregorian(6, fields)).toBe('1ec9414c-232a-6b00-b3c8-9f6bdeced846');
+  expect(packV7(fields.ms, (0xcc3 << 14) | 0x18c4, 0xdc0c, 0x0c07398f)).toBe(
+    '017f22e2-79b0-7cc3-98c4-dc0c0c07398f',
+  );
+});
+
 test('version 4 packs as the uuid package does', () => {
   fc.assert(
     fc.property(bytes(16), (random) => {
