@@ -18,7 +18,7 @@ export function toBson(driver: Driver, type: KeyType, key: Key): unknown {
 }
 
 function typeOf(id: unknown): KeyType | undefined {
-  const { _bsontype: bson, sub_type: subtype } = Object(id);
+  const { _bsontype: bson, sub_type: subtype } = Object(Object(id).toBSON?.() ?? id);
   if (typeof id === 'bigint' || typeof id === 'number' || bson === 'Long' || bson === 'Int32')
     return 'integer';
   if (bson === 'Binary' && subtype === 4) return 'uuid';

@@ -50,7 +50,14 @@ function interceptCollections(driver: Driver): void {
   });
   intercept(['updateOne', 'updateMany', 'findOneAndUpdate'], change('update'));
   intercept(['replaceOne', 'findOneAndReplace'], change('replacement'));
-  // insertMany arrives here too.
+  intercept(['insertMany'], async (keys, args, original) => {
+    if (Array.isArray(args[0]))
+      await keyWrites(
+        keys,
+        args[0].map((document) => ({ document })),
+      );
+    return original(...args);
+  });
   intercept(['bulkWrite'], async (keys, [operations, options], original) => {
     if (!Array.isArray(operations)) return original(operations, options);
     const writes: Write[] = [];

@@ -5,6 +5,7 @@ import { type KeyChoice, type KeySpec, keySpec } from '../shared/key-spec.js';
 import { parseKey } from '../shared/key-value.js';
 import { localKey } from '../shared/keyring.js';
 import { supportBigInts } from './exact-integers.js';
+import { writeIdsAsText } from './json.js';
 import { type AnyModel, driver, ModelKeys, modelOf } from './model-keys.js';
 
 export interface KeyflakePluginOptions extends MongoKeyOptions {
@@ -20,6 +21,7 @@ export function keyflake(schema: Schema, options?: KeyflakePluginOptions): void 
   const models = new ModelKeys(spec, options ?? {});
   defineId(schema, spec, models);
   if (spec.type === 'integer') supportBigInts(schema);
+  writeIdsAsText(schema);
 
   async function open(model: AnyModel): Promise<void> {
     await (await models.register(model)).open();

@@ -95,15 +95,17 @@ describeOn(['mongodb'], 'the driver', (kind) => {
       expect(ours).toHaveLength(11);
     });
 
-    test.runIf('bulkWrite' in MongoClient.prototype)("the client's bulkWrite is covered", async () => {
-      const items = await setUp(await freshDatabase(kind), 'snowflake');
-      const { namespace } = items;
-      await items.client.bulkWrite([
-        { namespace, name: 'insertOne', document: {} },
-        { namespace, name: 'updateOne', filter: { n: 1 }, update: { $set: { n: 1 } }, upsert: true },
-      ]);
-      expect(await idTypes(items)).toEqual([['long', 2]]);
-    });
+    if ('bulkWrite' in MongoClient.prototype) {
+      test("the client's bulkWrite is covered", async () => {
+        const items = await setUp(await freshDatabase(kind), 'snowflake');
+        const { namespace } = items;
+        await items.client.bulkWrite([
+          { namespace, name: 'insertOne', document: {} },
+          { namespace, name: 'updateOne', filter: { n: 1 }, update: { $set: { n: 1 } }, upsert: true },
+        ]);
+        expect(await idTypes(items)).toEqual([['long', 2]]);
+      });
+    }
 
     test('a replacement upsert needs an _id', async () => {
       const items = await setUp(await freshDatabase(kind), 'snowflake');

@@ -97,10 +97,12 @@ describeOn(SQL, 'the Prisma extension', (kind) => {
     expect((await db.invoice.findFirst()).data).toEqual(data);
   });
 
-  test.runIf(kind !== 'mysql')('keys createManyAndReturn', async () => {
-    const { db } = await open();
-    expectAscending((await db.order.createManyAndReturn({ data: Array(3).fill({}) })).map(({ id }) => id));
-  });
+  if (kind !== 'mysql') {
+    test('keys createManyAndReturn', async () => {
+      const { db } = await open();
+      expectAscending((await db.order.createManyAndReturn({ data: Array(3).fill({}) })).map(({ id }) => id));
+    });
+  }
 
   test('keeps batch transactions atomic, between other extensions', async () => {
     const { base, extend } = await open();

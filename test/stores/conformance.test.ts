@@ -103,18 +103,20 @@ describeOn(['memory', 'sqlite', 'mysql', 'mariadb', 'postgres', 'mongodb'], 'a s
     );
   });
 
-  test.runIf(kind !== 'memory')('refuses a skewed clock unless told not to', async () => {
-    const [store] = await storesOn(kind, 1);
-    const now = Date.now();
-    for (const skew of [-3_600_000, 3_600_000]) {
-      setClock(now + skew);
-      await expect(lease({ store })).rejects.toEqual(typed('CLOCK_SKEW', /maxClockSkewMs/));
-    }
-    expect((await store.readLeases('default')).leases).toEqual([]);
-    expect(
-      decodeSnowflake((await lease({ store, maxClockSkewMs: Number.POSITIVE_INFINITY })).next()).time,
-    ).toEqual(new Date());
-  });
+  if (kind !== 'memory') {
+    test('refuses a skewed clock unless told not to', async () => {
+      const [store] = await storesOn(kind, 1);
+      const now = Date.now();
+      for (const skew of [-3_600_000, 3_600_000]) {
+        setClock(now + skew);
+        await expect(lease({ store })).rejects.toEqual(typed('CLOCK_SKEW', /maxClockSkewMs/));
+      }
+      expect((await store.readLeases('default')).leases).toEqual([]);
+      expect(
+        decodeSnowflake((await lease({ store, maxClockSkewMs: Number.POSITIVE_INFINITY })).next()).time,
+      ).toEqual(new Date());
+    });
+  }
 
   test('strict tickets ascend across clients that take turns', async () => {
     const clients = (await storesOn(kind, 2)).map((store) =>

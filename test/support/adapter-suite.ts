@@ -87,20 +87,22 @@ export function adapterSuite({ emptyDatabase, open, parallelTransactions }) {
     expect(await heldLeases(url)).toHaveLength(choice === STRICT ? 0 : 2);
   });
 
-  test.runIf(parallelTransactions).each(['snowflake', STRICT])(
-    'transactions that hold every connection get keys (%j)',
-    async (choice) => {
-      const table = await open(await emptyDatabase(), choice);
-      let begun = 0;
-      const body = async (insert) => {
-        begun++;
-        await vi.waitUntil(() => begun >= 2, { timeout: 10_000 });
-        await insert(rows(1));
-      };
-      await Promise.all(times(2, () => table.transaction(body)));
-      expectDistinct(await storedIds(table), 2);
-    },
-  );
+  if (parallelTransactions) {
+    test.each(['snowflake', STRICT])(
+      'transactions that hold every connection get keys (%j)',
+      async (choice) => {
+        const table = await open(await emptyDatabase(), choice);
+        let begun = 0;
+        const body = async (insert) => {
+          begun++;
+          await vi.waitUntil(() => begun >= 2, { timeout: 10_000 });
+          await insert(rows(1));
+        };
+        await Promise.all(times(2, () => table.transaction(body)));
+        expectDistinct(await storedIds(table), 2);
+      },
+    );
+  }
 
   test('tickets start above the largest key, and strict ones ascend across clients', async () => {
     const url = await emptyDatabase();
