@@ -2,8 +2,8 @@ import { KeyflakeError } from '../../src/errors.js';
 import { checkTimeout } from '../../src/input/options.js';
 import type { MysqlPool } from '../stores/mysql-connection.js';
 import { misconfigured, TicketServer } from './server.js';
+import { type FlickrOptions, ServerGroup } from './server-group.js';
 import type { Share } from './share.js';
-import { type FlickrOptions, ServerGroup } from './tickets.js';
 
 export interface AddFlickrServerOptions extends FlickrOptions {
   /** The new server. No client may use it until this call has returned. */

@@ -1,2 +1,3 @@
 export { type AddFlickrServerOptions, addFlickrServer } from './add-server.js';
-export { type FlickrOptions, type FlickrTickets, flickrTickets } from './tickets.js';
+export type { FlickrOptions } from './server-group.js';
+export { type FlickrTickets, flickrTickets } from './tickets.js';

@@ -1,7 +1,8 @@
 import type { Document } from 'mongodb';
 import type { CollectionKeys } from './collection-keys.js';
 
-const COMPARISONS = ['$eq', '$ne', '$gt', '$gte', '$lt', '$lte', '$in', '$nin'];
+const MATCHES = ['$eq', '$ne', '$in', '$nin'];
+const BOUNDS = ['$gt', '$gte', '$lt', '$lte'];
 const COMBINATORS = ['$and', '$or', '$nor'];
 
 function isOperators(value: unknown): value is Document {
@@ -12,19 +13,24 @@ function isOperators(value: unknown): value is Document {
 export function castFilter(keys: CollectionKeys, filter: Document): Document {
   if (typeof filter !== 'object' || filter === null || filter._bsontype || filter instanceof Map)
     return filter;
-  const castOperand = (operand: unknown) =>
-    Array.isArray(operand) ? operand.map((id) => keys.cast(id)) : keys.cast(operand);
-  const castOperators = (operators: Document) =>
-    Object.fromEntries(
-      Object.entries(operators).map(([name, operand]) => [
-        name,
-        COMPARISONS.includes(name) ? castOperand(operand) : operand,
-      ]),
-    );
   const cast = { ...filter };
-  if ('_id' in cast) cast._id = isOperators(cast._id) ? castOperators(cast._id) : keys.cast(cast._id);
+  if ('_id' in cast) cast._id = isOperators(cast._id) ? castOperators(keys, cast._id) : keys.cast(cast._id);
   for (const name of COMBINATORS) {
     if (Array.isArray(cast[name])) cast[name] = cast[name].map((clause) => castFilter(keys, clause));
+  }
+  return cast;
+}
+
+function castOperators(keys: CollectionKeys, operators: Document): Document {
+  const cast = { ...operators };
+  for (const [name, operand] of Object.entries(operators)) {
+    // A bound need not be an id: -1 and MaxKey are fine as they are.
+    const isSuspectBound =
+      BOUNDS.includes(name) &&
+      (typeof operand === 'string' ||
+        (typeof operand === 'number' && operand > Number.MAX_SAFE_INTEGER && Number.isFinite(operand)));
+    if (MATCHES.includes(name) || isSuspectBound)
+      cast[name] = Array.isArray(operand) ? operand.map((id) => keys.cast(id)) : keys.cast(operand);
   }
   return cast;
 }

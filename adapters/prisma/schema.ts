@@ -49,8 +49,8 @@ export function readSchema(client: object): Map<string, Model> {
   const models = Object.entries(dataModel.models).map(([name, { dbName, fields }]): Model => {
     const { keyword, body = '', schema } = blocks.get(name) ?? {};
     const lines = new Map(body.split('\n').map((line) => [line.trim().split(/\s/, 1)[0], line]));
-    const foreignKeys = [...body.matchAll(/\bfields\s*:\s*\[([^\]]*)\]/g)].flatMap(([, list]) =>
-      list?.split(/[\s,]+/),
+    const foreignKeys = [...body.matchAll(/@relation\([^)]*?\bfields\s*:\s*\[([^\]]*)\]/g)].flatMap(
+      ([, list]) => list?.split(/[\s,]+/),
     );
     const describe = (field: (typeof fields)[number]): Field => {
       const line = lines.get(field.name) ?? '';
@@ -61,7 +61,9 @@ export function readSchema(client: object): Map<string, Model> {
         type: field.type,
         isRelation: field.kind === 'object',
         isList: /^\s*\S+\s+\w+\[\]/.test(line),
-        isId: /@id\b/.test(line) || new RegExp(`@@id\\(\\s*\\[\\s*${field.name}\\s*\\]`).test(body),
+        isId:
+          /@id\b/.test(line) ||
+          new RegExp(`@@id\\(\\s*(?:fields\\s*:\\s*)?\\[\\s*${field.name}\\s*\\]`).test(body),
         isForeignKey: foreignKeys.includes(field.name),
         isAutoIncrement: /autoincrement\(\)/.test(line),
         native: nativeType ? { type: nativeType, length: length ? Number(length) : undefined } : undefined,

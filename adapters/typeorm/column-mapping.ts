@@ -81,7 +81,11 @@ function transformer(definition: KeyDefinition, binary: boolean): ValueTransform
       if (!isKeyLike(value) || (typeof value === 'string' && value.includes('%'))) return value;
       return binary ? keyToBytes(spec.type, read(value), swapTime) : `${read(value)}`;
     },
-    from: (value) => (isKeyLike(value) ? toProperty(definition, read(value)) : value),
+    from(value) {
+      // The query cache keeps its rows as JSON, where bytes are a plain object.
+      const stored = value?.type === 'Buffer' ? Buffer.from(value) : value;
+      return isKeyLike(stored) ? toProperty(definition, read(stored)) : stored;
+    },
   };
 }
 

@@ -1,7 +1,7 @@
 import 'reflect-metadata';
 import { createSnowflake, decodeObjectId, decodeSnowflake } from 'keyflake';
 import { keyedCollection, pkFactory } from 'keyflake/mongodb';
-import { MongoClient, ObjectId, UUID } from 'mongodb';
+import { MaxKey, MongoClient, ObjectId, UUID } from 'mongodb';
 import { Column, DataSource, Entity, ObjectIdColumn } from 'typeorm';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { adapterSuite, asText } from '../support/adapter-suite.js';
@@ -163,6 +163,9 @@ describeOn(['mongodb'], 'the driver', (kind) => {
     );
     await items.insertOne({ _id: '5' });
     await items.updateOne({ n: 1 }, { $setOnInsert: { _id: 6 } }, upsert);
+    expect(await items.distinct('_id', { _id: { $gt: -1, $lt: new MaxKey(), $ne: '6', $lte: '6' } })).toEqual(
+      [5n],
+    );
     expect(await idTypes(items)).toEqual([['long', 2]]);
 
     await db.collection('old').insertOne({});

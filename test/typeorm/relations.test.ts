@@ -81,7 +81,7 @@ describe.each(Object.entries(KEYS))('%s', (name, [Id, shape, columnTypes]) => {
   describeOn(SQL, 'keys', (kind) => {
     test('survive cascades, joins, junction tables, pages, updates and deletes', async () => {
       const url = await freshDatabase(kind);
-      const dataSource = await openDataSource(url, [Tag, Order, Line]);
+      const dataSource = await openDataSource(url, [Tag, Order, Line], { cache: true });
       expect(await sql(url, TYPE_OF_KEY[kind])).toEqual([{ type: columnTypes[kind] }]);
       expect(await pendingMigration(dataSource)).toEqual([]);
 
@@ -123,6 +123,9 @@ describe.each(Object.entries(KEYS))('%s', (name, [Id, shape, columnTypes]) => {
       expect(idsOf(await orders.findBy({ id: In([order.id, saved[3].id]) }))).toEqual(
         idsOf([order, saved[3]]),
       );
+
+      const cached = () => lines.find({ where: { orderId: order.id }, cache: 60_000 });
+      expect([await cached(), await cached()].map(idsOf)).toEqual(times(2, () => idsOf(order.lines)));
 
       const [page, count] = await orders.findAndCount({
         relations,
