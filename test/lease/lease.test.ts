@@ -23,6 +23,8 @@ test('renews ahead on its timer, and rides out a short outage', async () => {
     'lease-claimed',
     'lease-error',
     'lease-renewed',
+    // Fake timers move the wall clock and not the process's uptime, which is just what a step is.
+    'clock-step',
     'lease-released',
   ]);
   expect(vi.getTimerCount()).toBe(0);
