@@ -92,7 +92,11 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
       __v: 0,
     });
     const lean = await Order.findById(order.id).populate('customer').lean();
-    expect([`${lean._id}`, typeof lean._id, lean.customer.name]).toEqual([order.id, typeof order._id, 'b']);
+    expect([`${lean._id}`, typeof lean._id, lean.customer.name]).toEqual([
+      order.id,
+      id === 'snowflake' ? 'bigint' : 'object',
+      'b',
+    ]);
   });
 
   test('subdocuments get keys, and a collection of another type is refused', async () => {
