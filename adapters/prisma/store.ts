@@ -16,7 +16,7 @@ export interface DriverAdapter {
 interface MariadbConnection {
   query(sql: string): Promise<unknown>;
   execute(query: object, parameters: string[]): Promise<MysqlAnswer>;
-  destroy(): void;
+  release(): Promise<void>;
 }
 
 const MARIADB_IDLE_MS = 250;
@@ -94,7 +94,7 @@ function mariadbConnection(adapter: DriverAdapter): SqlConnection {
     const { pool, connection } = current ?? {};
     current = undefined;
     connection
-      ?.then((opened) => Object(opened).release())
+      ?.then((opened) => opened.release())
       .finally(async () => (await pool)?.dispose())
       .catch(() => {});
   }
