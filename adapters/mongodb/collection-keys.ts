@@ -5,7 +5,10 @@ import { type Key, parseKey } from '../shared/key-value.js';
 import type { KeyOptions, Keyring, KeyTarget } from '../shared/keyring.js';
 
 /** The copy of the driver in use; Mongoose may bring its own. */
-export type Driver = Pick<typeof mongodb, 'Collection' | 'MongoClient' | 'ObjectId' | 'UUID'>;
+export type Driver = Pick<
+  typeof mongodb,
+  'Collection' | 'Long' | 'MongoClient' | 'MongoServerError' | 'ObjectId' | 'UUID'
+>;
 
 export interface MongoKeyOptions extends KeyOptions {
   /** Lets the collection hold `_id`s of other types, for example while it moves off ObjectIds. */

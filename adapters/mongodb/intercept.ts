@@ -5,6 +5,7 @@ import { interceptBulkBuilder } from './bulk-builder.js';
 import type { CollectionKeys, Driver } from './collection-keys.js';
 import { castFilter } from './filters.js';
 import { keysOf, keysOfNamespace, noteDatabaseFactory, releaseLeases } from './registry.js';
+import { keepTopologyCountersLong } from './server-errors.js';
 import { keyWrites, type Write } from './writes.js';
 
 type Args = [Document, Document, Document?];
@@ -21,6 +22,7 @@ export function interceptDriver(driver: Driver): void {
   intercepted.add(driver.Collection);
   interceptCollections(driver);
   interceptClients(driver);
+  keepTopologyCountersLong(driver);
 }
 
 function interceptCollections(driver: Driver): void {

@@ -14,7 +14,11 @@ interface Collection {
   find(filter: object): { toArray(): Promise<LeaseRow[]> };
   insertOne(document: object): Promise<unknown>;
   updateOne(filter: object, update: object): Promise<{ matchedCount: number }>;
-  findOneAndUpdate(filter: object, update: object, options: object): Promise<{ lastTicket: bigint } | null>;
+  findOneAndUpdate(
+    filter: object,
+    update: object,
+    options: object,
+  ): Promise<{ lastTicket: { toBigInt(): bigint } } | null>;
 }
 
 const DUPLICATE_KEY = 11000;
@@ -25,8 +29,9 @@ const OPTIONS = {
   writeConcern: { w: 'majority', journal: true },
   readConcern: { level: 'local' },
   readPreference: 'primary',
-  useBigInt64: true,
-  promoteLongs: true,
+  // Longs, not bigints: a bigint in a "not primary" error crashes the driver's monitor.
+  useBigInt64: false,
+  promoteLongs: false,
   promoteValues: true,
   raw: false,
 };
@@ -86,14 +91,16 @@ export function mongoStore(db: MongoDatabase): KeyStore {
     async advanceCounter({ name: _id, count, floor, max }) {
       const highest = max - BigInt(count);
       if (floor > highest) return undefined;
-      const update = [{ $set: { lastTicket: { $add: [{ $max: ['$lastTicket', floor] }, BigInt(count)] } } }];
+      // A counter that was raised by hand in a shell may be a double, whose sums would round.
+      const last = { $toLong: { $max: ['$lastTicket', floor] } };
+      const update = [{ $set: { lastTicket: { $add: [last, BigInt(count)] } } }];
       const advance = () =>
         counters
           .findOneAndUpdate({ _id, lastTicket: { $lte: highest } }, update, { returnDocument: 'after' })
           .catch(explain);
       const counter =
         (await advance()) ?? (await insertIfAbsent(counters, { _id, lastTicket: 0n }).then(advance));
-      return counter?.lastTicket;
+      return counter?.lastTicket.toBigInt();
     },
 
     async close() {},
