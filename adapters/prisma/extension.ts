@@ -2,11 +2,13 @@ import { invalidOption } from '../../src/input/options.js';
 import type { KeyChoice } from '../shared/key-spec.js';
 import { type Key, parseKey } from '../shared/key-value.js';
 import { type KeyOptions, Keyring } from '../shared/keyring.js';
+import { largestKeySql } from '../shared/largest-key.js';
 import { quote } from '../stores/schema.js';
+import { type DriverAdapter, postgresSchemaOf } from './driver-adapter.js';
 import { fieldValue, type KeyedField, keyedFields } from './keyed-fields.js';
 import { type Data, isAbsent, visitNewRows } from './new-rows.js';
 import { missingInternal, readSchema } from './schema.js';
-import { type DriverAdapter, postgresSchemaOf, storeOpener } from './store.js';
+import { storeOpener } from './store.js';
 
 type PathsOf<Delegate> = Delegate extends {
   [tag: symbol]: { types: { payload: { name: infer Name extends string; scalars: infer Fields } } };
@@ -99,6 +101,5 @@ async function largestKey(client: RawClient, { model, field }: KeyedField, call:
   const { activeProvider, adapter } = client._engineConfig;
   const dialect = activeProvider === 'mysql' ? 'mysql' : 'postgres';
   const table = quote(dialect, model.schema ?? postgresSchemaOf(adapter), model.table);
-  const largest = `CAST(MAX(${quote(dialect, field.column)}) AS ${dialect === 'mysql' ? 'CHAR' : 'TEXT'})`;
-  return (await reader.$queryRawUnsafe(`SELECT ${largest} AS largest FROM ${table}`))[0]?.largest;
+  return (await reader.$queryRawUnsafe(largestKeySql(dialect, table, field.column)))[0]?.largest;
 }

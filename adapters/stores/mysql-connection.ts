@@ -12,7 +12,7 @@ type Callback<T> = (error: Error | null, result: T) => void;
 export type MysqlAnswer = unknown[][] | { affectedRows: number; insertId: unknown };
 
 interface CoreConnection {
-  stream: { ref?(): void; unref?(): void };
+  stream: { ref?(): void; unref?(): void; destroy(): void };
   on(event: 'error', listener: () => void): void;
   query(sql: string, callback: Callback<MysqlAnswer>): void;
   execute(sql: string, parameters: string[], callback: Callback<MysqlAnswer>): void;
@@ -37,6 +37,9 @@ const PLAIN_RESULTS = {
 
 /** A server-wide autocommit=0 would leave every grant uncommitted. */
 export const MYSQL_SESSION = "SET autocommit = 1, NAMES 'utf8mb4'";
+
+/** A polite close queues behind a hung query, so after this long the socket is dropped. */
+export const CLOSING_GRACE_MS = 1000;
 
 export function mysqlResult(answer: MysqlAnswer): SqlResult {
   if (Array.isArray(answer)) return { rows: answer, changed: 0 };
@@ -73,6 +76,9 @@ function connectLike(template: CorePool): SqlConnection {
   return {
     query: async (sql, parameters = []) => mysqlResult(await (await opened)(sql, parameters)),
     keepAlive: (on) => (on ? stream?.ref?.() : stream?.unref?.()),
-    close: () => pool.end(() => {}),
+    close() {
+      pool.end(() => {});
+      setTimeout(() => stream?.destroy(), CLOSING_GRACE_MS).unref();
+    },
   };
 }

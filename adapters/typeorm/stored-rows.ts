@@ -1,4 +1,5 @@
 import type { InsertQueryBuilder, ObjectLiteral, QueryRunner } from 'typeorm';
+import { largestKeySql } from '../shared/largest-key.js';
 import { quote } from '../stores/schema.js';
 import type { ColumnMetadata } from './column-mapping.js';
 import type { KeyedEntity } from './insert.js';
@@ -15,8 +16,7 @@ export class StoredRows {
   ) {}
 
   async largestKey(column: ColumnMetadata): Promise<unknown> {
-    const text = this.entity.dialect === 'mysql' ? 'CHAR' : 'TEXT';
-    const sql = `SELECT CAST(MAX(${this.quote(column.databaseName)}) AS ${text}) AS largest FROM ${this.table}`;
+    const sql = largestKeySql(this.entity.dialect, this.table, column.databaseName);
     const [{ largest }] = await this.onPrimary((runner) => runner.query(sql));
     return largest;
   }

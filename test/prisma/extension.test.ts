@@ -6,7 +6,7 @@ import { bigIntReplacer, keyflake } from 'keyflake/prisma';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { describeOn, freshDatabase, heldLeases, SQL, sql } from '../support/databases.js';
-import { expectAscending, typed } from '../support/helpers.js';
+import { expectAscending, faultyLink, typed } from '../support/helpers.js';
 import { migratedDatabase, openClient, prismaProject } from './support.js';
 
 const MODELS = {
@@ -170,6 +170,20 @@ test('a client without the private parts that we read is refused by name', () =>
   expect(() => keyflake({ models: {} })({ _runtimeDataModel: { models: {} } })).toThrow(
     typed('UNSUPPORTED', /inlineSchema/),
   );
+});
+
+describeOn(['mysql', 'postgres'], 'a server that hangs', (kind) => {
+  test('ends in a timeout, leaves no connection stuck, and is used again when it answers', async () => {
+    const link = await faultyLink(await migratedDatabase(kind));
+    const { extend } = await openClient(kind, link.url);
+    const db = extend({ Order: { kind: 'ticket', strict: true } }, { lease: { timeoutMs: 2000 } });
+    const first = await db.order.create({ data: {} });
+    link.hung = true;
+    await expect(db.order.create({ data: {} })).rejects.toEqual(typed('STORE_TIMEOUT'));
+    await expect.poll(() => link.stuck.size).toBe(0);
+    link.hung = false;
+    expectAscending([first.id, (await db.order.create({ data: {} })).id]);
+  });
 });
 
 describeOn(['postgres'], "an adapter round the user's pool", (kind) => {

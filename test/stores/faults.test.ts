@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { createTickets, decodeSnowflake, leaseSnowflake } from 'keyflake';
-import { mysqlStore, postgresStore, sqliteStore, storeSchema } from 'keyflake/stores';
+import { mongoStore, mysqlStore, postgresStore, sqliteStore, storeSchema } from 'keyflake/stores';
+import { MongoClient } from 'mongodb';
 import mysql from 'mysql2';
 import { expect, onTestFinished, test } from 'vitest';
 import { startMongod } from '../../bench/servers/mongod.js';
@@ -68,9 +69,10 @@ describeOn(['mysql', 'mariadb', 'postgres', 'mongodb'], 'a failing server', (kin
     const first = await tickets.next();
     link.hung = true;
     await expect(tickets.next()).rejects.toEqual(typed('STORE_TIMEOUT'));
+    // MongoDB's driver has a pool, and closes and retries by its own rules.
+    if (kind !== 'mongodb') await expect.poll(() => link.stuck.size).toBe(0);
     link.hung = false;
     const second = await tickets.next();
-    // MongoDB's driver has a pool, and retries by its own rules.
     if (kind !== 'mongodb') link.cut();
     expectAscending([first, second, await tickets.next()]);
   });
@@ -132,6 +134,20 @@ describeOn(['mysql', 'mariadb'], "the user's pool settings", (kind) => {
     const ids = await leaseSnowflake({ store, owner: '😀' });
     expect(await heldLeases(url)).toMatchObject([{ owner: '😀' }]);
     await ids.close();
+  });
+});
+
+describeOn(['mongodb'], 'a counter that was set by hand as a double', (kind) => {
+  test('gives exact tickets', async () => {
+    const url = await freshDatabase(kind);
+    const client = new MongoClient(url, { useBigInt64: true });
+    onTestFinished(() => client.close());
+    await client
+      .db()
+      .collection('keyflake_counters')
+      .insertOne({ _id: 'c', lastTicket: 2 ** 60 });
+    const tickets = createTickets({ store: mongoStore(client.db()), name: 'c', strict: true });
+    expect([await tickets.next(), await tickets.next()]).toEqual([2n ** 60n + 1n, 2n ** 60n + 2n]);
   });
 });
 

@@ -72,16 +72,23 @@ export async function faultyLink(url) {
   const port = Number(target.port);
   const host = target.hostname;
   const sockets = new Set();
-  const link = { hung: false, refusing: false, cut: () => [...sockets].map((socket) => socket.destroy()) };
+  const link = {
+    hung: false,
+    refusing: false,
+    /** The clients' connections that lost traffic and are still open. */
+    stuck: new Set(),
+    cut: () => [...sockets].map((socket) => socket.destroy()),
+  };
   const server = createServer((near) => {
     if (link.refusing) return near.destroy();
     const far = connect(port, host);
+    near.on('close', () => link.stuck.delete(near));
     for (const [from, to] of [
       [near, far],
       [far, near],
     ]) {
       sockets.add(from);
-      from.on('data', (data) => link.hung || to.write(data));
+      from.on('data', (data) => (link.hung ? link.stuck.add(near) : to.write(data)));
       from.on('error', () => {}).on('close', () => to.destroy());
     }
   }).listen(0, '127.0.0.1');
