@@ -8,7 +8,7 @@ import { type Collection, MongoClient } from 'mongodb';
 import mongoose from 'mongoose';
 import { DataSource, EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
 import { PrismaClient } from '../../examples/prisma/generated/client.js';
-import { startMongod } from '../servers/mongod.js';
+import { startReplicaSet } from '../servers/mongod.js';
 import { type Contender, compare, type Line } from './compare.js';
 
 const ROWS = 10_000;
@@ -85,7 +85,7 @@ export async function* adapterLines(): AsyncGenerator<Line> {
   yield typeorm();
   yield prisma();
 
-  const server = await startMongod().catch(
+  const server = await startReplicaSet().catch(
     (error) => void console.warn(`SKIPPED MongoDB and Mongoose: ${error.message}`),
   );
   if (!server) return;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import { startMongod } from '../../bench/servers/mongod.js';
+import { startReplicaSet } from '../../bench/servers/mongod.js';
 import { startMysqld } from '../../bench/servers/mysqld.js';
 import { startPostgres } from '../../bench/servers/postgres.js';
 
@@ -32,5 +32,20 @@ export const DATABASES = {
   }),
   mysql: killable(startMysqld),
   postgres: killable(startPostgres),
-  mongodb: killable(startMongod),
+  // Connected directly, the driver also talks to a restarted server that is not yet primary.
+  mongodb: killable(async () => (await startReplicaSet()).primary()),
+  async 'mongodb-failover'() {
+    const { url, primary, stop } = await startReplicaSet(3);
+    return {
+      url,
+      stop,
+      async outage() {
+        const old = await primary();
+        await old.kill('SIGKILL');
+        // It stays down until another has taken over.
+        await primary();
+        await old.start();
+      },
+    };
+  },
 };

@@ -1,4 +1,4 @@
-// npm run chaos [-- sqlite mysql postgres mongodb --ids 10000000]
+// npm run chaos [-- sqlite mysql postgres mongodb mongodb-failover --ids 10000000]
 import { parseArgs } from 'node:util';
 import { checkChoice, checkInteger } from '../../src/input/options.js';
 import { chaos } from './chaos.js';
