@@ -10,8 +10,6 @@ export function visitNewRows(
   args: Data,
   found: (model: string, data: Data) => void,
 ): void {
-  const relationsOf = new Map<string, [field: string, model: string][]>();
-
   function create(model: string, input: unknown): void {
     for (const data of objects(input)) {
       found(model, data);
@@ -26,7 +24,7 @@ export function visitNewRows(
 
   // Only relation fields are followed, so a Json value that looks like a nested write is left alone.
   function followRelations(model: string, data: Data): void {
-    for (const [field, related] of relations(model)) {
+    for (const { name: field, type: related } of schema.get(model)?.relations ?? []) {
       if (data[field] === undefined) continue;
       for (const write of objects(data[field])) {
         create(related, write.create);
@@ -49,16 +47,6 @@ export function visitNewRows(
     // With a field named "data", Prisma takes the wrapper only if the inner names are all fields.
     const inner = objects(update.data).flatMap(Object.keys);
     return Object.keys(update).length === 1 && inner.length > 0 && inner.every((name) => fields.has(name));
-  }
-
-  function relations(model: string) {
-    let list = relationsOf.get(model);
-    if (!list) {
-      const fields = [...(schema.get(model)?.fields.values() ?? [])];
-      list = fields.filter((field) => field.isRelation).map((field) => [field.name, field.type]);
-      relationsOf.set(model, list);
-    }
-    return list;
   }
 
   if (operation === 'upsert') upsert(modelName, args);

@@ -5,7 +5,6 @@ export interface Field {
   column: string;
   /** A scalar type or, for a relation, the related model. */
   type: string;
-  isRelation: boolean;
   isList: boolean;
   isId: boolean;
   isForeignKey: boolean;
@@ -19,6 +18,8 @@ export interface Model {
   schema?: string;
   isView: boolean;
   fields: Map<string, Field>;
+  /** The fields that lead to other models. */
+  relations: Field[];
 }
 
 /** The private parts of a client that we read. A test pins them. */
@@ -59,7 +60,6 @@ export function readSchema(client: object): Map<string, Model> {
         name: field.name,
         column: field.dbName ?? field.name,
         type: field.type,
-        isRelation: field.kind === 'object',
         isList: /^\s*\S+\s+\w+\[\]/.test(line),
         isId:
           /@id\b/.test(line) ||
@@ -70,7 +70,8 @@ export function readSchema(client: object): Map<string, Model> {
       };
     };
     const described = new Map(fields.map((field) => [field.name, describe(field)]));
-    return { name, table: dbName ?? name, schema, isView: keyword === 'view', fields: described };
+    const relations = fields.filter((field) => field.kind === 'object').map(describe);
+    return { name, table: dbName ?? name, schema, isView: keyword === 'view', fields: described, relations };
   });
   return new Map(models.map((model) => [model.name, model]));
 }
