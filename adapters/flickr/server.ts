@@ -9,7 +9,6 @@ import { OwnConnection, type Query } from '../stores/own-connection.js';
 import { quote } from '../stores/schema.js';
 import { describe, type Share } from './share.js';
 
-const DUPLICATE_ENTRY = 1062;
 const AUTO_INCREMENT_FAILED = 1467;
 const OUT_OF_RANGE = 1264;
 const SETTINGS = '@@global.auto_increment_increment, @@global.auto_increment_offset';
@@ -110,7 +109,7 @@ export class TicketServer {
         { cause },
       );
     }
-    if ([DUPLICATE_ENTRY, AUTO_INCREMENT_FAILED, OUT_OF_RANGE].includes(Object(cause).errno)) {
+    if (failure === 'duplicate' || [AUTO_INCREMENT_FAILED, OUT_OF_RANGE].includes(Object(cause).errno)) {
       throw new KeyflakeError(
         'COUNTER_EXHAUSTED',
         `${this.table} on ${this.name} has reached the maximum of its id column. Widen the column.`,

@@ -20,6 +20,12 @@ export function toBson(driver: Driver, type: KeyType, key: Key): unknown {
   return type === 'uuid' ? new driver.UUID(key as string) : new driver.ObjectId(key as string);
 }
 
+/** Reads a string or a number as a key of the type, and leaves any other value alone. */
+export function parseIfPlain(driver: Driver, type: KeyType, value: unknown): unknown {
+  const isPlain = typeof value === 'string' || typeof value === 'number';
+  return isPlain ? toBson(driver, type, parseKey(type, value)) : value;
+}
+
 function typeOf(id: unknown): KeyType | undefined {
   const { _bsontype: bson, sub_type: subtype } = Object(Object(id).toBSON?.() ?? id);
   if (typeof id === 'bigint' || typeof id === 'number' || bson === 'Long' || bson === 'Int32')
@@ -67,9 +73,8 @@ export class CollectionKeys implements KeyTarget {
   cast(id: unknown): unknown {
     const { type } = this.spec;
     if (!this.rules.castGiven || this.rules.allowMixedIds || id === undefined || id === null) return id;
-    if (typeof id === 'string' || typeof id === 'number')
-      return toBson(this.driver, type, parseKey(type, id));
-    if (typeOf(id) === type) return id;
+    const parsed = parseIfPlain(this.driver, type, id);
+    if (typeOf(parsed) === type) return parsed;
     throw this.mixed(`was given ${show(id)} as an _id. Give one of that type or none`);
   }
 

@@ -1,8 +1,7 @@
 import mongoose, { type Document, type Query, type Schema } from 'mongoose';
 import { KeyflakeError } from '../../src/errors.js';
-import { type MongoKeyOptions, toBson } from '../mongodb/collection-keys.js';
+import { type MongoKeyOptions, parseIfPlain, toBson } from '../mongodb/collection-keys.js';
 import { type KeyChoice, type KeySpec, keySpec } from '../shared/key-spec.js';
-import { parseKey } from '../shared/key-value.js';
 import { localKey } from '../shared/keyring.js';
 import { supportBigInts } from './exact-integers.js';
 import { writeIdsAsText } from './json.js';
@@ -66,12 +65,10 @@ function defineId(schema: Schema, spec: KeySpec, models: ModelKeys): void {
       `The schema declares _id as ${declared.instance}, which cannot hold a ${spec.kind} key. Declare it as ${type}, or leave it out.`,
     );
   }
-  const isText = (value: unknown) => typeof value === 'string' || typeof value === 'number';
   schema.add({
     _id: {
       type,
-      set: (value: unknown) =>
-        isText(value) ? toBson(driver, spec.type, parseKey(spec.type, value)) : value,
+      set: (value: unknown) => parseIfPlain(driver, spec.type, value),
       default(this: unknown) {
         // Upserts ask for defaults too; the driver's side knows better whether they need an _id.
         if (!(this instanceof mongoose.Document) || !this.isNew) return undefined;
