@@ -35,14 +35,10 @@ export class ThrowawayServer {
     return this.plan.url;
   }
 
-  get pid(): number | undefined {
-    return this.child?.pid;
-  }
-
-  async start(extraArgs: string[] = []): Promise<this> {
+  async start(): Promise<this> {
     const { command, args, options, ready } = this.plan;
     // In its own process group, so that Ctrl-C reaches us first and the server outlives our clean-up.
-    const child = spawn(command, [...args, ...extraArgs], {
+    const child = spawn(command, args, {
       ...options,
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe'],

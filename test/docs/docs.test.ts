@@ -1,8 +1,8 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { storeSchema } from 'keyflake/stores';
-import { expect, onTestFinished, test } from 'vitest';
-import { scratchFolder } from '../support/databases.js';
+import { expect, test } from 'vitest';
+import { projectScratchFolder } from '../support/databases.js';
 import { succeed } from '../support/helpers.js';
 
 const PAGES = [
@@ -25,8 +25,7 @@ const GIVEN = `
   declare const poolA: import('mysql2').Pool, poolB: import('mysql2/promise').Pool, poolC: typeof poolB;`;
 
 test('every TypeScript snippet compiles against the built package', async () => {
-  mkdirSync('.cache', { recursive: true });
-  const folder = scratchFolder(onTestFinished, resolve('.cache'));
+  const folder = projectScratchFolder();
   const snippets = PAGES.flatMap((page) =>
     [...read(page).matchAll(/```ts\n(.*?)```/gs)].map(([, code], index) => [
       `${basename(page)}-${index}.ts`,

@@ -1,6 +1,6 @@
 import { describe, onTestFinished, test } from 'vitest';
 import { startReplicaSet } from '../../bench/servers/mongod.js';
-import { expectAscending, succeed } from '../support/helpers.js';
+import { expectAscending, idsIn, succeed } from '../support/helpers.js';
 import { locate } from '../support/servers.js';
 
 describe.runIf(locate('mongod'))('when the primary steps down', () => {
@@ -10,7 +10,7 @@ describe.runIf(locate('mongod'))('when the primary steps down', () => {
       const { url, stop } = await startReplicaSet();
       onTestFinished(stop);
       const output = await succeed('node', ['test/mongodb/step-down.js', client, url]);
-      expectAscending(output.trim().split('\n').map(BigInt));
+      expectAscending(idsIn(output));
     },
   );
 });

@@ -1,11 +1,11 @@
-import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
 import { PrismaMariaDb } from '@prisma/adapter-mariadb';
 import { PrismaPg } from '@prisma/adapter-pg';
 import { keyflake } from 'keyflake/prisma';
 import { onTestFinished } from 'vitest';
-import { freshDatabase, scratchFolder, sql } from '../support/databases.js';
+import { freshDatabase, projectScratchFolder, sql } from '../support/databases.js';
 import { succeed } from '../support/helpers.js';
 
 const ADAPTERS = {
@@ -15,7 +15,7 @@ const ADAPTERS = {
 };
 
 export async function openClient(kind, url, adapter = ADAPTERS[kind](url)) {
-  const { PrismaClient, Prisma } = await import(`./generated/${kind}/client/client.ts`);
+  const { PrismaClient } = await import(`./generated/${kind}/client/client.ts`);
   const base = new PrismaClient({ adapter });
   onTestFinished(() => base.$disconnect());
   function extend(models, options = {}, client = base) {
@@ -23,7 +23,7 @@ export async function openClient(kind, url, adapter = ADAPTERS[kind](url)) {
     onTestFinished(() => db.$disconnect());
     return db;
   }
-  return { base, extend, Prisma };
+  return { base, extend };
 }
 
 /** Runs the real Prisma command in a project with the given config. */
@@ -32,8 +32,7 @@ export function prismaProject(
   url,
   config = 'export default { datasource: { url: process.env.DATABASE_URL } };',
 ) {
-  mkdirSync('.cache', { recursive: true });
-  const cwd = scratchFolder(onTestFinished, resolve('.cache'));
+  const cwd = projectScratchFolder();
   copyFileSync(`test/prisma/generated/${kind}/schema.prisma`, join(cwd, 'schema.prisma'));
   writeFileSync(join(cwd, 'prisma.config.ts'), config);
   const env = { ...process.env, CHECKPOINT_DISABLE: '1', DATABASE_URL: url.replace('sqlite:', 'file:') };

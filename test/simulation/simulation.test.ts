@@ -1,7 +1,7 @@
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
-import { scratchFolder } from '../support/databases.js';
+import { expect, test } from 'vitest';
+import { projectScratchFolder } from '../support/databases.js';
 import { simulate } from './simulate.js';
 
 const SEEDS = 400;
@@ -43,8 +43,7 @@ test.each([
   ["ignores its range's end", 'snowflake/sequencer.ts', 'tick > this.lastAllowed', 'false'],
   ["releases below its range's start", 'lease/lease.ts', 'Math.max(grant.from, usedUntil)', 'usedUntil'],
 ])('a copy of the source that %s is caught', async (name, file, sound, broken) => {
-  mkdirSync('.cache', { recursive: true });
-  const copy = scratchFolder(onTestFinished, resolve('.cache'));
+  const copy = projectScratchFolder();
   cpSync('src', copy, { recursive: true });
   const source = readFileSync(join(copy, file), 'utf8');
   expect(source).toMatch(sound);

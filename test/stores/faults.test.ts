@@ -12,6 +12,7 @@ import {
   expectAscending,
   expectDistinct,
   faultyLink,
+  idsIn,
   start,
   succeed,
   times,
@@ -20,7 +21,6 @@ import {
 import { locate } from '../support/servers.js';
 
 const MINT = 'test/stores/mint.js';
-const idsIn = (output) => output.trim().split('\n').map(BigInt);
 
 describeOn([...SQL, 'mongodb'], 'real processes', (kind) => {
   test('start at once on an empty database, and exit without closing anything', async () => {

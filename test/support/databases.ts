@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { MongoClient } from 'mongodb';
 import mysql from 'mysql2/promise';
@@ -27,6 +27,12 @@ export function scratchFolder(cleanUp = onTestFinished, parent = tmpdir()) {
   const folder = mkdtempSync(join(parent, 'keyflake-test-'));
   cleanUp(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
+}
+
+/** Inside the checkout, so that code there finds the project's packages. */
+export function projectScratchFolder() {
+  mkdirSync('.cache', { recursive: true });
+  return scratchFolder(onTestFinished, resolve('.cache'));
 }
 
 /** Runs one statement on a connection of its own. Integers come back as text. */

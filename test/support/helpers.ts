@@ -13,6 +13,8 @@ export const typed = (code, message = /./) =>
 
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 
+export const idsIn = (output) => output.trim().split('\n').map(BigInt);
+
 export function expectAscending(ids) {
   expect(ids.length).toBeGreaterThan(1);
   expect(ids.findIndex((id, index) => index > 0 && !(ids[index - 1] < id))).toBe(-1);

@@ -9,8 +9,8 @@ const DENIED = [1044, 1142, 1143, 1227];
 const SPLITS = "SELECT count FROM information_schema.innodb_metrics WHERE name = 'index_page_splits'";
 
 function columnType({ column, width }: BenchKey): string {
-  if (column === 'auto' || column === 'integer')
-    return column === 'auto' ? 'BIGINT AUTO_INCREMENT' : 'BIGINT';
+  if (column === 'auto') return 'BIGINT AUTO_INCREMENT';
+  if (column === 'integer') return 'BIGINT';
   return column === 'text' ? `CHAR(${width}) CHARACTER SET ascii COLLATE ascii_bin` : `BINARY(${width})`;
 }
 
