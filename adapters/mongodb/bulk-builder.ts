@@ -1,5 +1,5 @@
 import type { Document } from 'mongodb';
-import { wrapMethod } from '../shared/wrap-method.js';
+import { wrapMethod } from '../kit/wrap-method.js';
 import type { CollectionKeys } from './collection-keys.js';
 import { castFilter } from './filters.js';
 import { keyWriteNow } from './writes.js';

@@ -1,8 +1,8 @@
 import type * as mongodb from 'mongodb';
 import { KeyflakeError, show } from '../../src/errors.js';
-import type { KeySpec, KeyType } from '../shared/key-spec.js';
-import { type Key, parseKey } from '../shared/key-value.js';
-import type { KeyOptions, Keyring, KeyTarget } from '../shared/keyring.js';
+import type { KeySpec, KeyType } from '../kit/key-spec.js';
+import { type Key, parseKey } from '../kit/key-value.js';
+import type { KeyOptions, Keyring, KeyTarget } from '../kit/keyring.js';
 
 /** The copy of the driver in use; Mongoose may bring its own. */
 export type Driver = Pick<

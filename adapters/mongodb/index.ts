@@ -1,7 +1,7 @@
 import * as driver from 'mongodb';
 import { KeyflakeError } from '../../src/errors.js';
-import { type KeyChoice, keySpec } from '../shared/key-spec.js';
-import { localKey } from '../shared/keyring.js';
+import { type KeyChoice, keySpec } from '../kit/key-spec.js';
+import { localKey } from '../kit/keyring.js';
 import { type MongoKeyOptions, toBson } from './collection-keys.js';
 import { interceptDriver } from './intercept.js';
 import { markFactory, registerCollection } from './registry.js';

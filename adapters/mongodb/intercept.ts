@@ -1,6 +1,6 @@
 import type { Collection, Db, DbOptions, Document, MongoClient } from 'mongodb';
 import { processWide } from '../../src/process-wide.js';
-import { wrapMethod } from '../shared/wrap-method.js';
+import { wrapMethod } from '../kit/wrap-method.js';
 import { interceptBulkBuilder } from './bulk-builder.js';
 import type { CollectionKeys, Driver } from './collection-keys.js';
 import { castFilter } from './filters.js';

@@ -1,8 +1,8 @@
 import type { Collection, MongoClient, PkFactory } from 'mongodb';
 import { KeyflakeError } from '../../src/errors.js';
 import { processWide } from '../../src/process-wide.js';
-import type { KeySpec } from '../shared/key-spec.js';
-import { Keyring } from '../shared/keyring.js';
+import type { KeySpec } from '../kit/key-spec.js';
+import { Keyring } from '../kit/keyring.js';
 import { mongoStore } from '../stores/mongodb.js';
 import { CollectionKeys, type Driver, type MongoKeyOptions } from './collection-keys.js';
 

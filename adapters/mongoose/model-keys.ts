@@ -1,8 +1,8 @@
 import mongoose, { type Document, type Model } from 'mongoose';
+import type { KeySpec } from '../kit/key-spec.js';
 import type { CollectionKeys, Driver, MongoKeyOptions } from '../mongodb/collection-keys.js';
 import { interceptDriver } from '../mongodb/intercept.js';
 import { registerCollection } from '../mongodb/registry.js';
-import type { KeySpec } from '../shared/key-spec.js';
 
 export type AnyModel = Model<unknown>;
 

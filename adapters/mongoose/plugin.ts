@@ -1,8 +1,8 @@
 import mongoose, { type Document, type Query, type Schema } from 'mongoose';
 import { KeyflakeError } from '../../src/errors.js';
+import { type KeyChoice, type KeySpec, keySpec } from '../kit/key-spec.js';
+import { localKey } from '../kit/keyring.js';
 import { type MongoKeyOptions, parseIfPlain, toBson } from '../mongodb/collection-keys.js';
-import { type KeyChoice, type KeySpec, keySpec } from '../shared/key-spec.js';
-import { localKey } from '../shared/keyring.js';
 import { supportBigInts } from './exact-integers.js';
 import { writeIdsAsText } from './json.js';
 import { type AnyModel, driver, ModelKeys, modelOf } from './model-keys.js';

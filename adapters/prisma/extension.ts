@@ -1,8 +1,8 @@
 import { invalidOption } from '../../src/input/options.js';
-import type { KeyChoice } from '../shared/key-spec.js';
-import { type Key, parseKey } from '../shared/key-value.js';
-import { type KeyOptions, Keyring } from '../shared/keyring.js';
-import { largestKeySql } from '../shared/largest-key.js';
+import type { KeyChoice } from '../kit/key-spec.js';
+import { type Key, parseKey } from '../kit/key-value.js';
+import { type KeyOptions, Keyring } from '../kit/keyring.js';
+import { largestKeySql } from '../kit/largest-key.js';
 import { quote } from '../stores/schema.js';
 import { type DriverAdapter, postgresSchemaOf } from './driver-adapter.js';
 import { fieldValue, type KeyedField, keyedFields } from './keyed-fields.js';

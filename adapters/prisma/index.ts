@@ -1,2 +1,2 @@
-export { bigIntReplacer } from '../shared/json.js';
+export { bigIntReplacer } from '../kit/json.js';
 export { type KeyflakeOptions, keyflake } from './extension.js';

@@ -1,8 +1,8 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
-import { type KeyChoice, type KeySpec, keySpec } from '../shared/key-spec.js';
-import { KEY_WIDTH, type Key, keyToBytes } from '../shared/key-value.js';
-import type { KeyTarget } from '../shared/keyring.js';
+import { type KeyChoice, type KeySpec, keySpec } from '../kit/key-spec.js';
+import { KEY_WIDTH, type Key, keyToBytes } from '../kit/key-value.js';
+import type { KeyTarget } from '../kit/keyring.js';
 import type { Field, Model } from './schema.js';
 
 export interface KeyedField extends KeyTarget {

@@ -6,7 +6,7 @@ import {
   type KeyKind,
   keySpec,
   type TicketChoice,
-} from '../shared/key-spec.js';
+} from '../kit/key-spec.js';
 import { markAsKey } from './column-mapping.js';
 
 export interface KeyColumnOptions

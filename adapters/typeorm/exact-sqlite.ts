@@ -1,4 +1,4 @@
-import { wrapMethod } from '../shared/wrap-method.js';
+import { wrapMethod } from '../kit/wrap-method.js';
 
 interface Statement {
   reader: boolean;

@@ -1,7 +1,7 @@
 import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../../src/errors.js';
-import type { Key } from '../shared/key-value.js';
-import type { Keyring, KeyTarget } from '../shared/keyring.js';
+import type { Key } from '../kit/key-value.js';
+import type { Keyring, KeyTarget } from '../kit/keyring.js';
 import type { SqlDialect } from '../stores/schema.js';
 import { type ColumnMetadata, type KeyDefinition, toProperty } from './column-mapping.js';
 import { copyOf, getKey, setKey } from './row-values.js';

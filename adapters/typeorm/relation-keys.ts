@@ -1,8 +1,8 @@
 import { type EntityMetadata, type ObjectLiteral, RelationQueryBuilder } from 'typeorm';
 import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
-import { bigIntReplacer } from '../shared/json.js';
-import { wrapMethod } from '../shared/wrap-method.js';
+import { bigIntReplacer } from '../kit/json.js';
+import { wrapMethod } from '../kit/wrap-method.js';
 import { bytesWriterOf, isKeyLike } from './column-mapping.js';
 import { copyOf, setKey } from './row-values.js';
 

@@ -1,5 +1,5 @@
 import type { InsertQueryBuilder, ObjectLiteral, QueryRunner } from 'typeorm';
-import { largestKeySql } from '../shared/largest-key.js';
+import { largestKeySql } from '../kit/largest-key.js';
 import { quote } from '../stores/schema.js';
 import type { ColumnMetadata } from './column-mapping.js';
 import type { KeyedEntity } from './insert.js';

@@ -7,8 +7,8 @@ import {
 } from 'typeorm';
 import { KeyflakeError } from '../../src/errors.js';
 import { processWide } from '../../src/process-wide.js';
-import { type KeyOptions, Keyring } from '../shared/keyring.js';
-import { wrapMethod } from '../shared/wrap-method.js';
+import { type KeyOptions, Keyring } from '../kit/keyring.js';
+import { wrapMethod } from '../kit/wrap-method.js';
 import { type ColumnMetadata, definitionOf, type KeyDefinition, mapColumn } from './column-mapping.js';
 import { dialectOf, storeOf } from './database.js';
 import { readIntegersExactly } from './exact-sqlite.js';

@@ -1,7 +1,7 @@
 // npm run bench:ids [-- <group>… --db <url for tickets>]
 import { parseArgs } from 'node:util';
-import { printTable } from '../../src/cli/output.js';
 import { checkChoice } from '../../src/input/options.js';
+import { formatTable } from '../table.js';
 import { adapterLines } from './adapters.js';
 import { generatorLines } from './generators.js';
 import { publicIdLines } from './public-ids.js';
@@ -27,4 +27,4 @@ for (const name of positionals.length > 0
     rows.push([what, ours, against, theirs, times(ratio), verdict]);
   }
 }
-await printTable(['', 'ours', 'against', 'theirs', 'ratio', 'target'], rows);
+console.log(formatTable(['', 'ours', 'against', 'theirs', 'ratio', 'target'], rows));

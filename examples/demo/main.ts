@@ -89,7 +89,7 @@ await demonstrate((values.db ?? positionals[0])?.trim() ?? `sqlite:${join(folder
 console.log('\nWhat the choice of key does to inserts (npm run bench has more):\n');
 const short = ['--rows', '60k', '--cache', '1', '--repeats', '1', '--keys', 'snowflake,uuidv7,uuidv4'];
 const [code] = await once(
-  fork(new URL('../../dist/esm/src/cli/main.js', import.meta.url), ['bench', ...short], { execArgv: [] }),
+  fork(new URL('../../dist/esm/cli/main.js', import.meta.url), ['bench', ...short], { execArgv: [] }),
   'exit',
 );
 process.exitCode ||= code;

@@ -5,7 +5,7 @@ import { connect, createServer } from 'node:net';
 import { resolve } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
 
-export const CLI = resolve('dist/esm/src/cli/main.js');
+export const CLI = resolve('dist/esm/cli/main.js');
 
 /** Matches a KeyflakeError, in `toThrow` or `toEqual`. */
 export const typed = (code, message = /./) =>

@@ -1,13 +1,13 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
-import { KeyflakeError } from '../errors.js';
-import { parseIntegerId } from '../input/integer-id.js';
-import { invalidId, unwrapPasted } from '../input/pasted.js';
-import { decodeObjectId, parseObjectId } from '../object-id/decode.js';
-import { decodeSnowflake } from '../snowflake/codec.js';
-import type { SnowflakeLayout } from '../snowflake/layout.js';
-import { decodeUuid } from '../uuid/decode.js';
-import { parseUuid } from '../uuid/text.js';
+import { KeyflakeError } from '../src/errors.js';
+import { parseIntegerId } from '../src/input/integer-id.js';
+import { invalidId, unwrapPasted } from '../src/input/pasted.js';
+import { decodeObjectId, parseObjectId } from '../src/object-id/decode.js';
+import { decodeSnowflake } from '../src/snowflake/codec.js';
+import type { SnowflakeLayout } from '../src/snowflake/layout.js';
+import { decodeUuid } from '../src/uuid/decode.js';
+import { parseUuid } from '../src/uuid/text.js';
 import { epochOption, type LayoutFlags, layoutOf, layoutOption } from './options.js';
 import { fail, print } from './output.js';
 

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import Table from 'cli-table3';
-import { KeyflakeError, reasonOf } from '../errors.js';
+import { formatTable } from '../bench/table.js';
+import { KeyflakeError, reasonOf } from '../src/errors.js';
 
 /** Aborted by a closed pipe and, after `cleanUpOnSignals`, by Ctrl-C. */
 export const interruption = new AbortController();
@@ -27,9 +27,7 @@ export async function print(text: string): Promise<void> {
 }
 
 export function printTable(head: string[], rows: string[][]): Promise<void> {
-  const table = new Table({ head, style: { head: [], border: [], compact: true } });
-  table.push(...rows);
-  return print(table.toString());
+  return print(formatTable(head, rows));
 }
 
 export function fail(error: unknown, context = ''): void {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
-import { SQL_DIALECTS, type SqlDialect, storeSchema } from '../../adapters/stores/schema.js';
+import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
+import { SQL_DIALECTS, type SqlDialect, storeSchema } from '../adapters/stores/schema.js';
 import { print } from './output.js';
 
 const ALIASES = new Map([

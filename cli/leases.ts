@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
-import { checkName, checkTimeout, invalidOption } from '../input/options.js';
-import { callStore } from '../store/call-store.js';
+import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
+import { checkName, checkTimeout, invalidOption } from '../src/input/options.js';
+import { callStore } from '../src/store/call-store.js';
 import { dbOption, namespaceOption, withStore } from './options.js';
 import { print, printTable } from './output.js';
 

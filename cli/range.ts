@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { decodeSnowflake, snowflakeRange } from '../snowflake/codec.js';
+import { decodeSnowflake, snowflakeRange } from '../src/snowflake/codec.js';
 import { epochOption, type LayoutFlags, layoutOf, layoutOption } from './options.js';
 import { print } from './output.js';
 

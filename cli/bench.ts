@@ -2,11 +2,11 @@ import { access, constants, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SingleBar } from 'cli-progress';
 import type { Command } from 'commander';
-import { KEY_NAMES } from '../../bench/insert/keys.js';
-import { renderPage } from '../../bench/insert/page.js';
-import { notes, tables } from '../../bench/insert/presentation.js';
-import { type BenchOptions, runBenchmark } from '../../bench/insert/run.js';
-import { checkChoice } from '../input/options.js';
+import { KEY_NAMES } from '../bench/insert/keys.js';
+import { renderPage } from '../bench/insert/page.js';
+import { notes, tables } from '../bench/insert/presentation.js';
+import { type BenchOptions, runBenchmark } from '../bench/insert/run.js';
+import { checkChoice } from '../src/input/options.js';
 import { wholeNumber } from './options.js';
 import { cleanUpOnSignals, interruption, print, printTable } from './output.js';
 

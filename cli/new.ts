@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { KEY_KINDS, LOCAL_GENERATORS } from '../../adapters/shared/key-spec.js';
-import { KeyflakeError } from '../errors.js';
-import { checkChoice } from '../input/options.js';
-import { createSnowflake } from '../snowflake/fixed.js';
-import { leaseSnowflake } from '../snowflake/leased.js';
-import { createTickets } from '../ticket/tickets.js';
+import { KEY_KINDS, LOCAL_GENERATORS } from '../adapters/kit/key-spec.js';
+import { KeyflakeError } from '../src/errors.js';
+import { checkChoice } from '../src/input/options.js';
+import { createSnowflake } from '../src/snowflake/fixed.js';
+import { leaseSnowflake } from '../src/snowflake/leased.js';
+import { createTickets } from '../src/ticket/tickets.js';
 import {
   dbOption,
   epochOption,

@@ -1,13 +1,13 @@
 import { InvalidArgumentError, Option } from 'commander';
-import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
-import { openStore } from '../../adapters/stores/open.js';
+import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
+import { openStore } from '../adapters/stores/open.js';
 import {
   LAYOUT_PRESETS,
   type LayoutPreset,
   resolveLayout,
   type SnowflakeLayout,
-} from '../snowflake/layout.js';
-import type { KeyStore } from '../store/key-store.js';
+} from '../src/snowflake/layout.js';
+import type { KeyStore } from '../src/store/key-store.js';
 
 const MULTIPLES: Record<string, number> = { '': 1, k: 1000, m: 1_000_000 };
 
