@@ -1,9 +1,7 @@
-import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
-import { checkName, checkTimeout, invalidOption } from '../src/input/options.js';
+import { checkName, checkTimeout } from '../src/input/options.js';
 import { callStore } from '../src/store/call-store.js';
-import { dbOption, namespaceOption, withStore } from './options.js';
+import { dbOption, namespaceOption, requireExistingDatabase, withStore } from './options.js';
 import { print, printTable } from './output.js';
 
 export function addLeases(program: Command): void {
@@ -14,16 +12,13 @@ export function addLeases(program: Command): void {
     .addOption(namespaceOption())
     .option('--json', 'a JSON array')
     .addHelpText('after', '\nExample:\n  keyflake leases --db postgres://localhost/shop')
-    .hook('preAction', (command) => {
-      // Opening a mistyped path would make an empty database there, and report no leases.
-      const { kind, location } = parseDatabaseUrl(command.opts().db);
-      if (kind === 'sqlite' && !existsSync(location))
-        throw invalidOption('The path in --db', location, 'an existing database');
-    })
+    .hook('preAction', requireExistingDatabase)
     .action((flags: { db: string; namespace: string; json?: boolean }) =>
       withStore(flags.db, async (store) => {
         const namespace = checkName('namespace', flags.namespace);
-        const { leases, now } = await callStore(store, checkTimeout(), () => store.readLeases(namespace));
+        const { leases, now } = await callStore({ store, timeoutMs: checkTimeout() }, (call) =>
+          store.readLeases(namespace, call),
+        );
         const rows = leases
           .filter((row) => row.token !== '')
           .sort((a, b) => a.workerId - b.workerId)

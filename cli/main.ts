@@ -7,6 +7,7 @@ import { addLeases } from './leases.js';
 import { addNew } from './new.js';
 import { fail, interruption, withoutPasswords } from './output.js';
 import { addRange } from './range.js';
+import { addRecover } from './recover.js';
 import { addSchema } from './schema.js';
 
 const { version } = createRequire(import.meta.url)('keyflake/package.json');
@@ -25,7 +26,7 @@ Examples:
   keyflake bench --html report.html`,
   );
 
-for (const add of [addNew, addInspect, addRange, addLeases, addSchema, addBench]) add(program);
+for (const add of [addNew, addInspect, addRange, addLeases, addRecover, addSchema, addBench]) add(program);
 
 await program.parseAsync().catch((error) => {
   if (!interruption.signal.aborted) fail(error);

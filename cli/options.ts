@@ -1,6 +1,8 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { existsSync } from 'node:fs';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
 import { openStore } from '../adapters/stores/open.js';
+import { invalidOption } from '../src/input/options.js';
 import {
   LAYOUT_PRESETS,
   type LayoutPreset,
@@ -43,4 +45,11 @@ export function layoutOf({ layout, epoch }: LayoutFlags): SnowflakeLayout {
 export async function withStore(url: string, use: (store: KeyStore) => Promise<void>): Promise<void> {
   const { store, close } = await openStore(parseDatabaseUrl(url));
   await use(store).finally(close);
+}
+
+/** Opening a mistyped path would make an empty database there, and find nothing in it. */
+export function requireExistingDatabase(command: Command): void {
+  const { kind, location } = parseDatabaseUrl(command.opts<{ db: string }>().db);
+  if (kind === 'sqlite' && !existsSync(location))
+    throw invalidOption('The path in --db', location, 'an existing database');
 }

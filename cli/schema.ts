@@ -1,13 +1,8 @@
 import type { Command } from 'commander';
 import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
-import { SQL_DIALECTS, type SqlDialect, storeSchema } from '../adapters/stores/schema.js';
+import { dialectNamed, SQL_DIALECTS } from '../adapters/stores/dialects/index.js';
+import { storeSchema } from '../adapters/stores/schema.js';
 import { print } from './output.js';
-
-const ALIASES = new Map([
-  ['postgresql', 'postgres'],
-  ['pg', 'postgres'],
-  ['mariadb', 'mysql'],
-]);
 
 export function addSchema(program: Command): void {
   program
@@ -21,8 +16,8 @@ export function addSchema(program: Command): void {
       const named = typed?.trim().toLowerCase() ?? (db === undefined ? undefined : parseDatabaseUrl(db).kind);
       if (named === 'mongodb')
         return print('-- MongoDB needs no schema: its collections are made on first use.');
-      for (const dialect of named === undefined ? SQL_DIALECTS : [ALIASES.get(named) ?? named]) {
-        const statements = storeSchema(dialect as SqlDialect, { schema });
+      for (const dialect of named === undefined ? SQL_DIALECTS : [dialectNamed(named).name]) {
+        const statements = storeSchema(dialect, { schema });
         await print(`-- ${dialect}\n${statements.join(';\n')};\n`);
       }
     });

@@ -49,8 +49,13 @@ export function show(value: unknown): string {
   return typeof value === 'function' ? 'a function' : String(value);
 }
 
+/** The fields by which drivers tell their errors apart. Anything may be thrown, so each may be absent. */
+export function detailsOf(error: unknown): { message?: string; code?: string | number; errno?: number } {
+  return typeof error === 'object' && error !== null ? error : {};
+}
+
 /** Node's connection errors can have an empty message and only a code. */
 export function reasonOf(error: unknown): string {
-  const { message, code } = Object(error) as { message?: string; code?: string };
-  return (message || code || String(error)).replace(/\.$/, '');
+  const { message, code } = detailsOf(error);
+  return String(message || code || error).replace(/\.$/, '');
 }

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { processWide } from './process-wide.js';
+import type { UsedTicks } from './snowflake/used-ticks.js';
 
 /** All that leases and tickets take from their surroundings, so that a simulation can stand in. */
 export interface Runtime {
@@ -8,13 +10,19 @@ export interface Runtime {
   elapsed(): number;
   /** Holds the thread for at most `ms`; the caller looks at the clock again. */
   block(ms: number): void;
+  /** Lets other work run for about `ms`. */
+  sleep(ms: number): Promise<void>;
   /** Returns a function that cancels the timer. */
   setTimer(ms: number, callback: () => void, keepAlive: boolean): () => void;
   random(): number;
   token(): string;
+  /** The process's one record for a layout and worker id. */
+  usedTicks(key: string): UsedTicks;
 }
 
 const neverNotified = new Int32Array(new SharedArrayBuffer(4));
+// Taken before a test can fake it, so that a wait for the next tick still ends.
+const realSetTimeout = setTimeout;
 
 export const nodeRuntime: Runtime = {
   now: () => Date.now(),
@@ -24,6 +32,7 @@ export const nodeRuntime: Runtime = {
     // A sleep overshoots, so the last two milliseconds are spun.
     if (ms > 2) Atomics.wait(neverNotified, 0, 0, ms - 2);
   },
+  sleep: (ms) => new Promise((resolve) => realSetTimeout(resolve, ms)),
   setTimer(ms, callback, keepAlive) {
     const timer = setTimeout(callback, ms);
     if (!keepAlive) timer.unref();
@@ -31,4 +40,10 @@ export const nodeRuntime: Runtime = {
   },
   random: () => Math.random(),
   token: () => randomUUID(),
+  usedTicks(key) {
+    const records = processWide('used-ticks', () => new Map<string, UsedTicks>());
+    const runs = records.get(key) ?? [];
+    records.set(key, runs);
+    return runs;
+  },
 };

@@ -1,13 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { KeyflakeError, reasonOf } from '../../src/errors.js';
+import { detailsOf, KeyflakeError, reasonOf } from '../../src/errors.js';
 import { checkName } from '../../src/input/options.js';
 import { callStore } from '../../src/store/call-store.js';
 import type { TicketRun } from '../../src/ticket/generator.js';
-import { MYSQL } from '../stores/mysql.js';
+import { ConnectionHandle } from '../stores/connection-handle.js';
+import { quote } from '../stores/dialects/index.js';
+import { MYSQL } from '../stores/dialects/mysql.js';
 import { type MysqlPool, mysqlConnector } from '../stores/mysql-connection.js';
-import { OwnConnection, type Query } from '../stores/own-connection.js';
-import { quote } from '../stores/schema.js';
+import type { SqlResult } from '../stores/own-connection.js';
+import { fingerprint } from '../stores/place.js';
 import { describe, type Share } from './share.js';
+
+type Query = (sql: string) => Promise<SqlResult>;
 
 const AUTO_INCREMENT_FAILED = 1467;
 const OUT_OF_RANGE = 1264;
@@ -21,7 +25,7 @@ export function misconfigured(server: string, problem: string): KeyflakeError {
 export class TicketServer {
   readonly name: string;
   readonly table: string;
-  private readonly connection: OwnConnection;
+  private readonly connection: ConnectionHandle;
 
   constructor(
     pool: MysqlPool,
@@ -31,7 +35,8 @@ export class TicketServer {
     const { name, connect } = mysqlConnector(pool);
     this.name = name;
     this.table = quote('mysql', checkName('table', table ?? 'Tickets64'));
-    this.connection = new OwnConnection(connect);
+    // Not shared with a store, since the scheme depends on the session's settings.
+    this.connection = new ConnectionHandle(connect, fingerprint(this));
   }
 
   /** The server's share, and the latest ticket in its table. */
@@ -77,8 +82,11 @@ export class TicketServer {
   }
 
   run<T>(task: (query: Query) => Promise<T>): Promise<T> {
-    return callStore(this, this.timeoutMs, () =>
-      this.connection.run(task).catch((error) => this.explain(error)),
+    const { connection, timeoutMs } = this;
+    return callStore({ store: this, timeoutMs }, () =>
+      connection
+        .call((signal) => connection.run((query) => task((sql) => query(sql, [])), signal))
+        .catch((error) => this.explain(error)),
     );
   }
 
@@ -96,20 +104,21 @@ export class TicketServer {
 
   private explain(cause: unknown): never {
     const failure = MYSQL.classify(cause);
+    const { errno = 0 } = detailsOf(cause);
     if (failure === 'missing-table') {
       throw misconfigured(
         this.name,
         `has no table ${this.table}. Name the table in the options, or add a new server with addFlickrServer()`,
       );
     }
-    if (failure === 'denied' || Object(cause).errno === 1227) {
+    if (failure === 'denied' || errno === 1227) {
       throw new KeyflakeError(
         'STORE_DENIED',
         `${this.name} refused: ${reasonOf(cause)}. Grant the account that privilege.`,
         { cause },
       );
     }
-    if (failure === 'duplicate' || [AUTO_INCREMENT_FAILED, OUT_OF_RANGE].includes(Object(cause).errno)) {
+    if (failure === 'duplicate' || [AUTO_INCREMENT_FAILED, OUT_OF_RANGE].includes(errno)) {
       throw new KeyflakeError(
         'COUNTER_EXHAUSTED',
         `${this.table} on ${this.name} has reached the maximum of its id column. Widen the column.`,

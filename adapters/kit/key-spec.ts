@@ -23,6 +23,8 @@ export interface TicketChoice {
   strict?: boolean;
   /** Tickets start above the table's largest key in any case. */
   startAbove?: IntegerId;
+  /** How far the counter moves after the store has lost writes. Default: estimated from its use. */
+  jump?: IntegerId;
 }
 
 /** What `createSnowflake`, `leaseSnowflake`, `createTickets` and `flickrTickets` return. */

@@ -1,7 +1,17 @@
-import { quote, type SqlDialect } from '../stores/schema.js';
+import type { SqlDialect } from '../stores/dialects/dialect.js';
+import { DIALECTS, quote } from '../stores/dialects/index.js';
 
-/** Selects a column's maximum as `largest`, in text so that no driver rounds it. */
-export function largestKeySql(dialect: SqlDialect, quotedTable: string, column: string): string {
-  const text = dialect === 'mysql' ? 'CHAR' : 'TEXT';
-  return `SELECT CAST(MAX(${quote(dialect, column)}) AS ${text}) AS largest FROM ${quotedTable}`;
+/** What a table shows of the keys that it already holds. */
+export interface StoredKeys {
+  largest?: unknown;
+  /** Truthy if the table has rows that this account may not be able to see. */
+  hidden?: unknown;
+}
+
+/** Selects one row of `StoredKeys`. The key is text, so that no driver rounds it. */
+export function largestKeySql(dialect: SqlDialect, table: (string | undefined)[], column: string): string {
+  const { textCast, hidesRows } = DIALECTS[dialect];
+  const quoted = quote(dialect, ...table);
+  const hidden = hidesRows ? `, ${hidesRows(quoted)} AS hidden` : '';
+  return `SELECT CAST(MAX(${quote(dialect, column)}) AS ${textCast}) AS largest${hidden} FROM ${quoted}`;
 }

@@ -59,7 +59,7 @@ export class CollectionKeys implements KeyTarget {
 
   async take(count: number): Promise<unknown[]> {
     if (!this.storedTypesChecked) await this.checkStoredTypes();
-    const largest = () => this.edgeId({ _id: { $gte: 0 } }, -1);
+    const largest = async () => ({ largest: await this.edgeId({ _id: { $gte: 0 } }, -1) });
     const keys = await this.keyring.take(this, count, largest);
     return this.spec.type === 'integer' ? keys : keys.map((key) => toBson(this.driver, this.spec.type, key));
   }

@@ -1,17 +1,18 @@
 import type { Collection, Db, DbOptions, Document, MongoClient } from 'mongodb';
 import { processWide } from '../../src/process-wide.js';
+import { closeKeyrings } from '../kit/keyring.js';
 import { wrapMethod } from '../kit/wrap-method.js';
 import { interceptBulkBuilder } from './bulk-builder.js';
 import type { CollectionKeys, Driver } from './collection-keys.js';
 import { castFilter } from './filters.js';
-import { keysOf, keysOfNamespace, noteDatabaseFactory, releaseLeases } from './registry.js';
+import { keysOf, keysOfNamespace, noteDatabaseFactory } from './registry.js';
 import { keepTopologyCountersLong } from './server-errors.js';
 import { keyWrites, type Write } from './writes.js';
 
 type Args = [Document, Document, Document?];
 type Original = (...args: Args) => unknown;
 
-const intercepted = processWide('mongodb-drivers', () => new WeakSet<object>());
+const intercepted = processWide('mongodb-intercepted', () => new WeakSet<object>());
 
 /**
  * The driver's own `pkFactory` is synchronous and misses upserts, so its write methods are wrapped.
@@ -98,7 +99,7 @@ function interceptClients(driver: Driver): void {
   });
 
   wrapMethod<MongoClient>(prototype, 'close', async (client, args, original) => {
-    await releaseLeases(client);
+    await closeKeyrings(client);
     return original(...args);
   });
 

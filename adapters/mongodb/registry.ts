@@ -2,7 +2,7 @@ import type { Collection, MongoClient, PkFactory } from 'mongodb';
 import { KeyflakeError } from '../../src/errors.js';
 import { processWide } from '../../src/process-wide.js';
 import type { KeySpec } from '../kit/key-spec.js';
-import { Keyring } from '../kit/keyring.js';
+import { keyringOf } from '../kit/keyring.js';
 import { mongoStore } from '../stores/mongodb.js';
 import { CollectionKeys, type Driver, type MongoKeyOptions } from './collection-keys.js';
 
@@ -16,10 +16,9 @@ interface ClientKeys {
   collections: Map<string, CollectionKeys>;
   byFactory: Map<Factory, Map<string, CollectionKeys>>;
   databaseFactories: Map<string, PkFactory>;
-  keyrings: { signature: string; store: unknown; keyring: Keyring }[];
 }
 
-const { clients, factories } = processWide('mongodb', () => ({
+const { clients, factories } = processWide('mongodb-clients', () => ({
   clients: new WeakMap<MongoClient, ClientKeys>(),
   factories: new WeakMap<PkFactory, Factory>(),
 }));
@@ -80,25 +79,14 @@ export function keysOfNamespace(
   return keysOf(driver, client.db(database, { pkFactory }).collection(name.join('.')));
 }
 
-export async function releaseLeases(client: MongoClient): Promise<void> {
-  await Promise.all(clients.get(client)?.keyrings.map(({ keyring }) => keyring.close()) ?? []);
-}
-
 function newKeys(driver: Driver, collection: Collection, { spec, options }: Factory, castGiven: boolean) {
   const client = clientOf(collection);
-  const { keyrings } = stateOf(client);
-  const { store, lease, allowMixedIds = false } = options;
-  const signature = JSON.stringify([collection.dbName, lease]);
-  let shared = keyrings.find((each) => each.signature === signature && each.store === store);
-  if (!shared) {
-    shared = {
-      signature,
-      store,
-      keyring: new Keyring(async () => mongoStore(client.db(collection.dbName)), options),
-    };
-    keyrings.push(shared);
-  }
-  return new CollectionKeys(driver, collection, shared.keyring, spec, { allowMixedIds, castGiven });
+  const { dbName: database } = collection;
+  const openStore = async () => mongoStore(client.db(database));
+  // Bulk builders and Mongoose defaults cannot wait for a new lease.
+  const keyring = keyringOf({ owner: client, database, openStore, staysLeased: true }, options);
+  const { allowMixedIds = false } = options;
+  return new CollectionKeys(driver, collection, keyring, spec, { allowMixedIds, castGiven });
 }
 
 function stateOf(client: MongoClient): ClientKeys {
@@ -106,7 +94,6 @@ function stateOf(client: MongoClient): ClientKeys {
     collections: new Map(),
     byFactory: new Map(),
     databaseFactories: new Map(),
-    keyrings: [],
   };
   clients.set(client, state);
   return state;

@@ -1,9 +1,11 @@
 import { invalidOption } from '../../src/input/options.js';
+import { processWide } from '../../src/process-wide.js';
+import { warnOfSharedTables } from '../kit/authority.js';
 import type { KeyChoice } from '../kit/key-spec.js';
 import { type Key, parseKey } from '../kit/key-value.js';
-import { type KeyOptions, Keyring } from '../kit/keyring.js';
-import { largestKeySql } from '../kit/largest-key.js';
-import { quote } from '../stores/schema.js';
+import { closeKeyrings, type KeyOptions, keyringOf } from '../kit/keyring.js';
+import { largestKeySql, type StoredKeys } from '../kit/largest-key.js';
+import { wrapMethod } from '../kit/wrap-method.js';
 import { type DriverAdapter, postgresSchemaOf } from './driver-adapter.js';
 import { fieldValue, type KeyedField, keyedFields } from './keyed-fields.js';
 import { type Data, isAbsent, visitNewRows } from './new-rows.js';
@@ -31,7 +33,9 @@ interface RawClient {
   $extends(extension: object): unknown;
   $connect(): Promise<void>;
   $disconnect(): Promise<void>;
-  $queryRawUnsafe(sql: string): Promise<{ largest: unknown }[]>;
+  $queryRawUnsafe(sql: string): Promise<StoredKeys[]>;
+  $transaction(...args: unknown[]): Promise<unknown>;
+  _originalClient: RawClient;
   _createItxClient?(transaction: object): RawClient;
   _engineConfig: { activeProvider?: string; adapter?: unknown };
 }
@@ -56,12 +60,15 @@ export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): (cl
 function extend(client: RawClient, options: KeyflakeOptions): unknown {
   const schema = readSchema(client);
   const fieldsOf = keyedFields(schema, options.models);
-  const needsStore = [...fieldsOf.values()]
-    .flat()
-    .some(({ spec }) => spec.kind === 'snowflake' || spec.kind === 'ticket');
+  const targets = [...fieldsOf.values()].flat();
+  const needsStore = targets.some(({ spec }) => spec.kind === 'snowflake' || spec.kind === 'ticket');
   if (needsStore && !options.store) storeOpener(options.adapter);
+  warnOfSharedTables(targets, postgresSchemaOf(options.adapter), options);
+  const base = client._originalClient;
+  closeWith(base);
   // The client connects first, since an adapter may give its pool to only one caller.
-  const keyring = new Keyring(() => client.$connect().then(storeOpener(options.adapter)), options);
+  const openStore = () => base.$connect().then(storeOpener(options.adapter));
+  const keyring = keyringOf({ owner: base._engineConfig, database: options.adapter, openStore }, options);
 
   async function addKeys(call: Call): Promise<unknown> {
     const keyless = new Map<KeyedField, Data[]>();
@@ -85,21 +92,34 @@ function extend(client: RawClient, options: KeyflakeOptions): unknown {
     name: 'keyflake',
     query: { $allModels: Object.fromEntries(WRITES.map((operation) => [operation, addKeys])) },
     client: {
-      async $disconnect() {
-        await keyring.close();
-        await client.$disconnect();
+      async $transaction(this: RawClient, ...args: unknown[]) {
+        if (base._engineConfig.activeProvider !== 'sqlite')
+          await keyring.beforeTransaction(targets, (keyed) => largestKey(base, keyed));
+        return client.$transaction.apply(this, args);
       },
     },
   });
 }
 
+/** Every extension of a client ends in its `$disconnect`. */
+function closeWith(base: RawClient): void {
+  const wrapped = processWide('prisma-clients', () => new WeakSet<object>());
+  if (wrapped.has(base._engineConfig)) return;
+  wrapped.add(base._engineConfig);
+  wrapMethod<RawClient>(base, '$disconnect', async (_, args, disconnect) => {
+    await closeKeyrings(base._engineConfig);
+    return disconnect(...args);
+  });
+}
+
 /** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */
-async function largestKey(client: RawClient, { model, field }: KeyedField, call: Call): Promise<unknown> {
-  const transaction = call.__internalParams?.transaction;
+async function largestKey(client: RawClient, { model, field }: KeyedField, call?: Call): Promise<StoredKeys> {
+  const transaction = call?.__internalParams?.transaction;
   const reader = transaction?.kind === 'itx' ? client._createItxClient?.(transaction) : client;
   if (!reader) throw missingInternal('_createItxClient');
-  const { activeProvider, adapter } = client._engineConfig;
-  const dialect = activeProvider === 'mysql' ? 'mysql' : 'postgres';
-  const table = quote(dialect, model.schema ?? postgresSchemaOf(adapter), model.table);
-  return (await reader.$queryRawUnsafe(largestKeySql(dialect, table, field.column)))[0]?.largest;
+  const { activeProvider = '', adapter } = client._engineConfig;
+  // Any other provider, such as CockroachDB, gets the plainest SQL.
+  const dialect = ({ mysql: 'mysql', postgresql: 'postgres' } as const)[activeProvider] ?? 'sqlite';
+  const table = [model.schema ?? postgresSchemaOf(adapter), model.table];
+  return (await reader.$queryRawUnsafe(largestKeySql(dialect, table, field.column)))[0] ?? {};
 }

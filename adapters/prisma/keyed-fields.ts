@@ -45,7 +45,7 @@ export function keyedFields(
     const spec = keySpec(choice as KeyChoice, `The key of ${model.name}.${field.name}`);
     checkFits(model, field, spec);
     const max = field.type === 'Int' ? MAX_INT32 : undefined;
-    const keyed = { model, field, spec, max, name: `${model.table}.${field.column}` };
+    const keyed = { model, field, spec, max, schema: model.schema, name: `${model.table}.${field.column}` };
     byModel.set(model.name, [...(byModel.get(model.name) ?? []), keyed]);
   }
   return byModel;

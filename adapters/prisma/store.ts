@@ -1,11 +1,10 @@
 import { KeyflakeError } from '../../src/errors.js';
 import type { KeyStore } from '../../src/store/key-store.js';
-import { MYSQL } from '../stores/mysql.js';
 import { type PostgresPool, postgresStore } from '../stores/postgres.js';
-import { sqlStore } from '../stores/sql-store.js';
+import { driverStore } from '../stores/sql-store.js';
 import { sqliteStore } from '../stores/sqlite.js';
 import { type DriverAdapter, driverOf, postgresSchemaOf } from './driver-adapter.js';
-import { mariadbConnection } from './mariadb-connection.js';
+import { mariadbConnector } from './mariadb-connection.js';
 
 const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
   async '@prisma/adapter-better-sqlite3'(adapter) {
@@ -22,15 +21,8 @@ const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
   },
 
   async '@prisma/adapter-mariadb'(adapter) {
-    const connected = await Promise.allSettled([adapter.connect(), adapter.connect()]);
-    const opened = connected.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
-    const pools = new Set(opened.map(driverOf));
-    await Promise.all(opened.map((each) => each.dispose()));
-    if (pools.size === 2) return sqlStore('MySQL', MYSQL, () => mariadbConnection(adapter));
-    throw new KeyflakeError(
-      'UNSUPPORTED',
-      'This adapter wraps an existing pool, which transactions could drain while they wait for a key. Give keyflake its own: keyflake({ adapter: new PrismaMariaDb(url), … }).',
-    );
+    const { connect, address } = await mariadbConnector(adapter);
+    return driverStore({ dialect: 'mysql', connect }, { address });
   },
 };
 

@@ -1,5 +1,5 @@
 import { KeyflakeError } from '../../src/errors.js';
-import type { SqlDialect } from './schema.js';
+import type { SqlDialect } from './dialects/dialect.js';
 
 export interface DatabaseUrl {
   kind: SqlDialect | 'mongodb';

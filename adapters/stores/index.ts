@@ -1,7 +1,17 @@
-export type { CounterAdvance, KeyStore, LeaseRow } from '../../src/store/key-store.js';
+export type {
+  CounterAdvance,
+  KeyStore,
+  LeaseRow,
+  StoreCall,
+  StoreRecovery,
+} from '../../src/store/key-store.js';
 export { memoryStore } from '../../src/store/memory.js';
-export { mongoStore } from './mongodb.js';
+export type { SqlDialect } from './dialects/dialect.js';
+export { type MongoDatabase, mongoStore } from './mongodb.js';
 export { mysqlStore } from './mysql.js';
-export { postgresStore } from './postgres.js';
+export type { MysqlPool } from './mysql-connection.js';
+export type { SqlConnection, SqlResult } from './own-connection.js';
+export { type PostgresPool, postgresStore } from './postgres.js';
 export { storeSchema } from './schema.js';
-export { sqliteStore } from './sqlite.js';
+export { type SqlStoreOptions, sqlStore } from './sql-store.js';
+export { type SqliteDatabase, type SqliteStoreOptions, sqliteStore } from './sqlite.js';

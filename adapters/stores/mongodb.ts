@@ -1,17 +1,19 @@
-import { KeyflakeError, reasonOf } from '../../src/errors.js';
+import { detailsOf, KeyflakeError, reasonOf } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
-import type { KeyStore, LeaseRow } from '../../src/store/key-store.js';
+import type { KeyStore, LeaseRow, StoreCall } from '../../src/store/key-store.js';
+import { fingerprint, withFacts } from './place.js';
 import { COUNTERS, LEASES } from './schema.js';
 
 /** A Db of the mongodb driver. */
 export interface MongoDatabase {
   readonly databaseName: string;
   collection(name: string, options: object): unknown;
+  listCollections(filter: object, options: object): { toArray(): Promise<unknown[]> };
   command(command: object, options: object): Promise<Record<string, unknown>>;
 }
 
 interface Collection {
-  find(filter: object): { toArray(): Promise<LeaseRow[]> };
+  find<Document>(filter: object): { toArray(): Promise<Document[]> };
   insertOne(document: object): Promise<unknown>;
   updateOne(filter: object, update: object): Promise<{ matchedCount: number }>;
   findOneAndUpdate(
@@ -42,10 +44,10 @@ export function mongoStore(db: MongoDatabase): KeyStore {
   const name = `MongoDB database "${db.databaseName}"`;
   const leases = db.collection(LEASES, OPTIONS) as Collection;
   const counters = db.collection(COUNTERS, OPTIONS) as Collection;
-  const idOf = (row: LeaseRow) => `${row.workerId}:${row.namespace}`;
+  const idOf = (row: Pick<LeaseRow, 'namespace' | 'workerId'>) => `${row.workerId}:${row.namespace}`;
 
   const explain = (cause: unknown): never => {
-    if (Object(cause).code !== UNAUTHORIZED) throw cause;
+    if (detailsOf(cause).code !== UNAUTHORIZED) throw cause;
     throw new KeyflakeError(
       'STORE_DENIED',
       `${name} refused this account: ${reasonOf(cause)}. Grant it find, insert and update on ${LEASES} and ${COUNTERS}.`,
@@ -58,39 +60,60 @@ export function mongoStore(db: MongoDatabase): KeyStore {
       (error) => error.code !== DUPLICATE_KEY && explain(error),
     );
 
-  return {
+  async function findLeases(filter: object) {
+    const [rows, { localTime }] = await Promise.all([
+      leases.find<LeaseRow>(filter).toArray(),
+      db.command({ hello: 1 }, OPTIONS),
+    ]).catch(explain);
+    return {
+      now: Number(localTime),
+      leases: rows.map(({ namespace, workerId, reservedUntil, token, owner, layout }) => ({
+        namespace,
+        workerId: Number(workerId),
+        reservedUntil: Number(reservedUntil),
+        token,
+        owner,
+        layout,
+      })),
+    };
+  }
+
+  /** Majority writes outlive a failover, so only a restore need be seen. It gives each collection a new uuid. */
+  async function identify(): Promise<string> {
+    const listing = db.listCollections({ name: { $in: [LEASES, COUNTERS] } }, OPTIONS);
+    const found = (await listing.toArray().catch((error) => {
+      if (detailsOf(error).code !== UNAUTHORIZED) throw error;
+      return [];
+    })) as { name: string; info?: { uuid?: { toString(as: 'hex'): string } } }[];
+    return found
+      .map(({ name, info }) => `${name}=${info?.uuid?.toString('hex')}`)
+      .sort()
+      .join('&');
+  }
+
+  /** No write can test the identity, so it is read just before. */
+  const mayWrite = async (call?: StoreCall) =>
+    call?.identity === undefined || call.identity === (await identify());
+
+  const store: KeyStore = {
     name,
 
-    async readLeases(namespace) {
-      const [rows, { localTime }] = await Promise.all([
-        leases.find({ namespace }).toArray(),
-        db.command({ hello: 1 }, OPTIONS),
-      ]).catch(explain);
-      return {
-        now: Number(localTime),
-        leases: rows.map(({ workerId, reservedUntil, token, owner, layout }) => ({
-          namespace,
-          workerId: Number(workerId),
-          reservedUntil: Number(reservedUntil),
-          token,
-          owner,
-          layout,
-        })),
-      };
-    },
+    readLeases: (namespace) => findLeases({ namespace }),
 
-    insertLease: (row) => insertIfAbsent(leases, { _id: idOf(row), ...row }),
+    insertLease: async (row, call) =>
+      (await mayWrite(call)) && insertIfAbsent(leases, { _id: idOf(row), ...row }),
 
-    async updateLease(row, { reservedUntil, token }) {
+    async updateLease(row, { reservedUntil, token }, call) {
+      if (!(await mayWrite(call))) return false;
       const result = await leases
         .updateOne({ _id: idOf(row), reservedUntil, token }, { $set: row })
         .catch(explain);
       return result.matchedCount === 1;
     },
 
-    async advanceCounter({ name: _id, count, floor, max }) {
+    async advanceCounter({ name: _id, count, floor, max }, call) {
       const highest = max - BigInt(count);
-      if (floor > highest) return undefined;
+      if (floor > highest || !(await mayWrite(call))) return undefined;
       // A counter that was raised by hand in a shell may be a double, whose sums would round.
       const last = { $toLong: { $max: ['$lastTicket', floor] } };
       const update = [{ $set: { lastTicket: { $add: [last, BigInt(count)] } } }];
@@ -104,5 +127,25 @@ export function mongoStore(db: MongoDatabase): KeyStore {
     },
 
     async close() {},
+
+    recovery: {
+      async readLease(key) {
+        const identity = await identify();
+        const { leases, now } = await findLeases({ _id: idOf(key) });
+        return { lease: leases[0], now, identity };
+      },
+
+      async readCounters(_id) {
+        const found = counters.find<{ _id: string; lastTicket: number | object }>(
+          _id === undefined ? {} : { _id },
+        );
+        const exact = (value: number | object) =>
+          BigInt(typeof value === 'number' ? Math.ceil(value) : `${value}`);
+        return new Map(
+          (await found.toArray().catch(explain)).map((each) => [each._id, exact(each.lastTicket)]),
+        );
+      },
+    },
   };
+  return withFacts(store, { place: fingerprint((db as { client?: object }).client ?? db, db.databaseName) });
 }

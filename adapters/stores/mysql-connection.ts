@@ -1,6 +1,8 @@
 import { promisify } from 'node:util';
 import { invalidOption } from '../../src/input/options.js';
+import { MYSQL_SESSION } from './dialects/mysql.js';
 import type { SqlConnection, SqlResult } from './own-connection.js';
+import { fingerprint } from './place.js';
 
 /** A mysql2 pool, of the promise or the callback kind. */
 export interface MysqlPool {
@@ -19,7 +21,7 @@ interface CoreConnection {
 }
 
 interface CorePool {
-  config: { connectionConfig: { host?: string; port?: number; socketPath?: string } };
+  config: { connectionConfig: Record<string, unknown> };
   getConnection(callback: Callback<CoreConnection>): void;
   end(callback: () => void): void;
 }
@@ -35,8 +37,20 @@ const PLAIN_RESULTS = {
   bigNumberStrings: true,
 };
 
-/** A server-wide autocommit=0 would leave every grant uncommitted. */
-export const MYSQL_SESSION = "SET autocommit = 1, NAMES 'utf8mb4'";
+/** The settings that decide where a connection leads. */
+const ROUTING = [
+  'host',
+  'port',
+  'socketPath',
+  'localAddress',
+  'stream',
+  'ssl',
+  'user',
+  'password',
+  'authPlugins',
+  'database',
+  'connectAttributes',
+];
 
 /** A polite close queues behind a hung query, so after this long the socket is dropped. */
 export const CLOSING_GRACE_MS = 1000;
@@ -47,13 +61,17 @@ export function mysqlResult(answer: MysqlAnswer): SqlResult {
 }
 
 /** Opens connections with the pool's settings but outside it, so that a drained pool holds up nothing. */
-export function mysqlConnector(pool: MysqlPool): { name: string; connect(): SqlConnection } {
-  const core = (Object(pool).pool ?? pool) as CorePool | undefined;
+export function mysqlConnector(pool: MysqlPool): { name: string; address: string; connect(): SqlConnection } {
+  const core = ((pool as { pool?: unknown } | undefined)?.pool ?? pool) as CorePool | undefined;
   if (!core?.config?.connectionConfig || typeof pool.execute !== 'function') {
     throw invalidOption('pool', pool, 'a pool from createPool() of mysql2');
   }
-  const { host, port, socketPath } = core.config.connectionConfig;
-  return { name: `MySQL at ${socketPath ?? `${host}:${port}`}`, connect: () => connectLike(core) };
+  const settings = core.config.connectionConfig;
+  return {
+    name: `MySQL at ${settings.socketPath ?? `${settings.host}:${settings.port}`}`,
+    address: fingerprint(core.constructor, ...ROUTING.map((name) => settings[name])),
+    connect: () => connectLike(core),
+  };
 }
 
 function connectLike(template: CorePool): SqlConnection {
@@ -74,7 +92,7 @@ function connectLike(template: CorePool): SqlConnection {
   })();
 
   return {
-    query: async (sql, parameters = []) => mysqlResult(await (await opened)(sql, parameters)),
+    query: async (sql, parameters) => mysqlResult(await (await opened)(sql, parameters)),
     keepAlive: (on) => (on ? stream?.ref?.() : stream?.unref?.()),
     close() {
       pool.end(() => {});

@@ -1,4 +1,4 @@
-import { KeyflakeError } from '../../src/errors.js';
+import { detailsOf, KeyflakeError } from '../../src/errors.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import type { DatabaseUrl } from './database-url.js';
 import { mongoStore } from './mongodb.js';
@@ -10,7 +10,7 @@ async function load<T>(name: string, imported: Promise<T>): Promise<T> {
   try {
     return await imported;
   } catch (cause) {
-    if (Object(cause).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
+    if (detailsOf(cause).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
     throw new KeyflakeError('DRIVER_MISSING', `This database needs its driver. Run: npm install ${name}`, {
       cause,
     });

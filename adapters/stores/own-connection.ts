@@ -1,80 +1,138 @@
 export interface SqlResult {
+  /** Each row as an array of values. */
   rows: unknown[][];
+  /** How many rows an INSERT or UPDATE changed. */
   changed: number;
+  /** MySQL only: the statement's insert id, as text or a bigint if it is large. */
   insertId?: unknown;
 }
 
 /** Parameters are always text; statements cast them, so no driver setting can round one. */
-export type Query = (sql: string, parameters?: string[]) => Promise<SqlResult>;
+export type Query = (sql: string, parameters: string[]) => Promise<SqlResult>;
 
+/** A connection of the store's own. Each statement commits by itself. */
 export interface SqlConnection {
-  /** Waits for the connection to open first. */
   query: Query;
-  /** Whether the socket holds the process open. */
-  keepAlive(on: boolean): void;
-  close(): void;
+  /** Whether the socket holds the process open. Without it, an idle connection is closed sooner. */
+  keepAlive?(on: boolean): void;
+  close(): unknown;
 }
+
+export type Connect = () => SqlConnection | Promise<SqlConnection>;
 
 interface Session {
-  connection: SqlConnection;
-  proven: boolean;
+  opening: Promise<SqlConnection>;
+  connection?: SqlConnection;
+  /** When it last finished a task; undefined until it has. */
+  answeredAt?: number;
 }
 
-/** A connection apart from the user's pool: opened on demand, used by one task at a time, dropped on doubt. */
+/** Longer than the gap between renewals, and shorter than the patience of most load balancers. */
+const IDLE_MS = 30_000;
+const IDLE_MS_IF_HOLDING_PROCESS = 1000;
+/** A connection that was idle for a while and then stays silent may have been dropped on the way. */
+const SUSPECT_AFTER_IDLE_MS = 500;
+const SILENCE_MS = 2000;
+
+// Taken before a test can fake them: these timers are about the network, not about keys.
+const { setTimeout: startTimer, clearTimeout: stopTimer } = globalThis;
+
+/** A connection apart from the user's pool. It opens on demand, and serves one task at a time. */
 export class OwnConnection {
   private session?: Session;
   private queue: Promise<unknown> = Promise.resolve();
-  private readonly pending = new Set<(error: Error) => void>();
+  private waiting = 0;
+  private hangingUp = false;
+  private idleTimer?: NodeJS.Timeout;
 
-  constructor(private readonly connect: () => SqlConnection) {}
+  constructor(
+    private readonly connect: Connect,
+    private readonly onClosed = () => {},
+  ) {}
 
   /** A task may run twice, so it must grant only what its last run was told. */
-  run<T>(task: (query: Query) => Promise<T>): Promise<T> {
-    const result = new Promise<T>((resolve, reject) => {
-      this.pending.add(reject);
-      this.queue
-        .then(() => this.attempt(task, () => this.pending.has(reject)))
-        .finally(() => this.pending.delete(reject))
-        .then(resolve, reject);
-    });
+  run<T>(task: (query: Query) => Promise<T>, signal: AbortSignal): Promise<T> {
+    stopTimer(this.idleTimer);
+    this.waiting++;
+    const result = this.queue.then(() => this.attempt(task, signal)).finally(() => this.finish());
     this.queue = result.catch(() => {});
-    return result;
+    return untilAborted(result, signal);
   }
 
-  close(): void {
-    for (const reject of this.pending) reject(new Error('the connection was closed before it answered'));
-    this.pending.clear();
-    this.drop(this.session);
+  /** Closes once no task is waiting. A later task opens it again. */
+  hangUp(): void {
+    this.hangingUp = this.waiting > 0;
+    if (this.hangingUp) return;
+    stopTimer(this.idleTimer);
+    this.drop();
+    this.onClosed();
   }
 
-  private async attempt<T>(task: (query: Query) => Promise<T>, wanted: () => boolean): Promise<T> {
-    const checkWanted = () => {
-      if (!wanted()) throw new Error('the call was abandoned');
-    };
-    checkWanted();
-    this.session ??= { connection: this.connect(), proven: false };
+  private async attempt<T>(task: (query: Query) => Promise<T>, signal: AbortSignal): Promise<T> {
+    signal.throwIfAborted();
+    this.session ??= { opening: (async () => this.connect())() };
     const { session } = this;
-    session.connection.keepAlive(true);
+    const isSuspect =
+      session.answeredAt !== undefined && Date.now() - session.answeredAt > SUSPECT_AFTER_IDLE_MS;
     try {
-      const result = await task(async (sql, parameters) => {
-        checkWanted();
-        return session.connection.query(sql, parameters);
-      });
-      session.proven = true;
-      session.connection.keepAlive(false);
+      const result = await untilAborted(
+        this.perform(task, session),
+        signal,
+        isSuspect ? SILENCE_MS : undefined,
+      );
+      session.answeredAt = Date.now();
       return result;
     } catch (error) {
-      this.drop(session);
+      // After any error the connection is closed, since its state is unknown.
+      this.drop();
       // The server may have closed an idle connection, or become a replica; a new one settles it.
-      if (session.proven) return this.attempt(task, wanted);
+      if (session.answeredAt !== undefined) return this.attempt(task, signal);
       throw error;
     }
   }
 
-  private drop(session: Session | undefined): void {
-    if (!session || session !== this.session) return;
-    this.session = undefined;
-    session.connection.keepAlive(false);
-    session.connection.close();
+  private async perform<T>(task: (query: Query) => Promise<T>, session: Session): Promise<T> {
+    const connection = await session.opening;
+    session.connection = connection;
+    if (session === this.session) connection.keepAlive?.(true);
+    return task(async (sql, parameters) => {
+      if (session !== this.session) throw new Error('the call was abandoned');
+      return connection.query(sql, parameters);
+    });
   }
+
+  private finish(): void {
+    if (--this.waiting > 0) return;
+    const connection = this.session?.connection;
+    if (this.hangingUp || !connection) {
+      this.hangUp();
+      return;
+    }
+    connection.keepAlive?.(false);
+    const idleMs = connection.keepAlive ? IDLE_MS : IDLE_MS_IF_HOLDING_PROCESS;
+    this.idleTimer = startTimer(() => this.hangUp(), idleMs).unref();
+  }
+
+  private drop(): void {
+    const { session } = this;
+    this.session = undefined;
+    const close = async (connection: SqlConnection) => {
+      connection.keepAlive?.(false);
+      await connection.close();
+    };
+    (session?.connection ? close(session.connection) : session?.opening.then(close))?.catch(() => {});
+  }
+}
+
+function untilAborted<T>(work: Promise<T>, signal: AbortSignal, limitMs?: number): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => reject(signal.reason);
+    const timer = limitMs && startTimer(() => reject(new Error('the connection went silent')), limitMs);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort, { once: true });
+    work.then(resolve, reject).finally(() => {
+      stopTimer(timer);
+      signal.removeEventListener('abort', abort);
+    });
+  });
 }

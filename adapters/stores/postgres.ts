@@ -1,69 +1,93 @@
 import { invalidOption } from '../../src/input/options.js';
+import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
+import { LOCK_WAIT_SECONDS } from './dialects/dialect.js';
+import { outsideQuotes, postgresLiteral } from './dialects/postgres.js';
 import type { SqlConnection } from './own-connection.js';
-import { advanceReturning, type SqlFailure, type SqlFlavour, sqlStore } from './sql-store.js';
+import { fingerprint } from './place.js';
+import { driverStore } from './sql-store.js';
 
 /** A pg pool. */
 export interface PostgresPool {
   options: object;
 }
 
+interface Answer {
+  rows: unknown[][];
+  rowCount: number | null;
+}
+
 interface Client {
+  host: string;
+  port: number;
+  user?: string;
+  database?: string;
+  password?: unknown;
+  processID: number | null;
   connect(): Promise<unknown>;
-  query(query: string | object): Promise<{ rows: unknown[][]; rowCount: number | null }>;
+  query(query: object): Promise<[Answer, Answer]>;
   on(event: 'error', listener: () => void): void;
   ref?(): void;
   unref?(): void;
   end(): Promise<void>;
 }
 
-const FAILURES: Record<string, SqlFailure> = {
-  '42P01': 'missing-table',
-  '42501': 'denied',
-  '3F000': 'denied',
-  '40001': 'contention',
-  '40P01': 'contention',
-  // Racing CREATE TABLE IF NOT EXISTS statements fail in these three ways.
-  '23505': 'contention',
-  '42710': 'contention',
-  '42P07': 'contention',
-};
-
-const POSTGRES: SqlFlavour = {
-  dialect: 'postgres',
-  now: 'CAST(FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000) AS BIGINT)',
-  integer: 'CAST(? AS BIGINT)',
-  greatest: 'GREATEST',
-  skipDuplicate: 'ON CONFLICT DO NOTHING',
-  advance: advanceReturning,
-  classify: (error) => FAILURES[Object(error).code],
-};
-
-/** With synchronous_commit off, a crash would forget a grant that was already in use. */
-const DURABLE =
-  "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 const AS_TEXT = { getTypeParser: () => String };
+/** The options that decide where a connection leads. The rest, such as type parsers, are not ours to use. */
+const ROUTING = ['connectionString', 'options', 'ssl', 'stream', 'application_name'];
+
+const pooledAddresses = () => processWide('pooled-addresses', () => new Set<string>());
 
 /** Opens one connection of its own, with the pool's settings. `schema` defaults to the search path. */
 export function postgresStore(pool: PostgresPool, options: { schema?: string } = {}): KeyStore {
-  const Client = Object(pool).Client as (new (options: object) => Client) | undefined;
+  const { Client } = (pool ?? {}) as { Client?: new (options: object) => Client };
   if (!Client || !pool.options) throw invalidOption('pool', pool, 'a Pool from pg');
-  return sqlStore('PostgreSQL', POSTGRES, () => connection(new Client(pool.options)), options.schema);
+  const settings = pool.options as Record<string, unknown>;
+  // A client that is never connected, to see the settings with the environment's defaults filled in.
+  const { host, port, user, database, password } = new Client({
+    ...settings,
+    password: settings.password,
+    stream: undefined,
+  });
+  const address = fingerprint(
+    Client,
+    host,
+    port,
+    user,
+    database,
+    password,
+    ...ROUTING.map((name) => settings[name]),
+  );
+  const connect = () => connection(new Client(settings), () => pooledAddresses().add(address));
+  return driverStore(
+    { dialect: 'postgres', connect, schema: options?.schema },
+    { address, isPooled: () => pooledAddresses().has(address) },
+  );
 }
 
-function connection(client: Client): SqlConnection {
+function connection(client: Client, onPooler: () => void): SqlConnection {
   // A connection that breaks while idle says so at its next query.
   client.on('error', () => {});
-  const opened = client.connect().then(() => client.query(DURABLE));
+  const opened = client.connect();
   return {
     async query(sql, values) {
       await opened;
-      let position = 0;
-      const text = sql.replace(/"[^"]*"|\?/g, (match) => (match === '?' ? `$${++position}` : match));
-      const { rows, rowCount } = await client.query({ text, values, rowMode: 'array', types: AS_TEXT });
+      // One script is one transaction, so this limit covers the wait for a table lock and then ends.
+      // It also has no prepared statement for a pooler to lose, and is never answered in binary.
+      const limit = `SELECT pg_backend_pid(), set_config('lock_timeout', '${LOCK_WAIT_SECONDS}s', true)`;
+      const text = `${limit}; ${withValues(sql, values)}`;
+      const [backend, { rows, rowCount }] = await client.query({ text, rowMode: 'array', types: AS_TEXT });
+      // A pooler makes up the process id that it announces.
+      if (Number(backend.rows[0]?.[0]) !== client.processID) onPooler();
       return { rows, changed: rowCount ?? 0 };
     },
     keepAlive: (on) => (on ? client.ref?.() : client.unref?.()),
-    close: () => void client.end().catch(() => {}),
+    close: () => client.end(),
   };
+}
+
+function withValues(sql: string, values: string[]): string {
+  return sql.replace(outsideQuotes('\\$\\d+'), (match, mark?: string) =>
+    mark ? postgresLiteral(values[Number(mark.slice(1)) - 1] as string) : match,
+  );
 }

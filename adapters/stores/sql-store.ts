@@ -1,150 +1,83 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { KeyflakeError, reasonOf } from '../../src/errors.js';
-import { parseIntegerId } from '../../src/input/integer-id.js';
-import type { KeyStore } from '../../src/store/key-store.js';
-import { OwnConnection, type Query, type SqlConnection, type SqlResult } from './own-connection.js';
-import { type SqlDialect, tableDefinitions } from './schema.js';
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
+import { warn } from '../../src/warn.js';
+import { ConnectionHandle } from './connection-handle.js';
+import type { Dialect, SqlDialect } from './dialects/dialect.js';
+import { dialectNamed } from './dialects/index.js';
+import type { Connect } from './own-connection.js';
+import { fingerprint, withFacts } from './place.js';
+import { type SqlCall, SqlTables } from './sql-tables.js';
+import { Statements } from './statements.js';
 
-export type SqlFailure = 'missing-table' | 'denied' | 'duplicate' | 'contention';
-
-/** What differs between SQL databases. Statements are written with `?` for parameters. */
-export interface SqlFlavour {
+export interface SqlStoreOptions {
   dialect: SqlDialect;
-  /** An expression for Unix milliseconds. */
-  now: string;
-  /** A parameter cast to a 64-bit integer. */
-  integer: string;
-  greatest: string;
-  /** Ends an INSERT so that a duplicate changes nothing; without it, duplicates are errors. */
-  skipDuplicate: string;
-  /** The UPDATE that sets `last_ticket` to `value` and reports the result. */
-  advance(table: string, value: string, where: string): string;
-  classify(error: unknown): SqlFailure | undefined;
+  /** Opens a connection that nothing else uses. Called on demand, and again after an error or a pause. */
+  connect: Connect;
+  /** PostgreSQL: the schema of the tables. Default: the search path. */
+  schema?: string;
+  /** Names the store in errors and events. */
+  name?: string;
 }
 
-interface Table {
-  name: string;
-  ddl: string;
+/** What only our own drivers know. */
+interface DriverFacts {
+  /** Equal for connections that are interchangeable. */
+  address: string;
+  isPooled?(): boolean;
 }
 
-const MAX_RETRIES = 1000;
-const NOTHING: SqlResult = { rows: [], changed: 0 };
+/** A store on any driver of SQLite, MySQL or PostgreSQL. */
+export function sqlStore(options: SqlStoreOptions): KeyStore {
+  if (typeof options?.connect !== 'function')
+    throw invalidOption('connect', options?.connect, 'a function that opens a connection');
+  return driverStore(options, { address: fingerprint(options.connect) });
+}
 
-export function sqlStore(
-  name: string,
-  flavour: SqlFlavour,
-  connect: () => SqlConnection,
-  schema?: string,
-): KeyStore {
-  const { leases, counters } = tableDefinitions(flavour.dialect, schema);
-  const { integer } = flavour;
-  const connection = new OwnConnection(connect);
+export function driverStore(options: SqlStoreOptions, { address, isPooled }: DriverFacts): KeyStore {
+  const dialect = dialectNamed(options.dialect);
+  const { name = dialect.title, schema } = options;
+  if (schema && dialect.name !== 'postgres')
+    throw invalidOption('schema', schema, `left out on ${dialect.title}`);
+  const connection = new ConnectionHandle(options.connect, address);
+  const statements = new Statements(name, dialect, connection);
+  const tables = new SqlTables(dialect, statements, schema);
+  let hasLookedForOthers = Boolean(schema);
 
-  /** Makes the table when it is missing, and waits out other processes that do the same or hold a lock. */
-  async function execute(query: Query, table: Table, sql: string, parameters: string[]): Promise<SqlResult> {
-    let missing = false;
-    for (let attempt = 0; ; attempt++) {
-      try {
-        if (missing) await query(table.ddl);
-        missing = false;
-        return await query(sql, parameters);
-      } catch (error) {
-        const failure = flavour.classify(error);
-        if (failure === 'duplicate') return NOTHING;
-        if (failure === 'denied') throw denied(name, missing ? 'create' : 'use', table, error);
-        if (failure === undefined || attempt === MAX_RETRIES) throw error;
-        missing = failure === 'missing-table';
-        if (!missing) await sleep(Math.random() * Math.min(2 ** attempt, 20));
-      }
-    }
-  }
+  const within = <T>(call: StoreCall | undefined, work: (call: SqlCall) => Promise<T>) =>
+    connection.call((signal) => work({ signal, identity: call?.identity }), call?.signal);
 
-  const run = (table: Table, sql: string, ...parameters: (string | number | bigint)[]) =>
-    connection.run((query) => execute(query, table, sql, parameters.map(String)));
-
-  return {
+  const store: KeyStore = {
     name,
-
-    async readLeases(namespace) {
-      const { rows } = await run(
-        leases,
-        `SELECT ${flavour.now}, worker_id, reserved_until, token, owner, layout
-         FROM (SELECT 1 AS one) AS always LEFT JOIN ${leases.name} ON namespace = ?`,
-        namespace,
-      );
-      return {
-        now: Number(rows[0]?.[0]),
-        leases: rows
-          .filter((row) => row[1] !== null)
-          .map(([, workerId, reservedUntil, token, owner, layout]) => ({
-            namespace,
-            workerId: Number(workerId),
-            reservedUntil: Number(reservedUntil),
-            token: String(token),
-            owner: String(owner),
-            layout: String(layout),
-          })),
-      };
-    },
-
-    async insertLease(row) {
-      const sql = `INSERT INTO ${leases.name} (namespace, worker_id, reserved_until, token, owner, layout)
-        VALUES (?, ${integer}, ${integer}, ?, ?, ?) ${flavour.skipDuplicate}`;
-      const values = [row.namespace, row.workerId, row.reservedUntil, row.token, row.owner, row.layout];
-      return (await run(leases, sql, ...values)).changed === 1;
-    },
-
-    async updateLease(row, expected) {
-      const sql = `UPDATE ${leases.name} SET reserved_until = ${integer}, token = ?, owner = ?
-        WHERE namespace = ? AND worker_id = ${integer} AND reserved_until = ${integer} AND token = ?`;
-      const match = [row.namespace, row.workerId, expected.reservedUntil, expected.token];
-      return (await run(leases, sql, row.reservedUntil, row.token, row.owner, ...match)).changed === 1;
-    },
-
-    async advanceCounter({ name: counter, count, floor, max }) {
-      const base = `${flavour.greatest}(last_ticket, ${integer})`;
-      const sql = flavour.advance(
-        counters.name,
-        `${base} + ${integer}`,
-        `name = ? AND ${base} <= ${integer}`,
-      );
-      const advance = async () => {
-        const { rows, changed, insertId } = await run(
-          counters,
-          sql,
-          floor,
-          count,
-          counter,
-          floor,
-          max - BigInt(count),
-        );
-        return changed === 1 ? parseIntegerId(rows[0]?.[0] ?? insertId) : undefined;
-      };
-      const last = await advance();
-      if (last !== undefined) return last;
-      await run(
-        counters,
-        `INSERT INTO ${counters.name} (name, last_ticket) VALUES (?, 0) ${flavour.skipDuplicate}`,
-        counter,
-      );
-      return advance();
-    },
-
-    async close() {
-      connection.close();
+    readLeases: (namespace, call) => within(call, (own) => tables.readLeases(namespace, own)),
+    insertLease: (row, call) => within(call, (own) => tables.insertLease(row, own)),
+    updateLease: (row, expected, call) => within(call, (own) => tables.updateLease(row, expected, own)),
+    advanceCounter: (advance, call) => within(call, (own) => tables.advanceCounter(advance, own)),
+    close: async () => connection.close(),
+    hangUp: () => connection.hangUp(),
+    recovery: {
+      readCounters: (counter, call) => within(call, (own) => tables.readCounters(counter, own)),
+      readLease: (key, call) =>
+        within(call, async (own) => {
+          const reading = await tables.readLease(key, own);
+          if (!hasLookedForOthers) await warnOfOtherTables(dialect, statements, own.signal);
+          hasLookedForOthers = true;
+          return reading;
+        }),
     },
   };
+  return withFacts(store, { place: fingerprint(address, schema), isPooled });
 }
 
-/** For databases whose UPDATE has RETURNING. */
-export function advanceReturning(table: string, value: string, where: string): string {
-  return `UPDATE ${table} SET last_ticket = ${value} WHERE ${where} RETURNING CAST(last_ticket AS TEXT)`;
-}
-
-function denied(store: string, action: string, table: Table, cause: unknown): KeyflakeError {
-  return new KeyflakeError(
-    'STORE_DENIED',
-    `${store} does not let this account ${action} ${table.name}: ${reasonOf(cause)}. Have an administrator run the output of "keyflake schema", and grant SELECT, INSERT and UPDATE on its tables.`,
-    { cause },
+async function warnOfOtherTables(
+  dialect: Dialect,
+  statements: Statements,
+  signal: AbortSignal,
+): Promise<void> {
+  if (!dialect.schemasWithTables) return;
+  const outcome = await statements.attempt(dialect.schemasWithTables, [], signal);
+  const schemas = 'rows' in outcome ? outcome.rows.map(([schema]) => JSON.stringify(schema)) : [];
+  if (schemas.length < 2) return;
+  warn(
+    `This database has keyflake tables in several schemas (${schemas.slice(0, 2).join(', ')}), and this store finds its own by the search path. Writers of one table that use different ones will repeat keys. Name one for all of them: store: postgresStore(pool, { schema: ${schemas[0]} }).`,
   );
 }

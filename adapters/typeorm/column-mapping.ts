@@ -2,7 +2,7 @@ import type { EntityMetadata, ValueTransformer } from 'typeorm';
 import { KeyflakeError } from '../../src/errors.js';
 import type { KeySpec } from '../kit/key-spec.js';
 import { KEY_WIDTH, type Key, keyToBytes, parseKey } from '../kit/key-value.js';
-import type { SqlDialect } from '../stores/schema.js';
+import type { SqlDialect } from '../stores/dialects/dialect.js';
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
 

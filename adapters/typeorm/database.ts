@@ -1,9 +1,9 @@
 import type { DataSource } from 'typeorm';
 import { KeyflakeError } from '../../src/errors.js';
 import type { KeyStore } from '../../src/store/key-store.js';
+import type { SqlDialect } from '../stores/dialects/dialect.js';
 import { mysqlStore } from '../stores/mysql.js';
 import { postgresStore } from '../stores/postgres.js';
-import type { SqlDialect } from '../stores/schema.js';
 import { sqliteStore } from '../stores/sqlite.js';
 
 const DIALECTS: Record<string, SqlDialect> = {
@@ -30,7 +30,7 @@ export function storeOf(dataSource: DataSource): KeyStore {
   const { options } = driver;
   switch (dialectOf(dataSource)) {
     case 'sqlite':
-      return sqliteStore(driver.databaseConnection);
+      return sqliteStore(driver.databaseConnection, { nativeBinding: options.nativeBinding });
     case 'postgres':
       return postgresStore(driver.master, { schema: options.schema });
     case 'mysql':
@@ -40,4 +40,9 @@ export function storeOf(dataSource: DataSource): KeyStore {
           driver.mysql.createPool(driver.createConnectionOptions(options, options.replication.master)),
       );
   }
+}
+
+/** The schema or, on MySQL, the database that the options name for tables that name none. */
+export function homeOf({ options, driver }: DataSource): string | undefined {
+  return options.type === 'postgres' ? options.schema : driver.database;
 }

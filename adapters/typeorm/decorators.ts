@@ -40,8 +40,8 @@ export function SnowflakeId({ generator, ...options }: IntegerOptions = {}): Pro
 }
 
 export function TicketId(options: IntegerOptions & TicketChoice = {}): PropertyDecorator {
-  const { generator, counter, strict, startAbove, ...column } = options;
-  return decorate(generator ?? { kind: 'ticket', counter, strict, startAbove }, column);
+  const { generator, counter, strict, startAbove, jump, ...column } = options;
+  return decorate(generator ?? { kind: 'ticket', counter, strict, startAbove, jump }, column);
 }
 
 export function UuidId(

@@ -2,7 +2,7 @@ import type { DataSource, EntityMetadata, InsertResult, ObjectLiteral } from 'ty
 import { KeyflakeError } from '../../src/errors.js';
 import type { Key } from '../kit/key-value.js';
 import type { Keyring, KeyTarget } from '../kit/keyring.js';
-import type { SqlDialect } from '../stores/schema.js';
+import type { SqlDialect } from '../stores/dialects/dialect.js';
 import { type ColumnMetadata, type KeyDefinition, toProperty } from './column-mapping.js';
 import { copyOf, getKey, setKey } from './row-values.js';
 import { type InsertBuilder, StoredRows } from './stored-rows.js';
@@ -88,7 +88,7 @@ async function assignKeys(entity: KeyedEntity, key: KeyedColumn, rows: ObjectLit
     if (given === undefined || (given === null && !column.isNullable)) keyless.push(at);
   }
   if (keyless.length === 0) return;
-  const made = await entity.keyring.take(key, keyless.length, () => stored.largestKey(column));
+  const made = await entity.keyring.take(key, keyless.length, () => stored.largestKey(key));
   keyless.forEach((at, index) => {
     const row = rows[at] as ObjectLiteral;
     // A row that has a key by now is an object listed twice, or in two inserts at once.

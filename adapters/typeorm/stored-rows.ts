@@ -1,12 +1,23 @@
 import type { InsertQueryBuilder, ObjectLiteral, QueryRunner } from 'typeorm';
-import { largestKeySql } from '../kit/largest-key.js';
-import { quote } from '../stores/schema.js';
+import { largestKeySql, type StoredKeys } from '../kit/largest-key.js';
+import type { SqlDialect } from '../stores/dialects/dialect.js';
+import { quote } from '../stores/dialects/index.js';
 import type { ColumnMetadata } from './column-mapping.js';
-import type { KeyedEntity } from './insert.js';
+import type { KeyedColumn, KeyedEntity } from './insert.js';
 
 export type InsertBuilder = InsertQueryBuilder<ObjectLiteral>;
 
 const ROWS_PER_QUERY = 200;
+
+export async function readStoredKeys(
+  runner: QueryRunner,
+  dialect: SqlDialect,
+  { column }: KeyedColumn,
+): Promise<StoredKeys> {
+  const table = column.entityMetadata.tablePath.split('.');
+  const [stored] = await runner.query(largestKeySql(dialect, table, column.databaseName));
+  return stored;
+}
 
 /** The reads that an insert needs, on the insert's own connection so that they see its transaction. */
 export class StoredRows {
@@ -15,10 +26,8 @@ export class StoredRows {
     private readonly entity: KeyedEntity,
   ) {}
 
-  async largestKey(column: ColumnMetadata): Promise<unknown> {
-    const sql = largestKeySql(this.entity.dialect, this.table, column.databaseName);
-    const [{ largest }] = await this.onPrimary((runner) => runner.query(sql));
-    return largest;
+  largestKey(key: KeyedColumn): Promise<StoredKeys> {
+    return this.onPrimary((runner) => readStoredKeys(runner, this.entity.dialect, key));
   }
 
   /** For each row, the key of the stored row that has its unique values: its own, or the one it hit. */

@@ -7,20 +7,21 @@ import {
 } from 'typeorm';
 import { KeyflakeError } from '../../src/errors.js';
 import { processWide } from '../../src/process-wide.js';
-import { type KeyOptions, Keyring } from '../kit/keyring.js';
+import { warnOfSharedTables } from '../kit/authority.js';
+import { closeKeyrings, type KeyOptions, keyringOf } from '../kit/keyring.js';
 import { wrapMethod } from '../kit/wrap-method.js';
 import { type ColumnMetadata, definitionOf, type KeyDefinition, mapColumn } from './column-mapping.js';
-import { dialectOf, storeOf } from './database.js';
+import { dialectOf, homeOf, storeOf } from './database.js';
 import { readIntegersExactly } from './exact-sqlite.js';
 import { insertWithKeys, type KeyedColumn, type KeyedEntity } from './insert.js';
 import { hookRelations } from './relation-keys.js';
 import type { InsertBuilder } from './stored-rows.js';
+import { prepareTransactions } from './transactions.js';
 
 const OPTIONS = Symbol.for('keyflake.typeorm.options');
 
-const { hooked, keyrings, entities } = processWide('typeorm', () => ({
+const { hooked, entities } = processWide('typeorm-entities', () => ({
   hooked: new WeakSet<object>(),
-  keyrings: new WeakMap<DataSource, Keyring>(),
   entities: new WeakMap<EntityMetadata, KeyedEntity>(),
 }));
 
@@ -44,7 +45,7 @@ if (!hooked.has(DataSource)) {
   });
 
   wrapMethod<DataSource>(DataSource.prototype, 'destroy', async (dataSource, _, destroy) => {
-    await keyrings.get(dataSource)?.close();
+    await closeKeyrings(dataSource);
     return destroy();
   });
 
@@ -88,13 +89,16 @@ function setUp(dataSource: DataSource): void {
     if (definition) mapColumn(column, definition, dialect);
   }
 
-  const keyring = keyrings.get(dataSource) ?? new Keyring(async () => storeOf(dataSource), options);
-  keyrings.set(dataSource, keyring);
+  const keyring = keyringOf({ owner: dataSource, openStore: async () => storeOf(dataSource) }, options);
   const keyed = new Map<ColumnMetadata, KeyedColumn>();
   for (const [column, definition] of definitions) {
-    const name = `${column.entityMetadata.tableName}.${column.databaseName}`;
-    keyed.set(column, { column, definition, spec: definition.spec, name });
+    const { tableName, schema, database } = column.entityMetadata;
+    const name = `${tableName}.${column.databaseName}`;
+    const place = { postgres: schema, mysql: database, sqlite: undefined }[dialect];
+    keyed.set(column, { column, definition, spec: definition.spec, name, schema: place });
   }
+  warnOfSharedTables([...keyed.values()], homeOf(dataSource), options);
+  if (dialect !== 'sqlite') prepareTransactions(dataSource, keyring, [...keyed.values()]);
   for (const metadata of dataSource.entityMetadatas) {
     // In single-table inheritance a parent also lists the columns of its children.
     const own = metadata.columns.filter(

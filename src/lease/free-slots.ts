@@ -1,31 +1,80 @@
 import { KeyflakeError } from '../errors.js';
+import type { Era } from '../recovery/era.js';
 import type { LeaseRow } from '../store/key-store.js';
-import type { LeaseSettings } from './settings.js';
+import { type LeaseSettings, MAX_DRIFT_MS } from './settings.js';
+
+/** A worker id that may be claimed for the timestamps after `from`. */
+export interface Slot {
+  workerId: number;
+  from: number;
+}
+
+/** Picks stay among this many of the lowest ids, so that a layout with many keeps a small table. */
+const MAX_CHOICE = 512;
+/** A half smaller than this overflows too easily to be relied on. */
+const MIN_TRUSTED_HALF = 8;
+const SKEW_IF_UNLIMITED_MS = 60_000;
 
 /**
- * Up to `limit` worker ids that look free, lowest first so that the table stays small.
- * A wrong guess costs its holder a new claim, never a repeated id.
+ * The best worker ids that look free. Each era takes from one half, even or odd, so that the claims
+ * which a store forgot lie in the other. An id that they may have touched rests: it comes last, and
+ * only for timestamps that no forgotten grant can reach.
  */
-export function freeWorkerIds(
-  { workerIds: { min, max }, namespace, leaseMs }: LeaseSettings,
+export function freeSlots(
+  settings: LeaseSettings,
   rows: Map<number, LeaseRow>,
   now: number,
-  limit: number,
-): number[] {
-  const free: number[] = [];
-  for (let workerId = min; workerId <= max && free.length < limit; workerId++) {
-    if ((rows.get(workerId)?.reservedUntil ?? 0) <= now) free.push(workerId);
+  era: Era,
+): Slot[] {
+  const { workerIds, leaseMs } = settings;
+  const half = era.losses % 2;
+  const restsUntil = restRule(settings, rows, era, half);
+  const choices: [Slot[], Slot[], Slot[], Slot[]] = [[], [], [], []];
+  const [inHalf, otherHalf, resting, justReleased] = choices;
+  for (let workerId = workerIds.min; workerId <= workerIds.max && inHalf.length < MAX_CHOICE; workerId++) {
+    const { reservedUntil = 0, owner = '' } = rows.get(workerId) ?? {};
+    const slot = { workerId, from: Math.max(reservedUntil, restsUntil(workerId, owner)) };
+    if (slot.from <= now) (workerId % 2 === half ? inHalf : otherHalf).push(slot);
+    else if (reservedUntil <= now) resting.push(slot);
+    // A slot given back after a burst or a rest ends in the future; its next owner starts from there.
+    else if (owner === '' && reservedUntil <= Math.max(now, restsUntil(workerId, 'any')) + leaseMs)
+      justReleased.push(slot);
   }
-  if (free.length > 0) return free;
+  const best = choices.find((slots) => slots.length > 0);
+  if (!best) throw exhausted(settings, rows, now);
+  // Resting ids of the current half go first, so that the next loss finds the other half unused.
+  const preferred = best.filter((slot) => slot.workerId % 2 === half);
+  return (preferred.length > 0 ? preferred : best).slice(0, MAX_CHOICE);
+}
 
-  // A slot given back after a burst ends slightly in the future; its next owner starts from there.
-  const held = [...rows.values()].filter((row) => row.workerId >= min && row.workerId <= max);
-  const released = held.filter((row) => row.owner === '' && row.reservedUntil <= now + leaseMs);
-  if (released.length > 0) return released.map((row) => row.workerId);
+function restRule(settings: LeaseSettings, rows: Map<number, LeaseRow>, era: Era, half: number) {
+  const { workerIds, leaseMs, maxClockSkewMs } = settings;
+  if (era.losses === 0) return () => 0;
+  // How far past the store's clock a grant can end.
+  const reach =
+    leaseMs + MAX_DRIFT_MS + (Number.isFinite(maxClockSkewMs) ? maxClockSkewMs : SKEW_IF_UNLIMITED_MS);
+  // After two losses close together both halves are suspect, and grants may have begun at the end of a rest.
+  const isSecondLoss = era.previousSince + 2 * reach > era.since;
+  const restEnd = era.since + (isSecondLoss ? 2 : 1) * reach;
+  const halfSize = (workerIds.max - workerIds.min + 1) / 2;
+  const heldBefore = rowsInSpan(settings, rows).filter(
+    (row) => row.workerId % 2 !== half && row.owner !== '' && row.reservedUntil > era.since - reach,
+  );
+  const mayHaveOverflowed = halfSize < MIN_TRUSTED_HALF || heldBefore.length >= halfSize / 2;
+  // An id that ran out without being given back may have had renewals that were lost.
+  return (workerId: number, owner: string) =>
+    isSecondLoss || mayHaveOverflowed || workerId % 2 !== half || owner !== '' ? restEnd : 0;
+}
 
+function rowsInSpan({ workerIds: { min, max } }: LeaseSettings, rows: Map<number, LeaseRow>): LeaseRow[] {
+  return [...rows.values()].filter((row) => row.workerId >= min && row.workerId <= max);
+}
+
+function exhausted(settings: LeaseSettings, rows: Map<number, LeaseRow>, now: number): KeyflakeError {
+  const held = rowsInSpan(settings, rows);
   const soonest = held.reduce((first, row) => Math.min(first, row.reservedUntil), Number.POSITIVE_INFINITY);
-  throw new KeyflakeError(
+  return new KeyflakeError(
     'WORKERS_EXHAUSTED',
-    `All ${max - min + 1} worker ids in namespace "${namespace}" are leased; the first frees in ${Math.ceil((soonest - now) / 1000)} s unless it is renewed. Close generators on shutdown, or widen workerIds or workerBits.`,
+    `All ${held.length} worker ids in namespace "${settings.namespace}" are leased; the first frees in ${Math.ceil((soonest - now) / 1000)} s unless it is renewed. Close generators on shutdown, or widen workerIds or workerBits.`,
   );
 }

@@ -1,99 +1,112 @@
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
+import { currentEra, type Era } from '../recovery/era.js';
 import type { Runtime } from '../runtime.js';
 import { layoutSignature } from '../snowflake/layout.js';
-import { callStore } from '../store/call-store.js';
-import type { KeyStore, LeaseRow } from '../store/key-store.js';
-import { freeWorkerIds } from './free-slots.js';
+import { callStore, refusedWrites, type StoreLink } from '../store/call-store.js';
+import type { LeaseRow } from '../store/key-store.js';
+import { freeSlots, type Slot } from './free-slots.js';
 import type { LeaseSettings } from './settings.js';
 
 /** The sole right to the timestamps in `(from, until]` under one worker id. */
-export interface Grant {
-  workerId: number;
+export interface Grant extends Slot {
   token: string;
-  from: number;
   until: number;
+  /** The store's count of losses when it was made. */
+  losses: number;
+}
+
+interface Survey {
+  rows: Map<number, LeaseRow>;
+  storeNow: number;
+  now: number;
 }
 
 const MAX_ATTEMPTS = 100;
-const CANDIDATES_PER_ATTEMPT = 4;
 
 /** The lease protocol; docs/leases.md says why it is safe. Calls must not overlap. */
 export class Lease {
   private grant?: Grant;
   private readonly signature: string;
+  private readonly link: StoreLink;
 
   constructor(
     private readonly settings: LeaseSettings,
     private readonly runtime: Runtime,
   ) {
     this.signature = layoutSignature(settings.layout);
+    this.link = { store: settings.store, timeoutMs: settings.timeoutMs, runtime };
   }
 
   /** Renews the slot, or claims another if it is gone. The range will reach past `usedUntil`. */
   async extend(usedUntil: number): Promise<Grant> {
-    for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
-      const { rows, storeNow, now } = await this.survey();
-      if (rows.size === 0) {
-        // Every newcomer to an empty namespace writes the same row, so exactly one layout wins.
-        await this.write(this.row({ workerId: 0, token: '', until: 0 }, ''), undefined);
-        continue;
-      }
-      const held = this.heldIn(rows);
-      const workerId = held?.workerId ?? this.pick(rows, storeNow, attempt);
-      const current = rows.get(workerId);
-      const bound = current?.reservedUntil ?? 0;
-      const from = held?.from ?? bound;
-      const until = Math.max(Math.max(now, storeNow, usedUntil, from) + this.settings.leaseMs, bound + 1);
-      const grant = { workerId, token: held?.token ?? this.runtime.token(), from, until };
-      const acknowledged = await this.write(this.row(grant, this.settings.owner), current);
-      if (acknowledged) {
-        this.grant = grant;
-        this.announce(held ? 'lease-renewed' : 'lease-claimed', grant);
-        return grant;
-      }
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const grant = await (this.grant ? this.renew(this.grant, usedUntil) : this.claim(usedUntil));
+      if (grant) return grant;
     }
-    throw new KeyflakeError(
-      'STORE_UNAVAILABLE',
-      `The store took none of ${MAX_ATTEMPTS} lease writes in a row. Check that its reads and writes go to the same primary.`,
-    );
+    throw refusedWrites(this.settings.store, MAX_ATTEMPTS);
   }
 
   /** The only write that lowers a bound. Minting must have stopped at `usedUntil`. */
   async release(usedUntil: number): Promise<void> {
     const { grant } = this;
     if (!grant) return;
-    const { rows } = await this.read();
-    const current = rows.get(grant.workerId);
+    const current = (await this.read(grant.workerId)).rows.get(grant.workerId);
     if (!current || current.token !== grant.token) return;
     const returned = { ...grant, until: Math.max(grant.from, usedUntil) };
     if (await this.write(this.row(returned, ''), current)) this.announce('lease-released', returned);
   }
 
-  private heldIn(rows: Map<number, LeaseRow>): Grant | undefined {
-    if (this.grant && rows.get(this.grant.workerId)?.token !== this.grant.token) {
-      this.announce('lease-lost', this.grant);
-      this.grant = undefined;
+  private async claim(usedUntil: number): Promise<Grant | undefined> {
+    const era = await currentEra(this.link);
+    const survey = await this.survey();
+    if (survey.rows.size === 0) {
+      // Every newcomer to an empty namespace writes the same row, so exactly one layout wins.
+      await this.write(this.row({ workerId: 0, token: '', until: 0 }, ''), undefined, era);
+      return undefined;
     }
-    return this.grant;
+    const slots = freeSlots(this.settings, survey.rows, survey.storeNow, era);
+    const slot = slots[Math.floor(this.runtime.random() * slots.length)] as Slot;
+    return this.reserve({ ...slot, token: this.runtime.token() }, usedUntil, survey, era);
   }
 
-  /** Each lost race widens the choice, so that a crowd starting at once spreads out. */
-  private pick(rows: Map<number, LeaseRow>, storeNow: number, attempt: number): number {
-    const free = freeWorkerIds(this.settings, rows, storeNow, CANDIDATES_PER_ATTEMPT * attempt ** 2);
-    return free[Math.floor(this.runtime.random() * free.length)] as number;
+  private async renew(held: Grant, usedUntil: number): Promise<Grant | undefined> {
+    let era = await currentEra(this.link);
+    const survey = await this.survey(held.workerId);
+    const current = survey.rows.get(held.workerId);
+    if ((current?.reservedUntil ?? 0) < held.until)
+      era = await currentEra(this.link, { losses: held.losses, cause: 'evidence' });
+    // A slot that had run out before a loss may have been claimed by a write that was lost.
+    const lapsedBeforeLoss = era.losses !== held.losses && held.until <= era.since;
+    if (current?.token === held.token && !lapsedBeforeLoss) return this.reserve(held, usedUntil, survey, era);
+    this.announce('lease-lost', held);
+    this.grant = undefined;
+    return undefined;
   }
 
-  private async survey() {
+  private async reserve(slot: Slot & { token: string }, usedUntil: number, survey: Survey, era: Era) {
+    const current = survey.rows.get(slot.workerId);
+    const start = Math.max(survey.now, survey.storeNow, usedUntil, slot.from);
+    const until = Math.max(start + this.settings.leaseMs, (current?.reservedUntil ?? 0) + 1);
+    const grant = { ...slot, until, losses: era.losses };
+    const acknowledged = await this.write(this.row(grant, this.settings.owner), current, era);
+    if (!acknowledged) return undefined;
+    const type = this.grant ? 'lease-renewed' : 'lease-claimed';
+    this.grant = grant;
+    this.announce(type, grant);
+    return grant;
+  }
+
+  private async survey(workerId?: number): Promise<Survey> {
     const asked = this.runtime.elapsed();
-    const { rows, storeNow } = await this.read();
+    const { rows, storeNow } = await this.read(workerId);
     const now = this.runtime.now();
     const { namespace, maxClockSkewMs } = this.settings;
-    const stranger = [...rows.values()].find((row) => row.layout !== this.signature);
-    if (stranger) {
+    const rowWithOtherLayout = [...rows.values()].find((row) => row.layout !== this.signature);
+    if (rowWithOtherLayout) {
       throw new KeyflakeError(
         'LAYOUT_MISMATCH',
-        `Namespace "${namespace}" holds ids of layout ${stranger.layout}, and this process uses ${this.signature}; their ids could collide. Use the same layout, or another namespace for tables that share no ids.`,
+        `Namespace "${namespace}" holds ids of layout ${rowWithOtherLayout.layout}, and this process uses ${this.signature}; their ids could collide. Use the same layout, or another namespace for tables that share no ids.`,
       );
     }
     if (Math.abs(now - storeNow) - (this.runtime.elapsed() - asked) > maxClockSkewMs + 1) {
@@ -105,20 +118,30 @@ export class Lease {
     return { rows, storeNow, now };
   }
 
-  private async read() {
-    const { leases, now } = await this.call((store) => store.readLeases(this.settings.namespace));
+  /** The namespace's rows or, where the store can, only that of the given worker id. */
+  private async read(workerId?: number) {
+    const { store, namespace } = this.settings;
+    const { leases, now } = await callStore(this.link, async (call) => {
+      if (workerId === undefined || !store.recovery) return store.readLeases(namespace, call);
+      const { lease, now } = await store.recovery.readLease({ namespace, workerId }, call);
+      return { leases: lease ? [lease] : [], now };
+    });
     return { rows: new Map(leases.map((row) => [row.workerId, row])), storeNow: now };
   }
 
-  private write(row: LeaseRow, current: LeaseRow | undefined): Promise<boolean> {
-    return this.call((store) => (current ? store.updateLease(row, current) : store.insertLease(row)));
+  private write(row: LeaseRow, current: LeaseRow | undefined, era?: Era): Promise<boolean> {
+    const { store } = this.settings;
+    return callStore(
+      this.link,
+      (call) => (current ? store.updateLease(row, current, call) : store.insertLease(row, call)),
+      era?.identity,
+    );
   }
 
-  private call<T>(action: (store: KeyStore) => Promise<T>): Promise<T> {
-    return callStore(this.settings.store, this.settings.timeoutMs, action, this.runtime);
-  }
-
-  private row({ workerId, token, until }: Omit<Grant, 'from'>, owner: string): LeaseRow {
+  private row(
+    { workerId, token, until }: Pick<Grant, 'workerId' | 'token' | 'until'>,
+    owner: string,
+  ): LeaseRow {
     const { namespace } = this.settings;
     return { namespace, workerId, reservedUntil: until, token, owner, layout: this.signature };
   }

@@ -25,6 +25,9 @@ export interface LeaseSettings extends Required<Omit<LeaseOptions, 'layout' | 'w
   workerIds: { min: number; max: number };
 }
 
+/** How far a burst may run ahead of the clock before it has to wait. */
+export const MAX_DRIFT_MS = 1000;
+
 export function leaseSettings(options: LeaseOptions): LeaseSettings {
   const store = checkStore(options?.store);
   const layout = resolveLayout(options.layout);

@@ -1,6 +1,6 @@
 import { processWide } from '../process-wide.js';
 import { nodeRuntime } from '../runtime.js';
-import { Generator, type SnowflakeGenerator } from './generator.js';
+import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import {
   checkWorkerId,
   type LayoutInput,
@@ -33,5 +33,5 @@ function fixedGenerator(layout: SnowflakeLayout, workerId: number): SnowflakeGen
   while (nodeRuntime.elapsed() < layout.tickMs) nodeRuntime.block(layout.tickMs - nodeRuntime.elapsed());
   const sequencer = new Sequencer(layout, nodeRuntime, 0);
   sequencer.allow(workerId, Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY);
-  return new Generator(layout, sequencer);
+  return new SequencedGenerator(layout, sequencer, nodeRuntime);
 }

@@ -1,7 +1,8 @@
 import { KeyflakeError } from '../errors.js';
 import { checkCount } from '../input/options.js';
+import type { Runtime } from '../runtime.js';
 import type { SnowflakeLayout } from './layout.js';
-import type { Sequencer } from './sequencer.js';
+import { OUT_OF_RANGE, type Sequencer } from './sequencer.js';
 
 export interface SnowflakeGenerator {
   readonly layout: SnowflakeLayout;
@@ -11,11 +12,14 @@ export interface SnowflakeGenerator {
   nextBatch(count: number): bigint[];
 }
 
-/** The synchronous calls of a generator. */
-export class Generator implements SnowflakeGenerator {
+/** How many ids an async call makes before it lets other work run. */
+const SLICE = 100_000;
+
+export class SequencedGenerator implements SnowflakeGenerator {
   constructor(
     readonly layout: SnowflakeLayout,
     protected readonly sequencer: Sequencer,
+    protected readonly runtime: Runtime,
   ) {}
 
   get workerId(): number {
@@ -23,7 +27,7 @@ export class Generator implements SnowflakeGenerator {
   }
 
   next(): bigint {
-    if (!this.sequencer.prepare()) throw this.outOfRange();
+    for (let wait = this.sequencer.prepare(); wait > 0; wait = this.sequencer.prepare()) this.block(wait);
     return this.sequencer.take();
   }
 
@@ -32,9 +36,35 @@ export class Generator implements SnowflakeGenerator {
   }
 
   nextBatch(count: number): bigint[] {
+    checkCount(count);
     const ids: bigint[] = [];
-    if (!this.sequencer.fill(ids, checkCount(count))) throw this.outOfRange();
+    while (ids.length < count) this.block(this.sequencer.fill(ids, count));
     return ids;
+  }
+
+  async nextAsync(): Promise<bigint> {
+    for (let wait = this.sequencer.prepare(); wait > 0; wait = this.sequencer.prepare())
+      await this.pause(wait);
+    return this.sequencer.take();
+  }
+
+  async nextBatchAsync(count: number): Promise<bigint[]> {
+    checkCount(count);
+    const ids: bigint[] = [];
+    for (;;) {
+      const wait = this.sequencer.fill(ids, Math.min(count, ids.length + SLICE));
+      if (ids.length === count) return ids;
+      await this.pause(wait);
+    }
+  }
+
+  protected pause(ms: number): Promise<void> {
+    return this.runtime.sleep(ms);
+  }
+
+  private block(ms: number): void {
+    if (ms === OUT_OF_RANGE) throw this.outOfRange();
+    if (ms > 0) this.runtime.block(ms);
   }
 
   protected outOfRange(cause?: unknown): KeyflakeError {

@@ -1,12 +1,11 @@
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
-import { checkCount } from '../input/options.js';
 import { Lease } from '../lease/lease.js';
-import { type LeaseOptions, type LeaseSettings, leaseSettings } from '../lease/settings.js';
+import { type LeaseOptions, type LeaseSettings, leaseSettings, MAX_DRIFT_MS } from '../lease/settings.js';
 import { nodeRuntime, type Runtime } from '../runtime.js';
-import { Generator, type SnowflakeGenerator } from './generator.js';
+import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import { checkTick, tickAt } from './layout.js';
-import { Sequencer } from './sequencer.js';
+import { OUT_OF_RANGE, Sequencer } from './sequencer.js';
 
 export interface LeasedSnowflake extends SnowflakeGenerator {
   /** Like `next`, but waits for a renewal where `next` would throw LEASE_EXPIRED. */
@@ -15,9 +14,6 @@ export interface LeasedSnowflake extends SnowflakeGenerator {
   /** Stops the generator and gives back the unused part of its lease. */
   close(): Promise<void>;
 }
-
-/** How far a burst may run ahead of the clock before it has to wait. */
-const MAX_DRIFT_MS = 1000;
 
 /** A generator whose worker id, and each timestamp that it uses, is reserved in the store beforehand. */
 export function leaseSnowflake(options: LeaseOptions): Promise<LeasedSnowflake> {
@@ -32,7 +28,7 @@ export async function leaseSnowflakeOn(runtime: Runtime, options: LeaseOptions):
   return generator;
 }
 
-class LeasedGenerator extends Generator implements LeasedSnowflake {
+class LeasedGenerator extends SequencedGenerator implements LeasedSnowflake {
   readonly #lease: Lease;
   #renewal?: Promise<void>;
   #closing?: Promise<void>;
@@ -41,9 +37,9 @@ class LeasedGenerator extends Generator implements LeasedSnowflake {
 
   constructor(
     private readonly settings: LeaseSettings,
-    private readonly runtime: Runtime,
+    runtime: Runtime,
   ) {
-    super(settings.layout, new Sequencer(settings.layout, runtime, MAX_DRIFT_MS));
+    super(settings.layout, new Sequencer(settings.layout, runtime, MAX_DRIFT_MS), runtime);
     this.#lease = new Lease(settings, runtime);
   }
 
@@ -51,20 +47,13 @@ class LeasedGenerator extends Generator implements LeasedSnowflake {
     await this.#extend();
   }
 
-  async nextAsync(): Promise<bigint> {
-    while (!this.sequencer.prepare()) await this.#renewOnDemand();
-    return this.sequencer.take();
-  }
-
-  async nextBatchAsync(count: number): Promise<bigint[]> {
-    const ids: bigint[] = [];
-    while (!this.sequencer.fill(ids, checkCount(count))) await this.#renewOnDemand();
-    return ids;
-  }
-
   close(): Promise<void> {
     this.#closing ??= this.#release();
     return this.#closing;
+  }
+
+  protected override pause(ms: number): Promise<void> {
+    return ms === OUT_OF_RANGE ? this.#renewOnDemand() : super.pause(ms);
   }
 
   protected override outOfRange(): KeyflakeError {
@@ -99,7 +88,7 @@ class LeasedGenerator extends Generator implements LeasedSnowflake {
   }
 
   async #extend(): Promise<void> {
-    const { workerId, from, until } = await this.#lease.extend(this.sequencer.usedUntil);
+    const { workerId, from, until } = await this.#lease.extend(this.sequencer.neededUntil);
     if (this.#closing) return;
     this.sequencer.allow(workerId, from, until);
     this.#lastError = undefined;
@@ -117,6 +106,7 @@ class LeasedGenerator extends Generator implements LeasedSnowflake {
     await this.#renewal?.catch(() => {});
     // A lease that is not given back simply runs out, which is no reason to fail a shutdown.
     await this.#lease.release(this.sequencer.usedUntil).catch((error) => this.#report(error));
+    this.settings.store.hangUp?.();
   }
 
   #report(error: KeyflakeError): void {

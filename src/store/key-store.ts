@@ -20,6 +20,28 @@ export interface CounterAdvance {
   max: bigint;
 }
 
+/** What goes with one call. A store may ignore it; one that wraps another should pass it on. */
+export interface StoreCall {
+  /** Aborted at the call's deadline. A store that never looks at it is closed instead. */
+  readonly signal?: AbortSignal;
+  /** A write changes nothing unless the database still has this identity. */
+  readonly identity?: string;
+}
+
+/** The reads that let generators notice, and get over, a database that has lost writes. */
+export interface StoreRecovery {
+  /**
+   * One row, the database's clock, and its identity: `name=value` pairs joined by `&`, of which one
+   * changes when another server or a restored table takes over.
+   */
+  readLease(
+    key: Pick<LeaseRow, 'namespace' | 'workerId'>,
+    call?: StoreCall,
+  ): Promise<{ lease?: LeaseRow; now: number; identity: string }>;
+  /** The value of one counter or, with no name, of all. */
+  readCounters(name: string | undefined, call?: StoreCall): Promise<Map<string, bigint>>;
+}
+
 /**
  * Where leases and counters live. Each write is atomic, durable once it resolves,
  * and outside any transaction of the user's.
@@ -28,15 +50,23 @@ export interface KeyStore {
   /** Names the store in errors. Holds no password. */
   readonly name: string;
   /** The rows of a namespace, and the database's clock in Unix milliseconds. */
-  readLeases(namespace: string): Promise<{ leases: LeaseRow[]; now: number }>;
+  readLeases(namespace: string, call?: StoreCall): Promise<{ leases: LeaseRow[]; now: number }>;
   /** False if the namespace already has a row for the worker id. */
-  insertLease(row: LeaseRow): Promise<boolean>;
+  insertLease(row: LeaseRow, call?: StoreCall): Promise<boolean>;
   /** False unless the stored row still has the expected bound and token. */
-  updateLease(row: LeaseRow, expected: Pick<LeaseRow, 'reservedUntil' | 'token'>): Promise<boolean>;
+  updateLease(
+    row: LeaseRow,
+    expected: Pick<LeaseRow, 'reservedUntil' | 'token'>,
+    call?: StoreCall,
+  ): Promise<boolean>;
   /** The counter's new value; undefined, with no change, if that would pass `max`. Counters start at 0. */
-  advanceCounter(advance: CounterAdvance): Promise<bigint | undefined>;
+  advanceCounter(advance: CounterAdvance, call?: StoreCall): Promise<bigint | undefined>;
   /** Drops the store's own connection and fails the calls in flight. A later call reconnects. */
   close(): Promise<void>;
+  /** Drops the connection as soon as no call needs it. */
+  hangUp?(): void;
+  /** Without it, the store is trusted never to lose a write. */
+  readonly recovery?: StoreRecovery;
 }
 
 export function checkStore(store: KeyStore | undefined): KeyStore {

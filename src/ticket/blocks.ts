@@ -34,6 +34,11 @@ export class BlockTickets implements TicketGenerator {
     return Array.from({ length: count }, () => this.take());
   }
 
+  /** Waits until there are tickets in hand and no fetch is under way. */
+  async stock(): Promise<void> {
+    await (this.inHand === 0 ? this.fetch() : this.fetching);
+  }
+
   private take(): bigint {
     const block = this.blocks[0] as TicketRun;
     const ticket = block.first;

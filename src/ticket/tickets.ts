@@ -1,10 +1,9 @@
-import { KeyflakeError } from '../errors.js';
 import { type IntegerId, MAX_INT64, parseIntegerId } from '../input/integer-id.js';
 import { checkName, checkTimeout } from '../input/options.js';
 import { nodeRuntime, type Runtime } from '../runtime.js';
-import { callStore } from '../store/call-store.js';
 import { checkStore, type KeyStore } from '../store/key-store.js';
 import { BlockTickets } from './blocks.js';
+import { Counter } from './counter.js';
 import type { TicketGenerator } from './generator.js';
 import { sharedTrips } from './shared-trips.js';
 
@@ -18,6 +17,8 @@ export interface TicketOptions {
   startAbove?: IntegerId;
   /** Default 2^63 - 1. */
   max?: IntegerId;
+  /** How far the counter moves after the store has lost writes. Default: estimated from its use. */
+  jump?: IntegerId;
   /** The limit on each call to the store. Default 10,000. */
   timeoutMs?: number;
 }
@@ -28,30 +29,15 @@ export function createTickets(options: TicketOptions): TicketGenerator {
 }
 
 export function createTicketsOn(runtime: Runtime, options: TicketOptions): TicketGenerator {
-  const store = checkStore(options?.store);
-  const name = checkName('name', options.name);
-  let floor = parseIntegerId(options.startAbove ?? 0n, MAX_INT64);
-  const max = parseIntegerId(options.max ?? MAX_INT64, MAX_INT64);
-  const timeoutMs = checkTimeout(options.timeoutMs);
-
-  /** Reserves as many as are left of `wanted`, or at least half of those. */
-  const reserve = async (wanted: number) => {
-    for (let count = wanted; count >= 1; count = Math.floor(count / 2)) {
-      const last = await callStore(
-        store,
-        timeoutMs,
-        () => store.advanceCounter({ name, count, floor, max }),
-        runtime,
-      );
-      if (last === undefined) continue;
-      // Should the counter be dropped or restored, this generator at least does not go back with it.
-      floor = last;
-      return { first: last - BigInt(count - 1), count, step: 1n };
-    }
-    throw new KeyflakeError(
-      'COUNTER_EXHAUSTED',
-      `Counter "${name}" has reached its maximum, ${max}. Widen the column and raise max, or move to another kind of key.`,
-    );
-  };
+  const counter = new Counter({
+    runtime,
+    store: checkStore(options?.store),
+    name: checkName('name', options.name),
+    startAbove: parseIntegerId(options.startAbove ?? 0n, MAX_INT64),
+    max: parseIntegerId(options.max ?? MAX_INT64, MAX_INT64),
+    jump: options.jump === undefined ? undefined : parseIntegerId(options.jump, MAX_INT64),
+    timeoutMs: checkTimeout(options.timeoutMs),
+  });
+  const reserve = (wanted: number) => counter.reserve(wanted);
   return options.strict ? sharedTrips(reserve) : new BlockTickets(reserve, runtime);
 }

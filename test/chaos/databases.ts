@@ -4,25 +4,24 @@ import Database from 'better-sqlite3';
 import { startReplicaSet } from '../../bench/servers/mongod.js';
 import { startMysqld } from '../../bench/servers/mysqld.js';
 import { startPostgres } from '../../bench/servers/postgres.js';
+import { startPgbouncer } from '../support/servers.js';
 
-const killable = (start) => async () => {
-  const server = await start();
+function crashing(server, url = server.url) {
   return {
-    url: server.url,
-    stop: () => server.stop(),
+    url,
     async outage(ms) {
       await server.kill('SIGKILL');
       await sleep(ms);
       await server.start();
     },
   };
-};
+}
 
+/** Each takes a function that registers what must be stopped afterwards, and a scratch folder. */
 export const DATABASES = {
   // SQLite has no server. It dies with each killed process, and its outage is a lock that is not let go.
-  sqlite: async (folder) => ({
+  sqlite: async (_, folder) => ({
     url: `sqlite:${join(folder, 'chaos.db')}`,
-    stop: async () => {},
     async outage(ms) {
       const db = new Database(join(folder, 'chaos.db.keyflake'), { timeout: 30_000 });
       db.exec('BEGIN EXCLUSIVE');
@@ -30,15 +29,19 @@ export const DATABASES = {
       db.close();
     },
   }),
-  mysql: killable(startMysqld),
-  postgres: killable(startPostgres),
+  mysql: async (own) => crashing(own(await startMysqld())),
+  postgres: async (own) => crashing(own(await startPostgres())),
+  // Transaction mode with fewer connections than processes, before a server that acknowledges early.
+  async pgbouncer(own) {
+    const server = own(await startPostgres(['-c', 'synchronous_commit=off', '-c', 'wal_writer_delay=10s']));
+    return crashing(server, own(await startPgbouncer(server.url, 3)).url);
+  },
   // Connected directly, the driver also talks to a restarted server that is not yet primary.
-  mongodb: killable(async () => (await startReplicaSet()).primary()),
-  async 'mongodb-failover'() {
-    const { url, primary, stop } = await startReplicaSet(3);
+  mongodb: async (own) => crashing(await own(await startReplicaSet()).primary()),
+  async 'mongodb-failover'(own) {
+    const { url, primary } = own(await startReplicaSet(3));
     return {
       url,
-      stop,
       async outage() {
         const old = await primary();
         await old.kill('SIGKILL');

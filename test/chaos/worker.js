@@ -1,31 +1,24 @@
-// Writes snowflakes and tickets to two files until told to stop. Any error without a type ends it.
+// Writes snowflakes and tickets to files until told to stop. Any error without a type ends it.
 import { subscribe } from 'node:diagnostics_channel';
 import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createTickets, KeyflakeError, leaseSnowflake } from 'keyflake';
-import { parseDatabaseUrl } from '../../dist/esm/adapters/stores/database-url.js';
-import { openStore } from '../../dist/esm/adapters/stores/open.js';
 
-const { url, file, behindMs, lease, batch, strict } = JSON.parse(process.env.CHAOS);
+const { root, urls, file, behindMs = 0, lease, batch = 1024, strict } = JSON.parse(process.env.CHAOS);
+const { createTickets, KeyflakeError, leaseSnowflake } = await import(`${root}/dist/esm/src/index.js`);
+const { parseDatabaseUrl } = await import(`${root}/dist/esm/adapters/stores/database-url.js`);
+const { openStore } = await import(`${root}/dist/esm/adapters/stores/open.js`);
 const trueNow = Date.now;
 Date.now = () => trueNow() - behindMs;
 
-let running = true;
-process.once('disconnect', () => {
-  running = false;
-});
-const tell = (message) => running && process.send(message, () => {});
+const isRunning = () => process.connected;
+const tell = (message) => isRunning() && process.send(message, () => {});
 subscribe('keyflake', ({ type }) => tell({ event: type }));
 
-const { store, close } = await openStore(parseDatabaseUrl(url));
-const tickets = createTickets({ store, name: 'chaos', strict, timeoutMs: lease.timeoutMs });
-let snowflakes;
-
-async function produce(kind, make) {
-  while (running) {
+async function produce(kind, path, make) {
+  while (isRunning()) {
     try {
       const ids = await make();
-      appendFileSync(`${file}.${kind}`, BigUint64Array.from(ids));
+      appendFileSync(`${path}.${kind}`, BigUint64Array.from(ids));
       tell({ kind, count: ids.length });
     } catch (error) {
       if (!(error instanceof KeyflakeError)) throw error;
@@ -35,12 +28,21 @@ async function produce(kind, make) {
   }
 }
 
-await Promise.all([
-  produce('snowflake', async () => {
-    snowflakes ??= await leaseSnowflake({ store, ...lease });
-    return snowflakes.nextBatchAsync(batch);
-  }),
-  produce('ticket', () => tickets.nextBatch(batch / 8)),
-]);
-await snowflakes?.close();
-await close();
+async function serve(url, tenant) {
+  const { store, close } = await openStore(parseDatabaseUrl(url));
+  // Each tenant has a counter of its own, so each is given its own numbers.
+  const startAbove = BigInt(tenant) << 40n;
+  const tickets = createTickets({ store, name: 'chaos', strict, startAbove, timeoutMs: lease.timeoutMs });
+  let snowflakes;
+  await Promise.all([
+    produce('snowflake', `${file}-${tenant}`, async () => {
+      snowflakes ??= await leaseSnowflake({ store, ...lease });
+      return snowflakes.nextBatchAsync(batch);
+    }),
+    produce('ticket', `${file}-${tenant}`, () => tickets.nextBatch(batch / 8)),
+  ]);
+  await snowflakes?.close();
+  await close();
+}
+
+await Promise.all(urls.map(serve));

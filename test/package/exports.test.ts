@@ -6,7 +6,7 @@ import { succeed } from '../support/helpers.js';
 const EXPORTS = {
   keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeUuid encodeSnowflake
     leaseSnowflake objectId snowflakeRange uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
-  'keyflake/stores': 'memoryStore mongoStore mysqlStore postgresStore sqliteStore storeSchema',
+  'keyflake/stores': 'memoryStore mongoStore mysqlStore postgresStore sqlStore sqliteStore storeSchema',
   'keyflake/flickr': 'addFlickrServer flickrTickets',
   'keyflake/typeorm': 'ObjectId SnowflakeId TicketId UuidId keyColumn withKeys',
   'keyflake/prisma': 'bigIntReplacer keyflake',

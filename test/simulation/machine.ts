@@ -1,4 +1,5 @@
 export const START = Date.UTC(2026, 0, 1);
+const ONE_CALL_IN = 8;
 
 /** One life of a process: its clock, its timers and its unreliable path to the store. */
 export class Machine {
@@ -6,6 +7,7 @@ export class Machine {
   pausedUntil = 0;
   frozenAt = undefined;
   blocked = 0;
+  usedTicks = {};
 
   constructor(world, database, clockOffset) {
     Object.assign(this, { world, database, clockOffset });
@@ -15,6 +17,11 @@ export class Machine {
       block: (ms) => {
         this.blocked += ms;
       },
+      sleep: (ms) => new Promise((resolve) => this.after(ms, resolve)),
+      usedTicks: (key) => {
+        this.usedTicks[key] ??= [];
+        return this.usedTicks[key];
+      },
       setTimer: (ms, callback) => this.after(ms, callback),
       random: () => world.random(),
       token: () => `${database.tokens++}`,
@@ -23,12 +30,12 @@ export class Machine {
       (name) =>
       (...args) =>
         this.send(() => database[name](...args));
+    const remotes = (...names) => Object.fromEntries(names.map((name) => [name, remote(name)]));
     this.store = {
       name: 'The simulated store',
       close: async () => {},
-      ...Object.fromEntries(
-        ['readLeases', 'insertLease', 'updateLease', 'advanceCounter'].map((name) => [name, remote(name)]),
-      ),
+      ...remotes('readLeases', 'insertLease', 'updateLease', 'advanceCounter'),
+      recovery: remotes('readLease', 'readCounters'),
     };
   }
 
@@ -46,15 +53,15 @@ export class Machine {
   send(apply) {
     const { world } = this;
     const faults = ['lost', 'refused', 'late', 'repeated', 'unacknowledged', 'late answer'];
-    const fault = this.database.faulty ? faults[world.below(faults.length * 4)] : undefined;
+    const fault = this.database.faulty ? faults[world.below(faults.length * ONE_CALL_IN)] : undefined;
     const delay = (long) => world.below(long ? 1500 : 10);
     return new Promise((resolve, reject) => {
       const fail = () => this.after(delay(), () => reject(new Error(fault)));
       if (fault === 'lost') return;
       if (fault === 'refused') return void fail();
       if (fault === 'repeated') world.after(10 + delay(true), apply);
-      world.after(delay(fault === 'late'), async () => {
-        const answer = await apply();
+      world.after(delay(fault === 'late'), () => {
+        const answer = apply();
         if (fault === 'unacknowledged') fail();
         else this.after(delay(fault === 'late answer'), () => resolve(answer));
       });

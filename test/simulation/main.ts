@@ -12,7 +12,7 @@ if (!Number.isInteger(from) || !(seeds >= 1)) throw new Error('--seeds and --fro
 
 // Most of the time would otherwise go on the stack traces of expected errors.
 Error.stackTraceLimit = 0;
-let ids = 0;
+let [ids, losses] = [0, 0];
 for (let seed = from; seed < from + seeds; seed++) {
   const result = await simulate(seed, { leaseSnowflakeOn, createTicketsOn });
   if (result.problem) {
@@ -22,6 +22,9 @@ for (let seed = from; seed < from + seeds; seed++) {
     process.exit(1);
   }
   ids += result.ids;
+  losses += result.losses;
   if ((seed + 1) % 10_000 === 0) console.log(`${seed + 1 - from} seeds`);
 }
-console.log(`${seeds} seeds and ${ids} ids: none repeated, every generator ascended, and all recovered.`);
+console.log(
+  `${seeds} seeds, ${losses} lossy failovers and ${ids} ids: none repeated, every generator ascended, and all recovered.`,
+);

@@ -1,17 +1,10 @@
-import { memoryStore } from '../../src/store/memory.js';
-import { Machine, START } from './machine.js';
+import { Database } from './database.js';
+import { Machine } from './machine.js';
+import { SCENARIOS } from './scenarios.js';
 import { World } from './world.js';
 
 const PROCESSES = 5;
-const FAULTY_MS = 4000;
 const RECOVERY_LIMIT_MS = 60_000;
-// Long ticks of four ids, so that two owners of one tick are all but sure to collide.
-const LEASE = {
-  layout: { tickMs: 50, workerBits: 1, sequenceBits: 2, timeBits: 40 },
-  leaseMs: 400,
-  timeoutMs: 150,
-  maxClockSkewMs: 1000,
-};
 const EXPECTED = [
   'STORE_TIMEOUT',
   'STORE_UNAVAILABLE',
@@ -24,17 +17,8 @@ const EXPECTED = [
 /** Runs the real lease and ticket code through one seed's faults. `problem` is the first broken promise. */
 export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   const world = new World(seed);
-  const stored = memoryStore();
-  const database = {
-    ...stored,
-    faulty: true,
-    tokens: 0,
-    clockOffset: 0,
-    readLeases: async (namespace) => ({
-      ...(await stored.readLeases(namespace)),
-      now: START + world.time + database.clockOffset,
-    }),
-  };
+  const { lease, faultyMs, clockJumpMs, storeClockJumpMs, losses } = SCENARIOS[seed % SCENARIOS.length];
+  const database = new Database(world);
   const seen = { snowflake: new Set(), ticket: new Set() };
   const result = { problem: undefined, ids: 0, checksum: 0n };
   let highestTicket = 0n;
@@ -64,7 +48,7 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
         store: machine.store,
         name: 'c',
         strict,
-        timeoutMs: LEASE.timeoutMs,
+        timeoutMs: lease.timeoutMs,
       });
     return {
       machine,
@@ -79,7 +63,7 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   const work = {
     async snowflake(process, count) {
       const { runtime, store } = process.machine;
-      process.ids ??= await leaseSnowflakeOn(runtime, { store, ...LEASE });
+      process.ids ??= await leaseSnowflakeOn(runtime, { store, ...lease });
       record(
         process,
         'snowflake',
@@ -104,19 +88,19 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   }
 
   const processes = Array.from({ length: PROCESSES }, () => boot(0));
-  const jump = () => world.below(2400) - 1200;
+  const jump = (limit = clockJumpMs) => world.below(2 * limit) - limit;
   const faults = [
     ({ machine }) => Object.assign(machine, { clockOffset: jump(), frozenAt: undefined }),
     ({ machine }) => Object.assign(machine, { frozenAt: machine.runtime.now() }),
-    ({ machine }) => Object.assign(machine, { pausedUntil: world.time + world.below(3 * LEASE.leaseMs) }),
-    () => Object.assign(database, { clockOffset: jump() / 2 }),
+    ({ machine }) => Object.assign(machine, { pausedUntil: world.time + world.below(3 * lease.leaseMs) }),
+    () => Object.assign(database, { clockOffset: jump(storeClockJumpMs) }),
     function leaseAndLeave() {
       const { runtime, store } = new Machine(world, database, 0);
-      leaseSnowflakeOn(runtime, { store, ...LEASE }).then((ids) => ids.close(), tolerate);
+      leaseSnowflakeOn(runtime, { store, ...lease }).then((ids) => ids.close(), tolerate);
     },
     function crash({ machine }, index) {
       machine.alive = false;
-      processes[index] = boot(-world.below(1000));
+      processes[index] = boot(-world.below(lease.maxClockSkewMs));
     },
     function shutDown(process, index) {
       process.machine.after(0, () => process.ids?.close());
@@ -130,7 +114,7 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
     const process = processes[index];
     if (database.faulty && world.below(6) === 0) faults[world.below(faults.length)](process, index);
     else ask(process, ['block', 'strict'][world.below(8)] ?? 'snowflake');
-    // There are fewer worker ids than processes, so each makes way once it has shown that it works.
+    // There may be fewer worker ids than processes, so each makes way once it has shown that it works.
     if (process.recovered.has('snowflake')) {
       process.ids.close();
       process.busy.add('snowflake');
@@ -139,11 +123,12 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   }
 
   step();
-  await world.runUntil(FAULTY_MS, () => result.problem);
+  for (let loss = 0; loss < losses; loss++) world.after(world.below(faultyMs), () => database.failOver());
+  await world.runUntil(faultyMs, () => result.problem);
   Object.assign(database, { faulty: false, clockOffset: 0 });
   for (const { machine } of processes) Object.assign(machine, { clockOffset: 0, frozenAt: undefined });
   const recovered = () => processes.every((process) => process.recovered.size === Object.keys(work).length);
-  await world.runUntil(FAULTY_MS + RECOVERY_LIMIT_MS, () => result.problem || recovered());
+  await world.runUntil(faultyMs + RECOVERY_LIMIT_MS, () => result.problem || recovered());
   if (!recovered()) fail('ids did not flow again');
-  return result;
+  return { ...result, losses: database.losses };
 }

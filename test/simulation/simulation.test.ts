@@ -4,25 +4,24 @@ import { expect, test } from 'vitest';
 import { projectScratchFolder } from '../support/databases.js';
 import { simulate } from './simulate.js';
 
-const SEEDS = 400;
+const SEEDS = 600;
 
 const load = async (src) => ({
   ...(await import(join(src, 'snowflake/leased.ts'))),
   ...(await import(join(src, 'ticket/tickets.ts'))),
 });
 
-async function problemsIn(src) {
+async function firstProblemIn(src, wanted = /./) {
   const code = await load(src);
-  const problems = [];
   for (let seed = 0; seed < SEEDS; seed++) {
     const { problem } = await simulate(seed, code);
-    if (problem) problems.push(`seed ${seed}: ${problem}`);
+    if (problem?.match(wanted)) return `seed ${seed}: ${problem}`;
   }
-  return problems;
+  return undefined;
 }
 
 test(`no id repeats, generators ascend and ids flow again, in ${SEEDS} seeds`, async () => {
-  expect(await problemsIn(resolve('src'))).toEqual([]);
+  expect(await firstProblemIn(resolve('src'))).toBeUndefined();
 });
 
 test('a seed replays exactly', async () => {
@@ -42,13 +41,15 @@ test.each([
   ['releases without the token', 'lease/lease.ts', ' || current.token !== grant.token', ''],
   ["ignores its range's end", 'snowflake/sequencer.ts', 'tick > this.lastAllowed', 'false'],
   ["releases below its range's start", 'lease/lease.ts', 'Math.max(grant.from, usedUntil)', 'usedUntil'],
-])('a copy of the source that %s is caught', async (name, file, sound, broken) => {
+  ['does not change halves', 'lease/free-slots.ts', 'era.losses % 2', '0'],
+  ['lets no id rest', 'lease/free-slots.ts', '? restEnd : 0', '? 0 : 0'],
+  ['does not jump', 'recovery/counter-note.ts', 'jumps * jumpSize(note, state)', '0n'],
+  ['writes under any identity', 'store/call-store.ts', /^ {4}identity,$/m, ''],
+])('a copy of the source that %s is caught', async (_, file, sound, broken) => {
   const copy = projectScratchFolder();
   cpSync('src', copy, { recursive: true });
   const source = readFileSync(join(copy, file), 'utf8');
   expect(source).toMatch(sound);
   writeFileSync(join(copy, file), source.replace(sound, broken));
-  const repeats = (await problemsIn(copy)).filter((problem) => problem.includes('repeated'));
-  console.info(`${name}: a repeat in ${repeats.length} of ${SEEDS} seeds`);
-  expect(repeats).not.toEqual([]);
+  expect(await firstProblemIn(copy, /repeated/)).toBeDefined();
 });

@@ -80,11 +80,8 @@ export function adapterSuite({ emptyDatabase, open, parallelTransactions }) {
     expect(await table.stored()).toEqual([]);
     const [next] = await (await open(url, choice)).insert(rows(1));
     if (choice === STRICT) expect([lost, next]).toEqual(['1', '2']);
-    else
-      expect(new Set((await heldLeases(url)).map((row) => row.workerId))).toEqual(
-        new Set([lost, next].map((id) => decodeSnowflake(id).workerId)),
-      );
-    expect(await heldLeases(url)).toHaveLength(choice === STRICT ? 0 : 2);
+    else expect(await heldLeases(url)).toMatchObject([{ workerId: decodeSnowflake(lost).workerId }]);
+    expectAscending([lost, next].map(BigInt));
   });
 
   if (parallelTransactions) {

@@ -2,13 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import Database from 'better-sqlite3';
 import { MongoClient } from 'mongodb';
-import mysql from 'mysql2/promise';
-import pg from 'pg';
 import { describe, onTestFinished } from 'vitest';
 import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { openStore } from '../../adapters/stores/open.js';
+import { sql } from './statement.js';
+
+export { sql };
 
 export const SQL = ['sqlite', 'mysql', 'postgres'];
 
@@ -35,33 +35,6 @@ export function projectScratchFolder() {
   return scratchFolder(onTestFinished, resolve('.cache'));
 }
 
-/** Runs one statement on a connection of its own. Integers come back as text. */
-export async function sql(url, statement) {
-  const { kind, location } = parseDatabaseUrl(url);
-  if (kind === 'sqlite') {
-    const db = new Database(location).defaultSafeIntegers(true);
-    const prepared = db.prepare(statement);
-    const rows = prepared.reader ? prepared.all() : [prepared.run()];
-    db.close();
-    return rows.map((row) =>
-      Object.fromEntries(
-        Object.entries(row).map(([name, value]) => [name, typeof value === 'bigint' ? `${value}` : value]),
-      ),
-    );
-  }
-  if (kind === 'mysql') {
-    const connection = await mysql.createConnection({
-      uri: url,
-      supportBigNumbers: true,
-      bigNumberStrings: true,
-    });
-    return (await connection.query(statement).finally(() => connection.end()))[0];
-  }
-  const client = new pg.Client(url);
-  await client.connect();
-  return (await client.query(statement).finally(() => client.end())).rows;
-}
-
 /** The URL of a new, empty database, which is dropped after the test. */
 export async function freshDatabase(kind, cleanUp = onTestFinished) {
   if (kind === 'sqlite') return `sqlite:${join(scratchFolder(cleanUp), 'test.db')}`;
@@ -83,8 +56,17 @@ export async function freshDatabase(kind, cleanUp = onTestFinished) {
   return url;
 }
 
+/** The same database under a label of its own, so that its store shares no connection with another. */
+export function apart(url) {
+  const label = randomBytes(6).toString('hex');
+  const setting = { mysql: `connectAttributes={"label":"${label}"}`, postgres: `application_name=${label}` }[
+    parseDatabaseUrl(url).kind
+  ];
+  return setting ? `${url}${url.includes('?') ? '&' : '?'}${setting}` : url;
+}
+
 export async function storeAt(url) {
-  const { store, close } = await openStore(parseDatabaseUrl(url));
+  const { store, close } = await openStore(parseDatabaseUrl(apart(url)));
   onTestFinished(close);
   return store;
 }

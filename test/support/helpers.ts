@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { once } from 'node:events';
-import { connect, createServer } from 'node:net';
 import { resolve } from 'node:path';
 import { expect, onTestFinished, vi } from 'vitest';
+import { startRelay } from './relay.js';
 
 export const CLI = resolve('dist/esm/cli/main.js');
 
@@ -68,38 +68,17 @@ export const tsx = (file, args, { env = process.env, ...options } = {}) => [
 
 export const keyflake = (args, options) => run(process.execPath, [CLI, ...args], options);
 
-/** A relay to a test's database that can swallow traffic or cut its connections. */
 export async function faultyLink(url) {
-  const target = new URL(url);
-  const port = Number(target.port);
-  const host = target.hostname;
-  const sockets = new Set();
-  const link = {
-    hung: false,
-    refusing: false,
-    /** The clients' connections that lost traffic and are still open. */
-    stuck: new Set(),
-    cut: () => [...sockets].map((socket) => socket.destroy()),
-  };
-  const server = createServer((near) => {
-    if (link.refusing) return near.destroy();
-    const far = connect(port, host);
-    near.on('close', () => link.stuck.delete(near));
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ]) {
-      sockets.add(from);
-      from.on('data', (data) => (link.hung ? link.stuck.add(near) : to.write(data)));
-      from.on('error', () => {}).on('close', () => to.destroy());
-    }
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => {
-    link.cut();
-    server.close();
-  });
-  target.host = `127.0.0.1:${server.address().port}`;
-  if (target.protocol === 'mongodb:') target.search = '?directConnection=true';
-  return Object.assign(link, { url: target.href });
+  const relay = await startRelay(url);
+  onTestFinished(relay.stop);
+  return relay;
+}
+
+/** The texts of keyflake's process warnings, which are kept off the console. */
+export function recordWarnings() {
+  const warnings = [];
+  vi.spyOn(process, 'emitWarning').mockImplementation(
+    (text, type) => type === 'KeyflakeWarning' && warnings.push(text),
+  );
+  return warnings;
 }

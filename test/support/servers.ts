@@ -3,6 +3,7 @@ import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
+import { postgresPlan, unprivilegedUser } from '../../bench/servers/postgres.js';
 import { freePort, launch } from '../../bench/servers/throwaway-server.js';
 
 export function locate(program) {
@@ -11,7 +12,7 @@ export function locate(program) {
     .find(existsSync);
 }
 
-export async function startMariadb() {
+export async function startMariadb(settings = []) {
   const folder = mkdtempSync(join(tmpdir(), 'keyflake-mariadb-'));
   const port = await freePort();
   const common = ['--no-defaults', `--datadir=${folder}/data`, `--user=${userInfo().username}`];
@@ -27,6 +28,7 @@ export async function startMariadb() {
         `--port=${port}`,
         `--socket=${folder}/socket`,
         `--init-file=${folder}/init.sql`,
+        ...settings,
       ],
       ready: /ready for connections/,
       stopSignal: 'SIGKILL',
@@ -37,5 +39,56 @@ export async function startMariadb() {
         '--auth-root-authentication-method=normal',
         '--skip-test-db',
       ]),
+  );
+}
+
+/** An asynchronous standby of the PostgreSQL server at `primary`. */
+export async function startStandby(primary) {
+  const plan = await postgresPlan(primary.password, []);
+  const args = [
+    '--pgdata=data',
+    '--write-recovery-conf',
+    '--checkpoint=fast',
+    '--no-sync',
+    `--dbname=${primary}`,
+  ];
+  return launch(plan, () => promisify(execFile)('pg_basebackup', args, plan.options));
+}
+
+/** PgBouncer in transaction mode, with `size` connections to the database at `url`. */
+export async function startPgbouncer(url, size) {
+  const folder = mkdtempSync(join(tmpdir(), 'keyflake-pgbouncer-'));
+  const [server, own] = [
+    new URL(url),
+    Object.assign(new URL(url), { host: `127.0.0.1:${await freePort()}` }),
+  ];
+  writeFileSync(`${folder}/users`, `"${server.username}" "${decodeURIComponent(server.password)}"`);
+  writeFileSync(
+    `${folder}/pgbouncer.ini`,
+    `[databases]
+* = host=${server.hostname} port=${server.port || 5432}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = ${own.port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = users
+pool_mode = transaction
+default_pool_size = ${size}
+server_login_retry = 1
+`,
+  );
+  const options = { cwd: folder, ...unprivilegedUser(folder) };
+  return launch(
+    {
+      folder,
+      url: own.href,
+      command: 'pgbouncer',
+      args: ['pgbouncer.ini'],
+      options,
+      ready: /process up/,
+      stopSignal: 'SIGKILL',
+    },
+    async () => {},
   );
 }

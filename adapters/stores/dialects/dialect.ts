@@ -1,0 +1,62 @@
+export type SqlDialect = 'sqlite' | 'mysql' | 'postgres';
+
+export type SqlFailure =
+  'missing-table' | 'denied' | 'duplicate' | 'contention' | 'read-only' | 'unsupported';
+
+/** A table of ours, by its own name and as statements spell it. */
+export interface TableName {
+  bare: string;
+  quoted: string;
+}
+
+/** How long a statement waits for a lock on the server. It is then sent again, behind any other call. */
+export const LOCK_WAIT_SECONDS = 1;
+
+/** The identity of a table that a restore has made and not yet finished. */
+export const UNFINISHED = 'unfinished';
+
+/** All that differs between SQL databases. Statements are written with `?` for parameters. */
+export interface Dialect {
+  name: SqlDialect;
+  title: string;
+  identifierQuote: string;
+  /** Column types, and what follows the columns in CREATE TABLE. */
+  nameType: string;
+  textType: string;
+  tableOptions: string;
+  /** The types to CAST to. */
+  integerCast: string;
+  textCast: string;
+  /** An expression for Unix milliseconds. */
+  now: string;
+  greatest: string;
+  /** Ends an INSERT so that a duplicate changes nothing; without it, duplicates are errors. */
+  skipDuplicate: string;
+  /** Follows the values of an INSERT … SELECT that reads no table. */
+  fromNothing: string;
+  /** Ends a read that a proxy must not send to a replica. */
+  onPrimary: string;
+  /** A condition, always true, that makes its own write durable and limits its wait. */
+  writeSettings?: string;
+  /** A condition: replicas run each statement again, so a write must not depend on the server. */
+  replaysStatements?: string;
+  /** A condition: a restore is running in this database. */
+  isRestoring?: string;
+  /** Selects the schemas that hold a table of ours. */
+  schemasWithTables?: string;
+  /** A condition: the table has rows, and a policy may hide some from this account. */
+  hidesRows?(quotedTable: string): string;
+  /** Expressions for the parts of the identity. One that is null or refused is left out. */
+  identity(tables: { leases: TableName; counters: TableName }): Record<string, string>;
+  concat(texts: string[]): string;
+  /** The UPDATE that sets `last_ticket` to `value` and reports the result. */
+  advance(table: string, value: string, where: string): string;
+  /** Puts the driver's own marks in place of each `?`. */
+  withPlaceholders(sql: string): string;
+  classify(error: unknown): SqlFailure | undefined;
+}
+
+/** For databases whose UPDATE has RETURNING. */
+export function advanceReturning(table: string, value: string, where: string): string {
+  return `UPDATE ${table} SET last_ticket = ${value} WHERE ${where} RETURNING CAST(last_ticket AS TEXT)`;
+}

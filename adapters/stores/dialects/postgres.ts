@@ -1,0 +1,76 @@
+import { detailsOf } from '../../../src/errors.js';
+import {
+  advanceReturning,
+  type Dialect,
+  LOCK_WAIT_SECONDS,
+  type SqlFailure,
+  type TableName,
+  UNFINISHED,
+} from './dialect.js';
+
+const FAILURES: Record<string, SqlFailure> = {
+  '42P01': 'missing-table',
+  '42501': 'denied',
+  '3F000': 'denied',
+  '25006': 'read-only',
+  '0A000': 'unsupported',
+  '42883': 'unsupported',
+  '55000': 'unsupported',
+  '40001': 'contention',
+  '40P01': 'contention',
+  '55P03': 'contention',
+  // Racing CREATE TABLE IF NOT EXISTS statements fail in these three ways.
+  '23505': 'contention',
+  '42710': 'contention',
+  '42P07': 'contention',
+};
+
+/** Matches quoted names and strings too, so that a mark inside one is passed over. */
+export const outsideQuotes = (mark: string) => new RegExp(`"[^"]*"|'[^']*'|(${mark})`, 'g');
+
+export const postgresLiteral = (text: string) => `E'${text.replace(/['\\]/g, '$&$&')}'`;
+
+/** A restore makes the table anew, and gives it its primary key last. */
+const tableIdentity = ({ quoted }: TableName) =>
+  `(SELECT CASE WHEN relhasindex OR relkind <> 'r' THEN CAST(oid AS TEXT) ELSE '${UNFINISHED}' END
+    FROM pg_class WHERE oid = to_regclass(${postgresLiteral(quoted)}))`;
+
+export const POSTGRES: Dialect = {
+  name: 'postgres',
+  title: 'PostgreSQL',
+  identifierQuote: '"',
+  nameType: 'TEXT',
+  textType: 'TEXT',
+  tableOptions: '',
+  integerCast: 'BIGINT',
+  textCast: 'TEXT',
+  now: 'CAST(FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000) AS BIGINT)',
+  greatest: 'GREATEST',
+  skipDuplicate: 'ON CONFLICT DO NOTHING',
+  fromNothing: '',
+  onPrimary: '',
+  // Both last only to the end of the statement, so nothing is left on a pooler's connection.
+  writeSettings: `set_config('synchronous_commit', 'on', true) || set_config('lock_timeout', '${LOCK_WAIT_SECONDS}s', true) <> ''`,
+  isRestoring:
+    "EXISTS (SELECT 1 FROM pg_stat_activity WHERE application_name = 'pg_restore' AND datname = current_database())",
+  schemasWithTables: `SELECT DISTINCT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE relname IN ('keyflake_leases', 'keyflake_counters') ORDER BY 1`,
+  hidesRows(quotedTable) {
+    const table = `CAST(${postgresLiteral(quotedTable)} AS REGCLASS)`;
+    const bytes = `COALESCE((SELECT SUM(pg_relation_size(relid)) FROM pg_partition_tree(${table})), pg_relation_size(${table}))`;
+    return `CASE WHEN row_security_active(${table}) THEN ${bytes} > 0 END`;
+  },
+  identity: ({ leases, counters }) => ({
+    system: '(SELECT system_identifier FROM pg_control_system())',
+    timeline: 'CASE WHEN NOT pg_is_in_recovery() THEN LEFT(pg_walfile_name(pg_current_wal_lsn()), 8) END',
+    leases: tableIdentity(leases),
+    counters: tableIdentity(counters),
+  }),
+  concat: (texts) => texts.join(' || '),
+  advance: advanceReturning,
+  withPlaceholders(sql) {
+    let position = 0;
+    return sql.replace(outsideQuotes('\\?'), (match, mark) => (mark ? `$${++position}` : match));
+  },
+  classify: (error) => FAILURES[`${detailsOf(error).code}`],
+};

@@ -1,0 +1,158 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseIntegerId } from '../../src/input/integer-id.js';
+import type { CounterAdvance, LeaseRow } from '../../src/store/key-store.js';
+import { type Dialect, UNFINISHED } from './dialects/dialect.js';
+import type { SqlResult } from './own-connection.js';
+import { type Table, tableDefinitions } from './schema.js';
+import { probeIdentity, type SqlIdentity } from './sql-identity.js';
+import { type Parameter, RESTORE_POLL_MS, type Statements } from './statements.js';
+
+export interface SqlCall {
+  signal: AbortSignal;
+  identity?: string;
+}
+
+const LEASE_COLUMNS = 'worker_id, reserved_until, token, owner, layout';
+
+/** The statements on the lease and counter tables. */
+export class SqlTables {
+  private readonly leases: Table;
+  private readonly counters: Table;
+  private readonly integer: string;
+  private identity?: SqlIdentity;
+
+  constructor(
+    private readonly dialect: Dialect,
+    private readonly statements: Statements,
+    schema: string | undefined,
+  ) {
+    ({ leases: this.leases, counters: this.counters } = tableDefinitions(dialect, schema));
+    this.integer = `CAST(? AS ${dialect.integerCast})`;
+  }
+
+  async readLeases(namespace: string, { signal }: SqlCall) {
+    const sql = `SELECT ${LEASE_COLUMNS}, ${this.dialect.now} ${this.leasesWhere('namespace = ?')}`;
+    const { rows } = await this.statements.run(this.leases, sql, [namespace], signal);
+    return { leases: leasesIn(namespace, rows), now: Number(rows[0]?.[5]) };
+  }
+
+  async readLease({ namespace, workerId }: Pick<LeaseRow, 'namespace' | 'workerId'>, { signal }: SqlCall) {
+    const { expression } = await this.identify(signal);
+    const sql = `SELECT ${LEASE_COLUMNS}, ${this.dialect.now}, ${expression}
+      ${this.leasesWhere(`namespace = ? AND worker_id = ${this.integer}`)} ${this.dialect.onPrimary}`;
+    for (;;) {
+      const { rows } = await this.statements.run(this.leases, sql, [namespace, workerId], signal);
+      const identity = String(rows[0]?.[6]);
+      if (!identity.includes(UNFINISHED))
+        return { lease: leasesIn(namespace, rows)[0], now: Number(rows[0]?.[5]), identity };
+      await sleep(RESTORE_POLL_MS);
+    }
+  }
+
+  async insertLease(row: LeaseRow, call: SqlCall): Promise<boolean> {
+    const { integer } = this;
+    const values = [row.namespace, row.workerId, row.reservedUntil, row.token, row.owner, row.layout];
+    const sql = this.insert(this.leases, `namespace, ${LEASE_COLUMNS}`, `?, ${integer}, ${integer}, ?, ?, ?`);
+    return (await this.write(this.leases, sql, values, call))?.changed === 1;
+  }
+
+  async updateLease(row: LeaseRow, expected: Pick<LeaseRow, 'reservedUntil' | 'token'>, call: SqlCall) {
+    const { integer } = this;
+    const sql = (guard: string) =>
+      `UPDATE ${this.leases.quoted} SET reserved_until = ${integer}, token = ?, owner = ?
+       WHERE namespace = ? AND worker_id = ${integer} AND reserved_until = ${integer} AND token = ? AND ${guard}`;
+    const match = [row.namespace, row.workerId, expected.reservedUntil, expected.token];
+    const values = [row.reservedUntil, row.token, row.owner, ...match];
+    return (await this.write(this.leases, sql, values, call))?.changed === 1;
+  }
+
+  async readCounters(name: string | undefined, { signal }: SqlCall): Promise<Map<string, bigint>> {
+    const { textCast, onPrimary } = this.dialect;
+    const sql = `SELECT name, CAST(last_ticket AS ${textCast}) FROM ${this.counters.quoted}
+      ${name === undefined ? 'ORDER BY name' : 'WHERE name = ?'} ${onPrimary}`;
+    const { rows } = await this.statements.run(this.counters, sql, name === undefined ? [] : [name], signal);
+    return new Map(rows.map(([counter, last]) => [textOf(counter), BigInt(textOf(last))]));
+  }
+
+  async advanceCounter({ name, count, floor, max }: CounterAdvance, call: SqlCall) {
+    const { integer, counters, dialect } = this;
+    const base = `${dialect.greatest}(last_ticket, ${integer})`;
+    const sql = (guard: string) =>
+      dialect.advance(
+        counters.quoted,
+        `${base} + ${integer}`,
+        `name = ? AND ${base} <= ${integer} AND ${guard}`,
+      );
+    const advance = async () => {
+      const result = await this.write(counters, sql, [floor, count, name, floor, max - BigInt(count)], call);
+      return result?.changed === 1 ? parseIntegerId(result.rows[0]?.[0] ?? result.insertId) : undefined;
+    };
+    const last = await advance();
+    if (last !== undefined) return last;
+    await this.write(counters, this.insert(counters, 'name, last_ticket', '?, 0'), [name], call);
+    return advance();
+  }
+
+  /** Behind a pooler two statements may reach two servers, so the identity is compared in the write itself. */
+  private async write(
+    table: Table,
+    sql: (guard: string) => string,
+    values: Parameter[],
+    { signal, identity }: SqlCall,
+  ): Promise<SqlResult | undefined> {
+    const settings = this.dialect.writeSettings ?? '1 = 1';
+    if (identity === undefined) return this.statements.run(table, sql(settings), values, signal);
+    const { expression, fitsInWrites } = await this.identify(signal);
+    if (fitsInWrites)
+      return this.statements.run(
+        table,
+        sql(`${settings} AND ${expression} = ?`),
+        [...values, identity],
+        signal,
+      );
+    const isSame = async () =>
+      (await this.statements.run(table, `SELECT ${expression}`, [], signal)).rows[0]?.[0] === identity;
+    const result = (await isSame()) && (await this.statements.run(table, sql(settings), values, signal));
+    return result && (await isSame()) ? result : undefined;
+  }
+
+  private async identify(signal: AbortSignal): Promise<SqlIdentity> {
+    const { dialect, leases, counters } = this;
+    this.identity ??= await probeIdentity(
+      dialect,
+      dialect.identity({ leases, counters }),
+      this.statements,
+      signal,
+    );
+    return this.identity;
+  }
+
+  private insert(table: Table, columns: string, values: string) {
+    const { fromNothing, skipDuplicate } = this.dialect;
+    return (guard: string) =>
+      `INSERT INTO ${table.quoted} (${columns}) SELECT ${values} ${fromNothing} WHERE ${guard} ${skipDuplicate}`;
+  }
+
+  /** Gives one row even where none matches, to carry the clock. */
+  private leasesWhere(condition: string): string {
+    return `FROM (SELECT 1 AS one) AS always LEFT JOIN ${this.leases.quoted} ON ${condition}`;
+  }
+}
+
+function leasesIn(namespace: string, rows: unknown[][]): LeaseRow[] {
+  return rows
+    .filter(([workerId]) => workerId !== null)
+    .map(([workerId, reservedUntil, token, owner, layout]) => ({
+      namespace,
+      workerId: Number(workerId),
+      reservedUntil: Number(reservedUntil),
+      token: textOf(token),
+      owner: textOf(owner),
+      layout: textOf(layout),
+    }));
+}
+
+/** MySQL keeps names as bytes. */
+function textOf(value: unknown): string {
+  return value instanceof Uint8Array ? new TextDecoder().decode(value) : String(value);
+}

@@ -1,0 +1,28 @@
+import { MAX_INT64 } from '../input/integer-id.js';
+import { nodeRuntime } from '../runtime.js';
+import { callStore, type StoreLink } from '../store/call-store.js';
+import type { StoreRecovery } from '../store/key-store.js';
+import { Counter } from '../ticket/counter.js';
+import { currentEra } from './era.js';
+
+export interface CounterMove {
+  counter: string;
+  from: bigint;
+  to: bigint;
+}
+
+/** Starts a new era by hand and raises every counter at once, for a loss that nothing could see. */
+export async function recoverStore(link: StoreLink, jump?: bigint): Promise<CounterMove[]> {
+  const recovery = link.store.recovery as StoreRecovery;
+  const counters = await callStore(link, (call) => recovery.readCounters(undefined, call));
+  await currentEra(link, { losses: (await currentEra(link)).losses, cause: 'command' });
+  const moves: CounterMove[] = [];
+  for (const [name, from] of counters) {
+    // A running process may get to the note first, with its own estimate; the user's jump holds even so.
+    const startAbove = from + (jump ?? 0n);
+    const settings = { ...link, runtime: nodeRuntime, name, startAbove, max: MAX_INT64 };
+    const { first } = await new Counter({ ...settings, jump: jump && 0n }).reserve(1);
+    moves.push({ counter: name, from, to: first });
+  }
+  return moves;
+}

@@ -1,0 +1,16 @@
+// Long ticks of four ids, so that two owners of one tick are all but sure to collide.
+const lease = (workerBits, maxClockSkewMs) => ({
+  layout: { tickMs: 50, workerBits, sequenceBits: 2, timeBits: 40 },
+  leaseMs: 400,
+  timeoutMs: 150,
+  maxClockSkewMs,
+});
+
+/** Seeds take these in turn. `clockJumpMs` is how far a clock may jump either way. */
+export const SCENARIOS = [
+  // Nothing is lost, and no clock can be trusted. There are fewer worker ids than processes.
+  { lease: lease(1, 1000), faultyMs: 4000, clockJumpMs: 1200, storeClockJumpMs: 600, losses: 0 },
+  // Writes are lost while clocks keep within the limit: with room to change halves, and without.
+  { lease: lease(5, 300), faultyMs: 7000, clockJumpMs: 300, storeClockJumpMs: 0, losses: 2 },
+  { lease: lease(1, 300), faultyMs: 4000, clockJumpMs: 300, storeClockJumpMs: 0, losses: 2 },
+];
