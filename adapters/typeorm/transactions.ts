@@ -15,6 +15,8 @@ export function prepareTransactions(dataSource: DataSource, keyring: Keyring, ke
     // No entity is of this class, so TypeORM skips the subscriber for events on rows.
     listenTo: () => class NoEntity {},
     beforeTransactionStart({ queryRunner }) {
+      // Inside a transaction it is too late, and a failed read would abort it.
+      if ((queryRunner as { transactionDepth?: number }).transactionDepth) return undefined;
       if (schemaWork.get(dataSource) || queryRunner.getReplicationMode() === 'slave') return undefined;
       return keyring.beforeTransaction(keys, (key) => readStoredKeys(queryRunner, dialect, key));
     },

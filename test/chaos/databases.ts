@@ -31,10 +31,10 @@ export const DATABASES = {
   }),
   mysql: async (own) => crashing(own(await startMysqld())),
   postgres: async (own) => crashing(own(await startPostgres())),
-  // Transaction mode with fewer connections than processes, before a server that acknowledges early.
+  // Transaction mode with a few short-lived connections, before a server that acknowledges early.
   async pgbouncer(own) {
     const server = own(await startPostgres(['-c', 'synchronous_commit=off', '-c', 'wal_writer_delay=10s']));
-    return crashing(server, own(await startPgbouncer(server.url, 3)).url);
+    return crashing(server, own(await startPgbouncer(server.url, 3, 'server_lifetime = 1')).url);
   },
   // Connected directly, the driver also talks to a restarted server that is not yet primary.
   mongodb: async (own) => crashing(await own(await startReplicaSet()).primary()),

@@ -42,6 +42,7 @@ export default async function setUp() {
       }
     }),
   );
+  if (!locate('pgbouncer')) skipped.push('PgBouncer suites: put pgbouncer on the PATH.');
   const notice = skipped.map((line) => `SKIPPED ${line}`).join('\n');
   const failure = outcomes.find((outcome) => outcome.status === 'rejected')?.reason;
   if (failure || (notice && process.env.CI)) {

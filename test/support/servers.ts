@@ -56,7 +56,7 @@ export async function startStandby(primary) {
 }
 
 /** PgBouncer in transaction mode, with `size` connections to the database at `url`. */
-export async function startPgbouncer(url, size) {
+export async function startPgbouncer(url, size, settings = '') {
   const folder = mkdtempSync(join(tmpdir(), 'keyflake-pgbouncer-'));
   const [server, own] = [
     new URL(url),
@@ -76,6 +76,7 @@ auth_file = users
 pool_mode = transaction
 default_pool_size = ${size}
 server_login_retry = 1
+${settings}
 `,
   );
   const options = { cwd: folder, ...unprivilegedUser(folder) };

@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { nextNote } from '../../src/recovery/counter-note.js';
+import { counterNoteKey } from '../../src/recovery/notes.js';
+
+const [MINUTE, DAY] = [60_000, 86_400_000];
+const CALM = { losses: 0, since: 0, previousSince: 0 };
+
+/** The jump of a counter that took `perMinute` for 30 days, and was last seen `silentMs` before the loss. */
+function jumpAfter(perMinute, silentMs, losses = 1) {
+  let [note, now, reached] = [undefined, 0, 0n];
+  for (; now <= 30 * DAY; now += MINUTE) {
+    note = nextNote(note, CALM, { reached, floor: 0n, now });
+    reached += BigInt(perMinute);
+  }
+  now += silentMs;
+  return Number(
+    BigInt(nextNote(note, { ...CALM, losses, since: now }, { reached, floor: 0n, now }).floor) - reached,
+  );
+}
+
+test('a quiet counter moves by thousands, and a busy one by ten minutes of use', () => {
+  expect([jumpAfter(1, 0), jumpAfter(60_000, 0)]).toEqual([5000, 600_000]);
+});
+
+test("a day-old backup moves a counter past a day's use", () => {
+  expect(jumpAfter(100, DAY) / (100 * 24 * 60)).toBeCloseTo(2.9, 1);
+});
+
+test('each loss since the note counts', () => {
+  expect(jumpAfter(1, 0, 2)).toBe(10_000);
+});
+
+test('a counter made long after a loss starts at 1', () => {
+  const era = { ...CALM, losses: 1, since: DAY };
+  expect([DAY + MINUTE, 2 * DAY].map((now) => nextNote(undefined, era, { floor: 0n, now }).floor)).toEqual([
+    '5000',
+    '0',
+  ]);
+});
+
+test('the longest names get notes of their own that fit the column', () => {
+  const keys = ['a', 'b', '😀'].map((last) =>
+    counterNoteKey('x'.repeat(255 - Buffer.byteLength(last)) + last),
+  );
+  expect(new Set(keys.map((key) => JSON.stringify(key))).size).toBe(3);
+  expect(Math.max(...keys.map((key) => Buffer.byteLength(key.namespace)))).toBe(255);
+});
