@@ -11,7 +11,7 @@ export { decodeSnowflake, encodeSnowflake, type SnowflakeParts, snowflakeRange }
 export { createSnowflake, type SnowflakeOptions } from './snowflake/fixed.js';
 export type { SnowflakeGenerator } from './snowflake/generator.js';
 export type { LayoutInput, LayoutPreset, SnowflakeLayout } from './snowflake/layout.js';
-export { type LeasedSnowflake, leaseSnowflake } from './snowflake/leased.js';
+export { type LeasedSnowflake, type LeaseStatus, leaseSnowflake } from './snowflake/leased.js';
 export type { KeyStore } from './store/key-store.js';
 export type { TicketGenerator } from './ticket/generator.js';
 export { createTickets, type TicketOptions } from './ticket/tickets.js';

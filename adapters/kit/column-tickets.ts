@@ -1,36 +1,54 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { parseIntegerId } from '../../src/input/integer-id.js';
-import { checkName, checkTimeout } from '../../src/input/options.js';
+import { checkName } from '../../src/input/options.js';
 import { larger } from '../../src/recovery/counter-note.js';
 import { callStore, type StoreLink } from '../../src/store/call-store.js';
 import type { TicketGenerator } from '../../src/ticket/generator.js';
 import { createTickets } from '../../src/ticket/tickets.js';
 import { warn } from '../../src/warn.js';
-import type { KeyStore } from '../stores/index.js';
+import type { KeyField } from './key-field.js';
 import type { TicketChoice } from './key-spec.js';
-import type { KeyTarget } from './keyring.js';
-import type { StoredKeys } from './largest-key.js';
+import type { ReadStoredKeys, StoredKeys } from './largest-key.js';
+
+export function counterName({ facts }: KeyField, choice: TicketChoice): string {
+  return checkName('counter', choice.counter ?? `${facts.table}.${facts.column}`);
+}
+
+/** What a column's tickets must all be above. */
+export function ticketFloor(choice: TicketChoice, stored: StoredKeys): bigint {
+  return larger(BigInt(String(stored.largest ?? 0)), parseIntegerId(choice.startAbove ?? 0n));
+}
 
 /** The generator of a ticket column. It starts above the keys that the table holds. */
 export async function columnTickets(
-  store: KeyStore,
-  target: KeyTarget,
-  { counter, strict, startAbove, jump }: TicketChoice,
-  stored: StoredKeys,
-  timeoutMs: number | undefined,
+  link: StoreLink,
+  field: KeyField,
+  choice: TicketChoice,
+  readStored: ReadStoredKeys,
 ): Promise<TicketGenerator> {
-  const name = checkName('counter', counter ?? target.name);
-  if (stored.hidden && startAbove === undefined)
-    await checkCounterExists({ store, timeoutMs: checkTimeout(timeoutMs) }, name, target);
-  const floor = larger(BigInt(String(stored.largest ?? 0)), parseIntegerId(startAbove ?? 0n));
-  return createTickets({ store, name, strict, jump, startAbove: floor, max: target.max, timeoutMs });
+  const name = counterName(field, choice);
+  const stored = field.facts.isUnindexed && (await isInUse(link, name)) ? {} : await readStored(field);
+  if (stored.hidden && choice.startAbove === undefined) await checkCounterExists(link, name, field);
+  const { strict, jump } = choice;
+  return createTickets({
+    ...link,
+    name,
+    strict,
+    jump,
+    startAbove: ticketFloor(choice, stored),
+    max: field.max,
+  });
 }
 
 /** A counter in use is already above the rows that cannot be seen; a new one would not be. */
-async function checkCounterExists(link: StoreLink, name: string, target: KeyTarget): Promise<void> {
-  const { recovery } = link.store;
-  const problem = `Row-level security may hide the largest key of ${target.name}, so its counter cannot start above it. Read that key as the table's owner, and set the ticket's startAbove to it.`;
-  if (!recovery) return warn(problem);
-  const counters = await callStore(link, (call) => recovery.readCounters(name, call));
-  if (!counters.get(name)) throw new KeyflakeError('NOT_SET_UP', problem);
+async function checkCounterExists(link: StoreLink, name: string, field: KeyField): Promise<void> {
+  const problem = `Row-level security may hide the largest key of ${field.label}, so its counter cannot start above it. Read that key as the table's owner, and set the ticket's startAbove to it.`;
+  if (!link.store.recovery) warn(problem);
+  else if (!(await isInUse(link, name))) throw new KeyflakeError('NOT_SET_UP', problem);
+}
+
+async function isInUse(link: StoreLink, name: string): Promise<boolean> {
+  return Boolean(
+    (await callStore(link, async (call) => link.store.recovery?.readCounters(name, call)))?.get(name),
+  );
 }

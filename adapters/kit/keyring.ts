@@ -1,203 +1,183 @@
-import { detailsOf } from '../../src/errors.js';
-import { checkTimeout } from '../../src/input/options.js';
-import type { LeaseOptions } from '../../src/lease/settings.js';
+import { KeyflakeError } from '../../src/errors.js';
+import { checkCount } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
-import { currentEra } from '../../src/recovery/era.js';
-import { callStore } from '../../src/store/call-store.js';
 import type { KeyStore } from '../../src/store/key-store.js';
-import type { TicketGenerator } from '../../src/ticket/generator.js';
 import { factsOf, fingerprint } from '../stores/place.js';
-import { columnTickets } from './column-tickets.js';
-import { type KeySpec, LOCAL_GENERATORS, type TicketChoice } from './key-spec.js';
-import type { Key } from './key-value.js';
-import type { StoredKeys } from './largest-key.js';
-import { Lazy } from './lazy.js';
-import { holdLease } from './shared-lease.js';
+import { checkField } from './field-checks.js';
+import { StoreGenerators } from './generators.js';
+import type { KeyField } from './key-field.js';
+import type { KeyOptions } from './key-options.js';
+import { type KeySpec, LOCAL_GENERATORS, needsStore } from './key-spec.js';
+import type { Key } from './key-types.js';
+import type { ReadStoredKeys } from './largest-key.js';
+import { type StandIn, standIns } from './stand-ins.js';
 
-export interface KeyOptions {
-  /** Where leases and counters live. Default: the adapter's own database. */
-  store?: KeyStore;
-  lease?: Omit<LeaseOptions, 'store'>;
-}
-
-/** A column or field that gets keys. */
-export interface KeyTarget {
-  spec: KeySpec;
-  /** `<table>.<column>`, the default name of its counter. */
-  name: string;
-  /** Tells apart tables of one name. */
-  schema?: string;
-  max?: bigint;
-}
-
-export type ReadStoredKeys = () => Promise<StoredKeys>;
-
+/** What only the adapter knows of its client. */
 export interface KeyringSource {
-  /** The client whose closing ends the keyring. */
+  /** The client, whose closing is passed on by `Keyring.closeAll`. */
   owner: object;
   /** Tells apart the databases of one owner. */
   database?: unknown;
+  /** The schema or database that the client was told to use. Tables outside it get a warning. */
+  home?: string;
+  /** Whether an object other than the owner, given to `useTestKeys`, stands for this client. */
+  isClient?(other: object): boolean;
+  /** The default store. */
   openStore(): Promise<KeyStore>;
-  /** Keeps the lease while idle, for callers that cannot wait for a new one. */
+  /** Keeps the lease while idle, for an adapter that relies on `takeNow`. */
   staysLeased?: boolean;
 }
 
-const IDLE_MS = 300_000;
+export interface KeysStatus {
+  /** Both are undefined while no lease is held. */
+  workerId?: number;
+  leasedUntil?: Date;
+  /** Why the latest key or renewal failed; gone once one has succeeded. */
+  lastError?: KeyflakeError;
+}
+
 /** After a failure, transactions begin without waiting for the store for this long. */
 const BACK_OFF_MS = 60_000;
 
-const keyrings = () => processWide('keyrings', () => new WeakMap<object, Map<string, Keyring>>());
+const generatorsByOwner = () =>
+  processWide('store-generators', () => new WeakMap<object, Map<string, StoreGenerators>>());
 
-/** The same keyring for the same database and options, however often an adapter is set up on a client. */
-export function keyringOf(source: KeyringSource, options: KeyOptions): Keyring {
-  const owned = keyrings().get(source.owner) ?? new Map<string, Keyring>();
-  const key = fingerprint(options.store ? factsOf(options.store).place : [source.database], options.lease);
-  const keyring = owned.get(key) ?? new Keyring(source, options);
-  keyrings().set(source.owner, owned.set(key, keyring));
-  return keyring;
-}
-
-export async function closeKeyrings(owner: object): Promise<void> {
-  await Promise.all([...(keyrings().get(owner)?.values() ?? [])].map((keyring) => keyring.close()));
-}
-
-/** The generators of one database: one lease for all its tables, and a counter for each ticket column. */
+/** Makes the keys of some fields. Keyrings with the same client and options share a lease and counters. */
 export class Keyring {
-  private readonly ownStore = new Lazy(() => this.source.openStore());
-  private readonly hold = new Lazy(() => this.lease());
-  private readonly tables = new Lazy(() => this.makeTables());
-  private readonly tickets = new Map<string, TicketGenerator>();
-  private readonly ticketKeys = new WeakMap<KeyTarget, string>();
-  private usedLately = false;
-  private idleTimer?: NodeJS.Timeout;
-  private backOffUntil = 0;
+  private readonly generators: StoreGenerators;
+  private lastError?: KeyflakeError;
+
+  /** Gives back the leases of a client. Its next key takes a new one. */
+  static async closeAll(owner: object): Promise<void> {
+    await Promise.all([...(generatorsByOwner().get(owner)?.values() ?? [])].map((each) => each.close()));
+  }
 
   constructor(
+    readonly fields: KeyField[],
     private readonly source: KeyringSource,
-    private readonly options: KeyOptions,
-  ) {}
+    readonly options: KeyOptions,
+  ) {
+    for (const field of fields) checkField(field, options, source.home);
+    const owned = generatorsByOwner().get(source.owner) ?? new Map<string, StoreGenerators>();
+    const key = fingerprint(options.store ? factsOf(options.store).place : [source.database], options.lease);
+    this.generators = owned.get(key) ?? new StoreGenerators(source.openStore, options, source.staysLeased);
+    generatorsByOwner().set(source.owner, owned.set(key, this.generators));
+  }
 
-  async take(target: KeyTarget, count: number, readStored: ReadStoredKeys): Promise<Key[]> {
-    const { spec } = target;
-    switch (spec.kind) {
-      case 'snowflake':
-        this.usedLately = true;
-        return (this.hold.current ?? (await this.hold.get())).generator.nextBatchAsync(count);
-      case 'ticket':
-        return (await this.ticketsOf(target, spec, readStored)).nextBatch(count);
-      case 'custom':
-        return spec.generator.nextBatchAsync?.(count) ?? spec.generator.nextBatch(count);
-      default:
-        return Array.from({ length: count }, () => LOCAL_GENERATORS[spec.kind]());
-    }
+  /** The same for keyrings that share a lease and counters, so that closing one closes all. */
+  get sharedState(): object {
+    return this.generators;
+  }
+
+  /** New keys, in the property's own type. */
+  async take(field: KeyField, count: number, readStored: ReadStoredKeys): Promise<unknown[]> {
+    const keys = await this.noting(this.make(field, checkCount(count), readStored));
+    return keys.map((key) => formatNew(field, key));
   }
 
   /** For callers that cannot wait. Undefined if the key would need the database. */
-  takeNow(spec: KeySpec): Key | undefined {
-    try {
-      return spec.kind === 'snowflake' ? this.hold.current?.generator.next() : localKey(spec);
-    } catch (error) {
-      if (detailsOf(error).code === 'LEASE_EXPIRED') return undefined;
-      throw error;
-    }
+  takeNow(field: KeyField): unknown {
+    const { spec } = field;
+    const standIn = this.standIn();
+    if (standIn && (spec.kind === 'snowflake' || isLocal(spec)))
+      return formatNew(field, standIn.next(field, this.options.lease?.layout));
+    const key = spec.kind === 'snowflake' ? this.generators.snowflakeNow() : localKey(spec);
+    return key === undefined ? undefined : formatNew(field, key);
+  }
+
+  /** Takes the lease, and opens each counter without using a ticket. */
+  async ready(readStored: ReadStoredKeys): Promise<void> {
+    await this.noting(this.prepare(readStored, false));
   }
 
   /**
    * Gets from the store what a transaction may need, before it takes a connection that a pooler
    * could not then give to the store. Never fails: the transaction may need no key.
    */
-  async beforeTransaction<Target extends KeyTarget>(
-    targets: Target[],
-    readStored: (target: Target) => Promise<StoredKeys>,
-  ): Promise<void> {
-    if (performance.now() < this.backOffUntil) return;
-    const snowflake = targets.find(({ spec }) => spec.kind === 'snowflake');
-    try {
-      if (snowflake) await this.take(snowflake, 1, () => readStored(snowflake));
-      if (!targets.some(({ spec }) => spec.kind === 'ticket')) return;
-      // Elsewhere a block would be reserved for nothing, and leave a gap.
-      if (!factsOf(await this.tables.get()).isPooled?.()) return;
-      for (const target of targets) {
-        if (target.spec.kind !== 'ticket') continue;
-        const tickets: TicketGenerator & { stock?(): Promise<void> } = await this.ticketsOf(
-          target,
-          target.spec,
-          () => readStored(target),
-        );
-        await tickets.stock?.();
-      }
-    } catch {
-      this.backOffUntil = performance.now() + BACK_OFF_MS;
-    }
+  async beforeTransaction(readStored: ReadStoredKeys): Promise<void> {
+    if (performance.now() < this.generators.backOffUntil) return;
+    await this.noting(this.prepare(readStored, true)).catch(() => {
+      this.generators.backOffUntil = performance.now() + BACK_OFF_MS;
+    });
+  }
+
+  status(): KeysStatus {
+    const { workerId, leasedUntil, lastError = this.lastError } = this.generators.leaseStatus() ?? {};
+    return { workerId, leasedUntil, lastError };
   }
 
   /** Gives the lease back. The next key takes a new one. */
-  async close(): Promise<void> {
-    this.tickets.clear();
-    this.backOffUntil = 0;
-    const [, , store] = await Promise.all([
-      this.letLeaseGo(),
-      this.tables.takeAway(),
-      this.ownStore.takeAway(),
-    ]);
-    store?.hangUp?.();
+  close(): Promise<void> {
+    return this.generators.close();
   }
 
-  private async lease() {
-    const hold = await holdLease({ ...this.options.lease, store: await this.store() });
-    if (!this.source.staysLeased) this.watchForIdleness();
-    return hold;
-  }
-
-  private watchForIdleness(): void {
-    clearTimeout(this.idleTimer);
-    this.usedLately = false;
-    const check = () => (this.usedLately ? this.watchForIdleness() : void this.letLeaseGo());
-    this.idleTimer = setTimeout(check, IDLE_MS).unref();
-  }
-
-  private async letLeaseGo(): Promise<void> {
-    const hold = await this.hold.takeAway();
-    if (!this.hold.current) clearTimeout(this.idleTimer);
-    await hold?.release();
-  }
-
-  /** Were a migration to make them in its transaction, the store could not use them until it ended. */
-  private async makeTables(): Promise<KeyStore> {
-    const link = { store: await this.store(), timeoutMs: checkTimeout(this.options.lease?.timeoutMs) };
-    await callStore(link, async (call) => link.store.recovery?.readCounters('', call));
-    await currentEra(link);
-    return link.store;
-  }
-
-  // Early callers each read the largest key on their own connection. Were they to share one read,
-  // a transaction could end up waiting for a caller that is waiting for its connection.
-  private async ticketsOf(target: KeyTarget, choice: TicketChoice, readStored: ReadStoredKeys) {
-    const key = this.ticketKeys.get(target) ?? fingerprint(target.schema, target.name, target.max, choice);
-    this.ticketKeys.set(target, key);
-    if (!this.tickets.has(key)) {
-      const stored = await readStored();
-      const opened = await columnTickets(
-        await this.store(),
-        target,
-        choice,
-        stored,
-        this.options.lease?.timeoutMs,
-      );
-      if (!this.tickets.has(key)) this.tickets.set(key, opened);
+  private async make(field: KeyField, count: number, readStored: ReadStoredKeys): Promise<Key[]> {
+    const { spec } = field;
+    const standIn = this.standIn();
+    if (standIn) {
+      const stored = spec.kind === 'ticket' ? await readStored(field) : undefined;
+      return Array.from({ length: count }, () => standIn.next(field, this.options.lease?.layout, stored));
     }
-    return this.tickets.get(key) as TicketGenerator;
+    switch (spec.kind) {
+      case 'snowflake':
+        return this.generators.snowflakes(count);
+      case 'ticket':
+        return (await this.generators.ticketsOf(field, spec, readStored)).nextBatch(count);
+      case 'custom':
+        return spec.generator.nextBatchAsync?.(count) ?? spec.generator.nextBatch(count);
+      default:
+        return Array.from({ length: count }, () => localKey(spec) as Key);
+    }
   }
 
-  private async store(): Promise<KeyStore> {
-    return this.options.store ?? this.ownStore.get();
+  private async prepare(readStored: ReadStoredKeys, forTransaction: boolean): Promise<void> {
+    const { fields, generators } = this;
+    if (this.standIn() || !fields.some(({ spec }) => needsStore(spec))) return;
+    if (fields.some(({ spec }) => spec.kind === 'snowflake')) await generators.snowflakes(1);
+    if (!fields.some(({ spec }) => spec.kind === 'ticket')) return;
+    const { isPooled } = await generators.openTables();
+    // Elsewhere a block would be reserved for nothing, and leave a gap.
+    if (forTransaction && !isPooled) return;
+    for (const field of fields) {
+      if (field.spec.kind !== 'ticket') continue;
+      const tickets = await generators.ticketsOf(field, field.spec, readStored);
+      if (forTransaction) await tickets.stock?.();
+    }
+  }
+
+  private async noting<T>(work: Promise<T>): Promise<T> {
+    try {
+      const result = await work;
+      this.lastError = undefined;
+      return result;
+    } catch (error) {
+      if (error instanceof KeyflakeError) this.lastError = error;
+      throw error;
+    }
+  }
+
+  private standIn(): StandIn | undefined {
+    const { owner, isClient } = this.source;
+    return standIns.findLast(({ client }) => !client || client === owner || isClient?.(client));
   }
 }
 
-/** A key that needs neither a keyring nor a wait, if the spec has such. */
+/** A user's own generator knows nothing of the column. */
+function formatNew(field: KeyField, key: Key): unknown {
+  const value = field.format(key);
+  if (field.max === undefined || BigInt(key) <= field.max) return value;
+  throw new KeyflakeError(
+    'COUNTER_EXHAUSTED',
+    `${field.label} holds keys up to ${field.max}, and its generator made ${key}. Widen the column.`,
+  );
+}
+
+function isLocal(spec: KeySpec): boolean {
+  return spec.type !== 'integer' || (spec.kind === 'custom' && 'nextString' in spec.generator);
+}
+
+/** A key that needs neither a database nor a wait, if the spec has such. */
 export function localKey(spec: KeySpec): Key | undefined {
   if (spec.type !== 'integer') return LOCAL_GENERATORS[spec.kind]();
-  if (spec.kind === 'custom' && 'nextString' in spec.generator)
-    return (spec.generator.nextBatch(1) as bigint[])[0];
-  return undefined;
+  return spec.kind === 'custom' && isLocal(spec) ? (spec.generator.nextBatch(1) as bigint[])[0] : undefined;
 }

@@ -1,13 +1,20 @@
 import type { Document } from 'mongodb';
-import { wrapMethod } from '../kit/wrap-method.js';
+import { wrapMethod } from '../kit/index.js';
 import type { CollectionKeys } from './collection-keys.js';
 import { castFilter } from './filters.js';
-import { keyWriteNow } from './writes.js';
+import { gapsIn, type Write } from './writes.js';
 
 /** Covers `initializeOrderedBulkOp()` and its unordered twin. */
 export function interceptBulkBuilder(keys: CollectionKeys, builder: object): object {
+  let hasMadeKeys = false;
+  function keyNow(write: Write): void {
+    const gaps = gapsIn(keys, [write]);
+    hasMadeKeys ||= gaps.size > 0;
+    keys.fillNow(gaps);
+  }
+
   wrapMethod<object, [Document]>(builder, 'insert', (_, [document], insert) => {
-    keyWriteNow(keys, { document });
+    keyNow({ document });
     return insert(document);
   });
 
@@ -25,11 +32,16 @@ export function interceptBulkBuilder(keys: CollectionKeys, builder: object): obj
     })) {
       wrapMethod<object, [unknown]>(operators, name, (_self, [body], original) => {
         const write = { filter, upsert, [part]: body };
-        keyWriteNow(keys, write);
+        keyNow(write);
         return original(write[part]);
       });
     }
     return operators;
+  });
+
+  wrapMethod(builder, 'execute', async (_, args, execute) => {
+    if (hasMadeKeys) await keys.checkStoredTypes();
+    return execute(...args);
   });
   return builder;
 }

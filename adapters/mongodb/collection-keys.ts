@@ -1,109 +1,113 @@
-import type * as mongodb from 'mongodb';
-import { KeyflakeError, show } from '../../src/errors.js';
-import type { KeySpec, KeyType } from '../kit/key-spec.js';
-import { type Key, parseKey } from '../kit/key-value.js';
-import type { KeyOptions, Keyring, KeyTarget } from '../kit/keyring.js';
+import type { Collection, Document } from 'mongodb';
+import { type KeyField, KeyflakeError, type StoredKeys } from '../kit/index.js';
+import { type MongoField, typeOf } from './mongo-field.js';
+import { fieldsIn, type Gaps, type Shape } from './shape.js';
 
-/** The copy of the driver in use; Mongoose may bring its own. */
-export type Driver = Pick<
-  typeof mongodb,
-  'Collection' | 'Long' | 'MongoClient' | 'MongoServerError' | 'ObjectId' | 'UUID'
->;
+const PRIMARY_BIGINTS = { useBigInt64: true, readPreference: 'primary' } as const;
 
-export interface MongoKeyOptions extends KeyOptions {
-  /** Lets the collection hold `_id`s of other types, for example while it moves off ObjectIds. */
-  allowMixedIds?: boolean;
+export interface CollectionRules {
+  /** Off under a factory, which also covers collections that have ids of their own. */
+  castsGiven: boolean;
+  /** For an ODM, whose own handle to the collection would read an int64 as a Long. */
+  readsBigInts?: boolean;
 }
 
-export function toBson(driver: Driver, type: KeyType, key: Key): unknown {
-  if (type === 'integer') return key;
-  return type === 'uuid' ? new driver.UUID(key as string) : new driver.ObjectId(key as string);
-}
-
-/** Reads a string or a number as a key of the type, and leaves any other value alone. */
-export function parseIfPlain(driver: Driver, type: KeyType, value: unknown): unknown {
-  const isPlain = typeof value === 'string' || typeof value === 'number';
-  return isPlain ? toBson(driver, type, parseKey(type, value)) : value;
-}
-
-function typeOf(id: unknown): KeyType | undefined {
-  const { _bsontype: bson, sub_type: subtype } = Object(Object(id).toBSON?.() ?? id);
-  if (typeof id === 'bigint' || typeof id === 'number' || bson === 'Long' || bson === 'Int32')
-    return 'integer';
-  if (bson === 'Binary' && subtype === 4) return 'uuid';
-  return bson === 'ObjectId' ? 'objectid' : undefined;
-}
-
-/** Makes and checks the `_id`s of one collection. */
-export class CollectionKeys implements KeyTarget {
-  readonly name: string;
-  private storedTypesChecked: boolean;
+/** Makes and checks the keys of one collection. */
+export class CollectionKeys {
+  readonly fields: MongoField[];
+  /** True once the stored `_id`s are known to be of the right type. */
+  isChecked: boolean;
 
   constructor(
-    private readonly driver: Driver,
-    private readonly collection: mongodb.Collection,
-    private readonly keyring: Keyring,
-    readonly spec: KeySpec,
-    /** `castGiven` is off under a factory, which also covers collections that have ids of their own. */
-    private readonly rules: { allowMixedIds: boolean; castGiven: boolean },
+    private readonly collection: Collection,
+    readonly shape: Shape,
+    readonly rules: CollectionRules,
   ) {
-    this.name = `${collection.collectionName}._id`;
-    this.storedTypesChecked = rules.allowMixedIds;
+    this.fields = fieldsIn(shape);
+    this.isChecked = shape.keys.get('_id')?.options.allowMixedIds ?? !shape.keys.has('_id');
   }
 
-  /** Checks the stored ids and makes sure of the lease, so that `takeNow` has a snowflake to give. */
+  get name(): string {
+    return this.collection.collectionName;
+  }
+
+  /** Checks the stored ids and makes sure of the lease, so that `fillNow` has a snowflake to give. */
   async open(): Promise<void> {
-    if (this.spec.kind === 'snowflake') await this.take(1);
-    else if (!this.storedTypesChecked) await this.checkStoredTypes();
+    await this.checkStoredTypes();
+    for (const field of this.fields) {
+      if (field.spec.kind === 'snowflake') await field.keyring.ready(this.readStored);
+    }
   }
 
-  async take(count: number): Promise<unknown[]> {
-    if (!this.storedTypesChecked) await this.checkStoredTypes();
-    const largest = async () => ({ largest: await this.edgeId({ _id: { $gte: 0 } }, -1) });
-    const keys = await this.keyring.take(this, count, largest);
-    return this.spec.type === 'integer' ? keys : keys.map((key) => toBson(this.driver, this.spec.type, key));
+  /** One call to each generator. */
+  async fill(gaps: Gaps): Promise<void> {
+    if (!this.isChecked) await this.checkStoredTypes();
+    for (const [field, fills] of gaps) {
+      const keys = await field.keyring.take(field, fills.length, this.readStored);
+      fills.forEach((fill, index) => {
+        fill(keys[index]);
+      });
+    }
   }
 
-  takeNow(): unknown {
-    const key = this.storedTypesChecked ? this.keyring.takeNow(this.spec) : undefined;
-    return key === undefined ? undefined : toBson(this.driver, this.spec.type, key);
-  }
-
-  /** An `_id` from the user, in the collection's type. A string would otherwise match nothing. */
-  cast(id: unknown): unknown {
-    const { type } = this.spec;
-    if (!this.rules.castGiven || this.rules.allowMixedIds || id === undefined || id === null) return id;
-    const parsed = parseIfPlain(this.driver, type, id);
-    if (typeOf(parsed) === type) return parsed;
-    throw this.mixed(`was given ${show(id)} as an _id. Give one of that type or none`);
-  }
-
-  /** The index sorts by type first, so its two ends show every type but those in between. */
-  private async checkStoredTypes(): Promise<void> {
-    for (const id of await Promise.all([this.edgeId({}, 1), this.edgeId({}, -1)])) {
-      if (id !== undefined && typeOf(id) !== this.spec.type) {
-        throw this.mixed(
-          `already holds a document whose _id is ${show(id)}. Choose the generator of that type`,
-        );
+  /** For the bulk builders, which cannot wait. */
+  fillNow(gaps: Gaps): void {
+    for (const [field, fills] of gaps) {
+      for (const fill of fills) {
+        const key = field.keyring.takeNow(field);
+        if (key === undefined)
+          throw this.unsupported(`A bulk builder cannot wait for a ${field.spec.kind} key. Use bulkWrite()`);
+        fill(key);
       }
     }
-    this.storedTypesChecked = true;
   }
 
-  private async edgeId(filter: object, direction: 1 | -1): Promise<unknown> {
-    const options = {
-      projection: { _id: 1 },
-      sort: { _id: direction },
-      useBigInt64: true,
-      readPreference: 'primary',
-    } as const;
-    return (await this.collection.findOne(filter, options))?._id;
+  /** A value from the user for a top-level field, in the field's type if it has keys. */
+  cast(name: string, value: unknown): unknown {
+    const field = this.shape.keys.get(name);
+    return field && this.rules.castsGiven && !field.options.allowMixedIds ? field.cast(value) : value;
   }
 
-  private mixed(problem: string): KeyflakeError {
-    return new KeyflakeError(
-      'KEY_TYPE_MISMATCH',
-      `${this.collection.namespace} takes ${this.spec.type} keys, but ${problem}, or set allowMixedIds.`,
-    );
+  readonly readStored = async (field: KeyField): Promise<StoredKeys> => {
+    const { path } = field as MongoField;
+    const [name] = path as [string];
+    if (path.length === 1) return { largest: await this.edge(name, { [name]: { $gte: 0 } }, -1) };
+    const descend = path.flatMap((step): Document[] => [
+      {
+        $project: {
+          v: step === '$*' ? { $map: { input: { $objectToArray: '$v' }, in: '$$this.v' } } : `$v.${step}`,
+        },
+      },
+      { $unwind: '$v' },
+    ]);
+    const pipeline = [
+      { $project: { v: '$$ROOT' } },
+      ...descend,
+      { $match: { v: { $gte: 0 } } },
+      { $group: { _id: 0, largest: { $max: '$v' } } },
+    ];
+    return (await this.collection.aggregate<StoredKeys>(pipeline, PRIMARY_BIGINTS).next()) ?? {};
+  };
+
+  /** The index sorts by type first, so its two ends show every type but those in between. */
+  async checkStoredTypes(): Promise<void> {
+    const field = this.shape.keys.get('_id');
+    if (!field || this.isChecked) return;
+    for (const id of await Promise.all([this.edge('_id', {}, 1), this.edge('_id', {}, -1)])) {
+      if (id !== undefined && typeOf(id) !== field.storedType)
+        throw field.mismatch(
+          `already holds a document whose _id is of type ${typeOf(id) ?? typeof id}. Choose the generator of that type`,
+        );
+    }
+    this.isChecked = true;
+  }
+
+  unsupported(problem: string): KeyflakeError {
+    return new KeyflakeError('UNSUPPORTED', `${this.name}: ${problem}.`);
+  }
+
+  private async edge(name: string, filter: object, direction: 1 | -1): Promise<unknown> {
+    const options = { ...PRIMARY_BIGINTS, projection: { [name]: 1 }, sort: { [name]: direction } };
+    return (await this.collection.findOne(filter, options))?.[name];
   }
 }

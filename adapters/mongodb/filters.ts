@@ -4,45 +4,81 @@ import type { CollectionKeys } from './collection-keys.js';
 const MATCHES = ['$eq', '$ne', '$in', '$nin'];
 const BOUNDS = ['$gt', '$gte', '$lt', '$lte'];
 const COMBINATORS = ['$and', '$or', '$nor'];
+/** After any other stage, a field may no longer hold the collection's keys. */
+const KEEPS_FIELDS = [
+  '$match',
+  '$sort',
+  '$limit',
+  '$skip',
+  '$sample',
+  '$unwind',
+  '$lookup',
+  '$geoNear',
+  '$search',
+];
 
 function isOperators(value: unknown): value is Document {
   return typeof value === 'object' && value !== null && (Object.keys(value)[0]?.startsWith('$') ?? false);
 }
 
-/** A copy of the filter in which each `_id` has the collection's type. */
+/** A copy of the filter in which each key has its field's type. */
 export function castFilter(keys: CollectionKeys, filter: Document): Document {
   if (typeof filter !== 'object' || filter === null || filter._bsontype || filter instanceof Map)
     return filter;
   const cast = { ...filter };
-  if ('_id' in cast) cast._id = isOperators(cast._id) ? castOperators(keys, cast._id) : keys.cast(cast._id);
+  for (const name of keys.shape.keys.keys()) {
+    if (name in cast)
+      cast[name] = isOperators(cast[name])
+        ? castOperators(keys, name, cast[name])
+        : keys.cast(name, cast[name]);
+  }
   for (const name of COMBINATORS) {
     if (Array.isArray(cast[name])) cast[name] = cast[name].map((clause) => castFilter(keys, clause));
   }
   return cast;
 }
 
-function castOperators(keys: CollectionKeys, operators: Document): Document {
+function castOperators(keys: CollectionKeys, field: string, operators: Document): Document {
   const cast = { ...operators };
+  const isText = keys.shape.keys.get(field)?.storedType === 'string';
   for (const [name, operand] of Object.entries(operators)) {
-    // A bound need not be an id: -1 and MaxKey are fine as they are.
+    // A bound need not be an id: -1 and MaxKey are fine as they are, and so is any text for a text key.
     const isSuspectBound =
       BOUNDS.includes(name) &&
-      (typeof operand === 'string' ||
-        (typeof operand === 'number' && operand > Number.MAX_SAFE_INTEGER && Number.isFinite(operand)));
-    if (MATCHES.includes(name) || isSuspectBound)
-      cast[name] = Array.isArray(operand) ? operand.map((id) => keys.cast(id)) : keys.cast(operand);
+      (typeof operand === 'string'
+        ? !isText || /^[\w-]{16,}$/.test(operand)
+        : (isText && typeof operand === 'bigint') ||
+          (typeof operand === 'number' && operand > Number.MAX_SAFE_INTEGER && Number.isFinite(operand)));
+    if (name === '$not' && isOperators(operand)) cast[name] = castOperators(keys, field, operand);
+    else if (MATCHES.includes(name) || isSuspectBound)
+      cast[name] = Array.isArray(operand)
+        ? operand.map((id) => keys.cast(field, id))
+        : keys.cast(field, operand);
   }
   return cast;
 }
 
-/** The `_id` that the server would give a document upserted under this filter, if the filter fixes one. */
-export function pinnedId(filter: Document | undefined): unknown {
-  const { _id: id, $and: all = [], $or: any = [] } = filter ?? {};
-  if (isOperators(id)) {
-    if ('$eq' in id) return id.$eq ?? null;
-    if (id.$in?.length === 1) return id.$in[0] ?? null;
-  } else if (filter && '_id' in filter) {
-    return id ?? null;
+export function keepsFields(stages: Document[]): boolean {
+  return stages.every((stage) => KEEPS_FIELDS.includes(Object.keys(stage ?? {})[0] ?? ''));
+}
+
+export function castPipeline(keys: CollectionKeys, stages: Document[]): Document[] {
+  if (!Array.isArray(stages)) return stages;
+  return stages.map((stage, at) =>
+    stage?.$match && keepsFields(stages.slice(0, at)) ? { $match: castFilter(keys, stage.$match) } : stage,
+  );
+}
+
+/** The value that the server would give a field of a document upserted under this filter, if the filter fixes one. */
+export function pinnedValue(filter: Document | undefined, name: string): unknown {
+  const { [name]: value, $and: all = [], $or: any = [] } = filter ?? {};
+  if (isOperators(value)) {
+    if ('$eq' in value) return value.$eq ?? null;
+    if (value.$in?.length === 1) return value.$in[0] ?? null;
+  } else if (filter && name in filter) {
+    return value ?? null;
   }
-  return [...all, ...(any.length === 1 ? any : [])].map(pinnedId).find((pinned) => pinned !== undefined);
+  return [...all, ...(any.length === 1 ? any : [])]
+    .map((clause) => pinnedValue(clause, name))
+    .find((pinned) => pinned !== undefined);
 }

@@ -1,29 +1,35 @@
-import type { Collection, Db, DbOptions, Document, MongoClient } from 'mongodb';
-import { processWide } from '../../src/process-wide.js';
-import { closeKeyrings } from '../kit/keyring.js';
-import { wrapMethod } from '../kit/wrap-method.js';
+import type {
+  AggregationCursor,
+  Collection,
+  Db,
+  DbOptions,
+  Document,
+  FindCursor,
+  MongoClient,
+} from 'mongodb';
+import { onceFor, wrapMethod } from '../kit/index.js';
 import { interceptBulkBuilder } from './bulk-builder.js';
-import type { CollectionKeys, Driver } from './collection-keys.js';
-import { castFilter } from './filters.js';
-import { keysOf, keysOfNamespace, noteDatabaseFactory } from './registry.js';
+import type { CollectionKeys } from './collection-keys.js';
+import { castFilter, castPipeline } from './filters.js';
+import { clientOf, type Driver } from './internals.js';
+import { castingAggregationCursor, castingFindCursor, withBigInts } from './reads.js';
+import { keysOfCollection, keysOfNamespace, noteDatabaseFactory, releaseLeases } from './registry.js';
 import { keepTopologyCountersLong } from './server-errors.js';
 import { keyWrites, type Write } from './writes.js';
 
 type Args = [Document, Document, Document?];
 type Original = (...args: Args) => unknown;
 
-const intercepted = processWide('mongodb-intercepted', () => new WeakSet<object>());
-
 /**
  * The driver's own `pkFactory` is synchronous and misses upserts, so its write methods are wrapped.
  * They pass straight through for collections without keyflake keys.
  */
 export function interceptDriver(driver: Driver): void {
-  if (intercepted.has(driver.Collection)) return;
-  intercepted.add(driver.Collection);
-  interceptCollections(driver);
-  interceptClients(driver);
-  keepTopologyCountersLong(driver);
+  onceFor(driver.Collection, 'mongodb-intercept', () => {
+    interceptCollections(driver);
+    interceptClients(driver);
+    keepTopologyCountersLong(driver);
+  });
 }
 
 function interceptCollections(driver: Driver): void {
@@ -33,26 +39,32 @@ function interceptCollections(driver: Driver): void {
   ) {
     for (const name of names) {
       wrapMethod<Collection, Args>(driver.Collection.prototype, name, (collection, args, original) => {
-        const keys = keysOf(driver, collection);
+        const keys = keysOfCollection(driver, collection);
         return keys ? handle(keys, args, original) : original(...args);
       });
     }
   }
 
   const change =
-    (part: 'update' | 'replacement') =>
+    (part: 'update' | 'replacement', reportsId: boolean) =>
     async (keys: CollectionKeys, [filter, body, options]: Args, original: Original) => {
       const write = { filter, [part]: body, upsert: options?.upsert };
       await keyWrites(keys, [write]);
-      return original(write.filter, write[part], options);
+      return original(
+        write.filter,
+        write[part],
+        reportsId && write.upsert ? withBigInts(keys, options) : options,
+      );
     };
 
   intercept(['insertOne'], async (keys, args, original) => {
     await keyWrites(keys, [{ document: args[0] }]);
     return original(...args);
   });
-  intercept(['updateOne', 'updateMany', 'findOneAndUpdate'], change('update'));
-  intercept(['replaceOne', 'findOneAndReplace'], change('replacement'));
+  intercept(['updateOne', 'updateMany'], change('update', true));
+  intercept(['findOneAndUpdate'], change('update', false));
+  intercept(['replaceOne'], change('replacement', true));
+  intercept(['findOneAndReplace'], change('replacement', false));
   intercept(['insertMany'], async (keys, args, original) => {
     if (Array.isArray(args[0]))
       await keyWrites(
@@ -65,7 +77,7 @@ function interceptCollections(driver: Driver): void {
     if (!Array.isArray(operations)) return original(operations, options);
     const writes: Write[] = [];
     const copies = operations.map((operation) => {
-      const [name = ''] = Object.keys(Object(operation));
+      const [name = ''] = Object.keys(operation ?? {});
       const write =
         name === 'insertOne'
           ? { document: operation[name]?.document ?? operation[name] }
@@ -74,18 +86,29 @@ function interceptCollections(driver: Driver): void {
       return { [name]: write };
     });
     await keyWrites(keys, writes);
-    return original(copies, options);
+    return original(copies, withBigInts(keys, options) as Document);
   });
   intercept(['initializeOrderedBulkOp', 'initializeUnorderedBulkOp'], (keys, args, original) =>
     interceptBulkBuilder(keys, original(...args) as object),
   );
-  intercept(['find'], (keys, [filter, options], original) => original(castFilter(keys, filter), options));
+  intercept(['find'], (keys, [filter, options], original) =>
+    castingFindCursor(keys, original(castFilter(keys, filter), options) as FindCursor),
+  );
+  intercept(['aggregate'], (keys, [stages, options], original) => {
+    const cursor = original(castPipeline(keys, stages as Document[]), withBigInts(keys, options) as Document);
+    return castingAggregationCursor(keys, cursor as AggregationCursor);
+  });
+  intercept(['watch'], (keys, [stages, options], original) =>
+    Array.isArray(stages ?? [])
+      ? original(stages, withBigInts(keys, options) as Document)
+      : original([], withBigInts(keys, stages) as Document),
+  );
   intercept(
     ['findOne', 'countDocuments', 'deleteOne', 'deleteMany', 'findOneAndDelete'],
     async (keys, [filter, options], original) => original(castFilter(keys, filter), options),
   );
   intercept(['distinct'], async (keys, [field, filter, options], original) =>
-    original(field, castFilter(keys, filter), options),
+    original(field, castFilter(keys, filter), withBigInts(keys, options)),
   );
 }
 
@@ -99,7 +122,13 @@ function interceptClients(driver: Driver): void {
   });
 
   wrapMethod<MongoClient>(prototype, 'close', async (client, args, original) => {
-    await closeKeyrings(client);
+    await releaseLeases(client);
+    return original(...args);
+  });
+
+  // The lease goes with the database, and would later be taken for a loss.
+  wrapMethod<Db>(driver.Db.prototype, 'dropDatabase', async (db, args, original) => {
+    await releaseLeases(clientOf(db), db.databaseName);
     return original(...args);
   });
 

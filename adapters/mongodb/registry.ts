@@ -1,10 +1,10 @@
 import type { Collection, MongoClient, PkFactory } from 'mongodb';
-import { KeyflakeError } from '../../src/errors.js';
-import { processWide } from '../../src/process-wide.js';
-import type { KeySpec } from '../kit/key-spec.js';
-import { keyringOf } from '../kit/keyring.js';
-import { mongoStore } from '../stores/mongodb.js';
-import { CollectionKeys, type Driver, type MongoKeyOptions } from './collection-keys.js';
+import { KeyflakeError, type Keyring, type KeySpec, onceFor } from '../kit/index.js';
+import { mongoStore } from '../stores/index.js';
+import { CollectionKeys, type CollectionRules } from './collection-keys.js';
+import { clientOf, type Driver, pkFactoryOf } from './internals.js';
+import { MongoField, type MongoKeyOptions } from './mongo-field.js';
+import type { Shape } from './shape.js';
 
 interface Factory {
   spec: KeySpec;
@@ -16,9 +16,11 @@ interface ClientKeys {
   collections: Map<string, CollectionKeys>;
   byFactory: Map<Factory, Map<string, CollectionKeys>>;
   databaseFactories: Map<string, PkFactory>;
+  /** By database: one keyring for each lease. */
+  keyrings: Map<string, Map<object, Keyring>>;
 }
 
-const { clients, factories } = processWide('mongodb-clients', () => ({
+const { clients, factories } = onceFor(globalThis, 'mongodb-registry', () => ({
   clients: new WeakMap<MongoClient, ClientKeys>(),
   factories: new WeakMap<PkFactory, Factory>(),
 }));
@@ -36,35 +38,63 @@ export function noteDatabaseFactory(
   if (factory && factories.has(factory)) stateOf(client).databaseFactories.set(database, factory);
 }
 
-export function registerCollection(
+/** The shape of a collection whose keys are all at the top of its documents. */
+export function flatShape(
   driver: Driver,
   collection: Collection,
-  spec: KeySpec,
+  specs: Map<string, KeySpec>,
   options: MongoKeyOptions,
-) {
+): Shape {
+  const { dbName: database, collectionName: name } = collection;
+  const client = clientOf(collection);
+  const source = { owner: client, database, openStore: async () => mongoStore(client.db(database)) };
+  const fieldOf = (field: string, spec: KeySpec) =>
+    new MongoField(spec, { driver, source, entity: name, collection: name, path: [field] }, options);
+  return {
+    keys: new Map([...specs].map(([field, spec]) => [field, fieldOf(field, spec)])),
+    children: new Map(),
+    variants: [],
+  };
+}
+
+/** Adds to what is known of the collection; where two say different things, the later wins. */
+export function registerCollection(
+  collection: Collection,
+  shape: Shape,
+  rules: CollectionRules,
+): CollectionKeys {
   const { collections } = stateOf(clientOf(collection));
-  const earlier = collections.get(collection.namespace)?.spec;
-  if (earlier && earlier.type !== spec.type && !options.allowMixedIds) {
+  const earlier = collections.get(collection.namespace)?.shape ?? shape;
+  const [before, now] = [earlier.keys.get('_id'), shape.keys.get('_id')];
+  if (before && now && before.storedType !== now.storedType && !now.options.allowMixedIds) {
     throw new KeyflakeError(
       'KEY_TYPE_MISMATCH',
-      `${collection.namespace} was opened with ${earlier.kind} keys, and now with ${spec.kind} keys. Use one type of key, or set allowMixedIds.`,
+      `${collection.namespace} was opened with ${before.spec.kind} keys, and now with ${now.spec.kind} keys. Use one type of key, or set allowMixedIds.`,
     );
   }
-  const keys = newKeys(driver, collection, { spec, options }, true);
+  const merged = {
+    ...shape,
+    keys: new Map([...earlier.keys, ...shape.keys]),
+    children: new Map([...earlier.children, ...shape.children]),
+  };
+  const keys = newKeys(collection, merged, rules);
   collections.set(collection.namespace, keys);
   return keys;
 }
 
 /** Undefined for a collection that keyflake has nothing to do with. */
-export function keysOf(driver: Driver, collection: Collection): CollectionKeys | undefined {
+export function keysOfCollection(driver: Driver, collection: Collection): CollectionKeys | undefined {
   const client = clientOf(collection);
   const { namespace } = collection;
   const registered = clients.get(client)?.collections.get(namespace);
-  const factory = factories.get(Object(collection).s.pkFactory);
-  if (registered || !factory) return registered;
+  const factory = factories.get(pkFactoryOf(collection));
+  if (!factory || registered?.shape.keys.has('_id')) return registered;
+  const idShape = () => flatShape(driver, collection, new Map([['_id', factory.spec]]), factory.options);
+  if (registered)
+    return registerCollection(collection, { ...registered.shape, keys: idShape().keys }, registered.rules);
   const { byFactory } = stateOf(client);
   const known = byFactory.get(factory) ?? new Map<string, CollectionKeys>();
-  const keys = known.get(namespace) ?? newKeys(driver, collection, factory, false);
+  const keys = known.get(namespace) ?? newKeys(collection, idShape(), { castsGiven: false });
   byFactory.set(factory, known.set(namespace, keys));
   return keys;
 }
@@ -76,17 +106,26 @@ export function keysOfNamespace(
 ): CollectionKeys | undefined {
   const [database = '', ...name] = namespace.split('.');
   const pkFactory = clients.get(client)?.databaseFactories.get(database) ?? client.options.pkFactory;
-  return keysOf(driver, client.db(database, { pkFactory }).collection(name.join('.')));
+  return keysOfCollection(driver, client.db(database, { pkFactory }).collection(name.join('.')));
 }
 
-function newKeys(driver: Driver, collection: Collection, { spec, options }: Factory, castGiven: boolean) {
-  const client = clientOf(collection);
-  const { dbName: database } = collection;
-  const openStore = async () => mongoStore(client.db(database));
-  // Bulk builders and Mongoose defaults cannot wait for a new lease.
-  const keyring = keyringOf({ owner: client, database, openStore, staysLeased: true }, options);
-  const { allowMixedIds = false } = options;
-  return new CollectionKeys(driver, collection, keyring, spec, { allowMixedIds, castGiven });
+/** Those of one database, or all. */
+export async function releaseLeases(client: MongoClient, database?: string): Promise<void> {
+  const byDatabase = [...(clients.get(client)?.keyrings ?? [])].filter(
+    ([name]) => (database ?? name) === name,
+  );
+  await Promise.all(
+    byDatabase.flatMap(([, keyrings]) => [...keyrings.values()].map((keyring) => keyring.close())),
+  );
+}
+
+function newKeys(collection: Collection, shape: Shape, rules: CollectionRules): CollectionKeys {
+  const keys = new CollectionKeys(collection, shape, rules);
+  const { keyrings } = stateOf(clientOf(collection));
+  const ofDatabase = keyrings.get(collection.dbName) ?? new Map<object, Keyring>();
+  for (const { keyring } of keys.fields) ofDatabase.set(keyring.sharedState, keyring);
+  keyrings.set(collection.dbName, ofDatabase);
+  return keys;
 }
 
 function stateOf(client: MongoClient): ClientKeys {
@@ -94,11 +133,8 @@ function stateOf(client: MongoClient): ClientKeys {
     collections: new Map(),
     byFactory: new Map(),
     databaseFactories: new Map(),
+    keyrings: new Map(),
   };
   clients.set(client, state);
   return state;
-}
-
-function clientOf(collection: Collection): MongoClient {
-  return Object(collection).client;
 }

@@ -1,4 +1,4 @@
-import type { Driver } from './collection-keys.js';
+import type { Driver } from './internals.js';
 
 /**
  * With `useBigInt64`, a "not primary" error carries its topology counter as a bigint. The driver's

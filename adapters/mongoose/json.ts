@@ -1,14 +1,17 @@
 import mongoose, { type Schema } from 'mongoose';
-import { uuidFromBytes } from '../../src/uuid/text.js';
+import { driver } from './internals.js';
 
 /** Makes `toJSON` write ids as strings. JSON has no bigint, and Mongoose 8 writes a UUID as a Buffer. */
 export function writeIdsAsText(schema: Schema): void {
-  const toJSON = schema.methods.toJSON ?? mongoose.Document.prototype.toJSON;
+  const toJSON: (...args: unknown[]) => unknown = schema.methods.toJSON ?? mongoose.Document.prototype.toJSON;
   schema.methods.toJSON = function (...args: unknown[]) {
-    const json = Object(stringifyBigInts(toJSON.apply(this, args)));
+    const json = stringifyBigInts(toJSON.apply(this, args)) as
+      | Record<string, { type?: string; data: number[] } | string>
+      | undefined;
     schema.eachPath((name, { instance }) => {
-      if (instance === 'UUID' && json[name]?.type === 'Buffer')
-        json[name] = uuidFromBytes(Buffer.from(json[name]));
+      const value = json?.[name];
+      if (json && instance === 'UUID' && typeof value === 'object' && value?.type === 'Buffer')
+        json[name] = new driver.UUID(Uint8Array.from(value.data)).toString();
     });
     return json;
   };

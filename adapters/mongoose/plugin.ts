@@ -1,80 +1,73 @@
-import mongoose, { type Document, type Query, type Schema } from 'mongoose';
-import { KeyflakeError } from '../../src/errors.js';
-import { type KeyChoice, type KeySpec, keySpec } from '../kit/key-spec.js';
-import { localKey } from '../kit/keyring.js';
-import { type MongoKeyOptions, parseIfPlain, toBson } from '../mongodb/collection-keys.js';
-import { supportBigInts } from './exact-integers.js';
+import mongoose, { type Schema, type SchemaType } from 'mongoose';
+import { checkKeyOptions, invalidOption, type KeyChoice, KeyflakeError, type KeySpec } from '../kit/index.js';
+import type { MongoKeyOptions } from '../mongodb/mongo-field.js';
+import { FIELD_OPTIONS, type FieldChoices, specsOf } from '../mongodb/specs.js';
+import { hookMongoose } from './hooks.js';
+import { type AnyModel, modelOf } from './internals.js';
 import { writeIdsAsText } from './json.js';
-import { type AnyModel, driver, ModelKeys, modelOf } from './model-keys.js';
+import { type KeyMark, markOptions } from './marks.js';
+import { keysOfModel } from './model-keys.js';
 
-export interface KeyflakePluginOptions extends MongoKeyOptions {
-  id: KeyChoice;
+export interface KeyflakePluginOptions extends MongoKeyOptions, FieldChoices {
+  /** May be left out if there are `fields`. */
+  id?: KeyChoice;
 }
 
-const SCHEMA_TYPES = { integer: 'BigInt', uuid: 'UUID', objectid: 'ObjectId' } as const;
-const UPSERTS = ['updateOne', 'updateMany', 'findOneAndUpdate', 'replaceOne', 'findOneAndReplace'] as const;
+const NATIVE_TYPES: Record<string, string> = { integer: 'BigInt', uuid: 'UUID', objectid: 'ObjectId' };
+const TYPES_OF_FORMS = { bigint: 'BigInt', number: 'Number', string: 'String', padded: 'String' };
 
 /** A schema plugin: `schema.plugin(keyflake, { id: 'snowflake' })`. */
-export function keyflake(schema: Schema, options?: KeyflakePluginOptions): void {
-  const spec = keySpec(options?.id as KeyChoice, 'id');
-  const models = new ModelKeys(spec, options ?? {});
-  defineId(schema, spec, models);
-  if (spec.type === 'integer') supportBigInts(schema);
+export function keyflake(schema: Schema, given?: KeyflakePluginOptions): void {
+  if (typeof schema?.path !== 'function')
+    throw invalidOption('schema', schema, 'a Schema: use schema.plugin(keyflake, { id })');
+  // Mongoose itself reads the last two.
+  const options = checkKeyOptions(given, 'The keyflake plugin', [...FIELD_OPTIONS, 'deduplicate', 'tags']);
+  for (const [name, spec] of specsOf(options)) {
+    if (name !== '_id' || schema.path('_id') || schema.get('_id') !== false)
+      defineKey(schema, name, spec, options);
+    // Only a subdocument can do without an _id.
+    else
+      schema.once('init', (model: AnyModel) => model.schema === schema && defineLate(model, spec, options));
+  }
   writeIdsAsText(schema);
-
-  async function open(model: AnyModel): Promise<void> {
-    await (await models.register(model)).open();
-  }
-
-  /** For the keys that the default could not make without waiting. */
-  function keyLate(document: Document<unknown>): Promise<void> | undefined {
-    // An _id that failed to cast is absent too, but its error must stand.
-    if (document._id != null || !document.isNew || !Object(document).$isValid('_id')) return undefined;
-    return models
-      .known(modelOf(document))
-      ?.take(1)
-      .then(([id]) => void document.set('_id', id));
-  }
-
-  // insertMany validates its documents and does not save them. Other keys need no hook, and go faster without.
-  if (spec.kind === 'ticket' || spec.kind === 'custom') {
-    schema.pre('validate', function () {
-      return keyLate(this);
-    });
-  }
-  schema.pre('save', async function () {
-    if (this.isNew) await open(modelOf(this) as AnyModel);
-    await keyLate(this);
-  });
-  for (const name of ['insertMany', 'bulkWrite'] as const) {
-    schema.pre(name as 'insertMany', function (this: AnyModel) {
-      return open(this);
-    });
-  }
-  schema.pre([...UPSERTS], { query: true, document: false }, async function (this: Query<unknown, unknown>) {
-    await models.register(this.model);
-  });
+  hookMongoose();
 }
 
-function defineId(schema: Schema, spec: KeySpec, models: ModelKeys): void {
-  const type = SCHEMA_TYPES[spec.type];
-  const declared = schema.path('_id');
-  if (declared && !declared.options.auto && declared.instance !== type) {
-    throw new KeyflakeError(
-      'KEY_TYPE_MISMATCH',
-      `The schema declares _id as ${declared.instance}, which cannot hold a ${spec.kind} key. Declare it as ${type}, or leave it out.`,
-    );
-  }
+function defineLate(model: AnyModel, spec: KeySpec, options: MongoKeyOptions): void {
+  defineKey(model.schema, '_id', spec, options);
+  model.recompileSchema();
+}
+
+function defineKey(schema: Schema, name: string, chosen: KeySpec, options: MongoKeyOptions): void {
+  const declared: SchemaType | undefined = schema.path(name);
+  const own = declared?.options.auto ? undefined : declared;
+  const spec = inDeclaredForm(chosen, own, name);
+  const mark: KeyMark = { spec, options };
   schema.add({
-    _id: {
-      type,
-      set: (value: unknown) => parseIfPlain(driver, spec.type, value),
+    [name]: {
+      ...own?.options,
+      ...markOptions(mark),
+      type: spec.as ? TYPES_OF_FORMS[spec.as] : (NATIVE_TYPES[spec.type] ?? 'String'),
+      // A key that needs the database may come after validation.
+      required: false,
       default(this: unknown) {
-        // Upserts ask for defaults too; the driver's side knows better whether they need an _id.
-        if (!(this instanceof mongoose.Document) || !this.isNew) return undefined;
-        const key = localKey(spec);
-        return key === undefined ? models.known(modelOf(this))?.takeNow() : toBson(driver, spec.type, key);
+        // Upserts ask for defaults too; the driver's side knows better whether they need a key.
+        const model = this instanceof mongoose.Document && this.isNew ? modelOf(this) : undefined;
+        return model && keysOfModel(model)?.takeNow(mark);
       },
     },
   });
+}
+
+/** A path that is declared as a String or a Number gets its keys in that form. */
+function inDeclaredForm(spec: KeySpec, declared: SchemaType | undefined, name: string): KeySpec {
+  const native = NATIVE_TYPES[spec.type] ?? 'String';
+  const wanted = spec.as ? TYPES_OF_FORMS[spec.as] : native;
+  if (!declared || declared.instance === wanted) return spec;
+  if (!spec.as && declared.instance === 'String' && spec.type !== 'integer') return { ...spec, as: 'string' };
+  if (!spec.as && declared.instance === 'Number' && spec.kind === 'ticket') return { ...spec, as: 'number' };
+  throw new KeyflakeError(
+    'KEY_TYPE_MISMATCH',
+    `The schema declares ${name} as ${declared.instance}, which cannot hold a ${spec.kind} key. Declare it as ${wanted}, or leave it out.`,
+  );
 }

@@ -1,2 +1,4 @@
-export { bigIntReplacer } from '../kit/json.js';
-export { type KeyflakeOptions, keyflake } from './extension.js';
+export { bigIntReplacer, type KeyChoice, type KeysStatus } from '../kit/index.js';
+export { keyflake, keysOf } from './extension.js';
+export type { DriverAdapter } from './internals.js';
+export type { KeyflakeOptions, PrismaKeys } from './types.js';

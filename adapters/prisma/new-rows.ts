@@ -1,6 +1,5 @@
+import type { Data } from './internals.js';
 import type { Model } from './schema.js';
-
-export type Data = Record<string, unknown>;
 
 /** Calls `found` with the data of every row that an operation may create, parents first. */
 export function visitNewRows(

@@ -1,4 +1,4 @@
-import { KeyflakeError } from '../../src/errors.js';
+import type { DataModel } from './internals.js';
 
 export interface Field {
   name: string;
@@ -6,9 +6,12 @@ export interface Field {
   /** A scalar type or, for a relation, the related model. */
   type: string;
   isList: boolean;
+  /** Whether it is the id, or a part of a compound one. */
   isId: boolean;
-  isForeignKey: boolean;
-  isAutoIncrement: boolean;
+  /** For a foreign key, what it refers to. */
+  references?: { model: string; field: string };
+  /** `empty` is `dbgenerated()`, the spelling of a keyflake key. */
+  default?: 'empty' | 'autoincrement' | 'other';
   native?: { type: string; length?: number };
 }
 
@@ -22,71 +25,79 @@ export interface Model {
   relations: Field[];
 }
 
-/** The private parts of a client that we read. A test pins them. */
-interface ClientInternals {
-  _runtimeDataModel?: {
-    models?: Record<
-      string,
-      { dbName?: string; fields: { name: string; kind: string; type: string; dbName?: string }[] }
-    >;
-  };
-  _engineConfig?: { inlineSchema?: string };
-}
-
-export function missingInternal(name: string): KeyflakeError {
-  return new KeyflakeError(
-    'UNSUPPORTED',
-    `This Prisma client has no ${name}, which keyflake relies on. Use Prisma 7, or upgrade keyflake.`,
-  );
-}
+const NAME = '[\\p{L}\\p{N}_]+';
 
 /** Names and relations come from the client's data model; ids and attributes only from the schema's text. */
-export function readSchema(client: object): Map<string, Model> {
-  const { _runtimeDataModel: dataModel, _engineConfig: config } = client as ClientInternals;
-  if (!dataModel?.models) throw missingInternal('_runtimeDataModel');
-  if (!config?.inlineSchema) throw missingInternal('_engineConfig.inlineSchema');
-  const blocks = blocksOf(config.inlineSchema);
-
-  const models = Object.entries(dataModel.models).map(([name, { dbName, fields }]): Model => {
+export function readSchema(dataModels: Record<string, DataModel>, text: string): Map<string, Model> {
+  const blocks = blocksOf(text);
+  const models = Object.entries(dataModels).map(([name, { dbName, fields }]): Model => {
     const { keyword, body = '', schema } = blocks.get(name) ?? {};
     const lines = new Map(body.split('\n').map((line) => [line.trim().split(/\s/, 1)[0], line]));
-    const foreignKeys = [...body.matchAll(/@relation\([^)]*?\bfields\s*:\s*\[([^\]]*)\]/g)].flatMap(
-      ([, list]) => list?.split(/[\s,]+/),
+    const compoundId = namesIn(/@@id\((.*)/.exec(body)?.[1] ?? '', '(?:^|fields\\s*:)');
+    const described = new Map(
+      fields.map((field) => [field.name, describe(field, lines.get(field.name) ?? '', compoundId)]),
     );
-    const describe = (field: (typeof fields)[number]): Field => {
-      const line = lines.get(field.name) ?? '';
-      const [, nativeType, length] = /@\w+\.(\w+)(?:\(\s*(\d+))?/.exec(line) ?? [];
-      return {
-        name: field.name,
-        column: field.dbName ?? field.name,
-        type: field.type,
-        isList: /^\s*\S+\s+\w+\[\]/.test(line),
-        isId:
-          /@id\b/.test(line) ||
-          new RegExp(`@@id\\(\\s*(?:fields\\s*:\\s*)?\\[\\s*${field.name}\\s*\\]`).test(body),
-        isForeignKey: foreignKeys.includes(field.name),
-        isAutoIncrement: /autoincrement\(\)/.test(line),
-        native: nativeType ? { type: nativeType, length: length ? Number(length) : undefined } : undefined,
-      };
-    };
-    const described = new Map(fields.map((field) => [field.name, describe(field)]));
-    const relations = fields.filter((field) => field.kind === 'object').map(describe);
+    const relations = fields
+      .filter(({ kind }) => kind === 'object')
+      .map((field) => described.get(field.name) as Field);
+    for (const relation of relations) markForeignKeys(described, relation, lines.get(relation.name) ?? '');
     return { name, table: dbName ?? name, schema, isView: keyword === 'view', fields: described, relations };
   });
   return new Map(models.map((model) => [model.name, model]));
+}
+
+function describe(
+  { name, dbName, type }: DataModel['fields'][number],
+  line: string,
+  compoundId: string[],
+): Field {
+  const [, nativeType, length] = /@\w+\.(\w+)(?:\(\s*(\d+))?/.exec(line) ?? [];
+  return {
+    name,
+    column: dbName ?? name,
+    type,
+    isList: /^\s*\S+\s+[^\s[]+\[\]/.test(line),
+    isId: /@id\b/.test(line) || compoundId.includes(name),
+    default: defaultOf(line),
+    native: nativeType ? { type: nativeType, length: length ? Number(length) : undefined } : undefined,
+  };
+}
+
+function defaultOf(line: string): Field['default'] {
+  if (/\bautoincrement\(\s*\)/.test(line)) return 'autoincrement';
+  if (/\bdbgenerated\(\s*\)/.test(line)) return 'empty';
+  return /@default\(/.test(line) ? 'other' : undefined;
+}
+
+function markForeignKeys(fields: Map<string, Field>, relation: Field, line: string): void {
+  const referenced = namesIn(line, '\\breferences\\s*:');
+  namesIn(line, '\\bfields\\s*:').forEach((name, index) => {
+    const field = fields.get(name);
+    if (field) field.references = { model: relation.type, field: referenced[index] ?? '' };
+  });
+}
+
+/** The names in the list after `label`. A list of one needs no brackets, and a name may have arguments. */
+function namesIn(text: string, label: string): string[] {
+  const [, list, single] =
+    new RegExp(`${label}\\s*(?:\\[([^\\]]*)\\]|(${NAME})(?![\\p{L}\\p{N}_]|\\s*:))`, 'u').exec(text) ?? [];
+  return (list ?? single ?? '').replace(/\([^)]*\)/g, '').match(new RegExp(NAME, 'gu')) ?? [];
 }
 
 function blocksOf(text: string) {
   // Strings and comments could hold braces or attributes. Only a schema's name is needed from them.
   const schemas: string[] = [];
   const bare = text.replace(
-    /@@schema\(\s*("(?:[^"\\]|\\.)*")|"(?:[^"\\\n]|\\.)*"|\/\/.*|\/\*[\s\S]*?\*\//g,
-    (_, schema) => (schema ? `@@schema(${schemas.push(JSON.parse(schema)) - 1}` : ''),
+    /@@schema\(\s*("(?:[^"\\]|\\.)*")|("(?:[^"\\\n]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g,
+    (_, schema?: string, string?: string) =>
+      schema ? `@@schema(${schemas.push(JSON.parse(schema)) - 1}` : string ? '""' : '',
   );
   return new Map(
-    [...bare.matchAll(/\b(model|view)\s+(\w+)\s*\{([^}]*)\}/g)].map(([, keyword, name, body = '']) => {
-      const schema = schemas[Number(/@@schema\((\d+)/.exec(body)?.[1])];
-      return [name, { keyword, body, schema }];
-    }),
+    [...bare.matchAll(new RegExp(`\\b(model|view)\\s+(${NAME})\\s*\\{([^}]*)\\}`, 'gu'))].map(
+      ([, keyword, name, body = '']) => {
+        const schema = schemas[Number(/@@schema\((\d+)/.exec(body)?.[1])];
+        return [name, { keyword, body, schema }];
+      },
+    ),
   );
 }

@@ -1,28 +1,42 @@
-import { KeyflakeError } from '../../src/errors.js';
-import type { KeyStore } from '../../src/store/key-store.js';
-import { type PostgresPool, postgresStore } from '../stores/postgres.js';
-import { driverStore } from '../stores/sql-store.js';
-import { sqliteStore } from '../stores/sqlite.js';
-import { type DriverAdapter, driverOf, postgresSchemaOf } from './driver-adapter.js';
-import { mariadbConnector } from './mariadb-connection.js';
+import { KeyflakeError } from '../kit/index.js';
+import {
+  type KeyStore,
+  type MariadbPool,
+  mariadbStore,
+  type PostgresPool,
+  postgresStore,
+  sqliteStore,
+} from '../stores/index.js';
+import { type DriverAdapter, externalPoolOf, poolOf, postgresSchemaOf, sqliteHandleOf } from './internals.js';
 
 const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
   async '@prisma/adapter-better-sqlite3'(adapter) {
     const connected = await adapter.connect();
-    const store = sqliteStore(Object(connected).client);
+    const store = sqliteStore(sqliteHandleOf(connected));
     await connected.dispose();
     return store;
   },
 
   async '@prisma/adapter-pg'(adapter) {
     // Not disposed: this pool has opened nothing, and it may be the user's own.
-    const pool: PostgresPool = Object(adapter).externalPool ?? driverOf(await adapter.connect());
+    const pool = externalPoolOf(adapter) ?? poolOf<PostgresPool>(await adapter.connect());
     return postgresStore(pool, { schema: postgresSchemaOf(adapter) });
   },
 
   async '@prisma/adapter-mariadb'(adapter) {
-    const { connect, address } = await mariadbConnector(adapter);
-    return driverStore({ dialect: 'mysql', connect }, { address });
+    // Only an adapter that makes its own pools gives two different ones.
+    const connected = await Promise.allSettled([adapter.connect(), adapter.connect()]);
+    const opened = connected.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
+    try {
+      const [pool, other] = new Set(opened.map(poolOf<MariadbPool>));
+      if (pool && other) return await mariadbStore(pool);
+      throw new KeyflakeError(
+        'UNSUPPORTED',
+        'This adapter wraps an existing pool, which transactions could drain while they wait for a key. Give keyflake its own: keyflake({ adapter: new PrismaMariaDb(url), … }).',
+      );
+    } finally {
+      await Promise.all(opened.map((each) => each.dispose()));
+    }
   },
 };
 

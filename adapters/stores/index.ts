@@ -7,6 +7,7 @@ export type {
 } from '../../src/store/key-store.js';
 export { memoryStore } from '../../src/store/memory.js';
 export type { SqlDialect } from './dialects/dialect.js';
+export { type MariadbPool, mariadbStore } from './mariadb.js';
 export { type MongoDatabase, mongoStore } from './mongodb.js';
 export { mysqlStore } from './mysql.js';
 export type { MysqlPool } from './mysql-connection.js';

@@ -1,3 +1,4 @@
+import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
@@ -42,6 +43,7 @@ const pooledAddresses = () => processWide('pooled-addresses', () => new Set<stri
 export function postgresStore(pool: PostgresPool, options: { schema?: string } = {}): KeyStore {
   const { Client } = (pool ?? {}) as { Client?: new (options: object) => Client };
   if (!Client || !pool.options) throw invalidOption('pool', pool, 'a Pool from pg');
+  const { schema } = checkOptions(options, { of: 'postgresStore()', vital: ['schema'] });
   const settings = pool.options as Record<string, unknown>;
   // A client that is never connected, to see the settings with the environment's defaults filled in.
   const { host, port, user, database, password } = new Client({
@@ -60,7 +62,7 @@ export function postgresStore(pool: PostgresPool, options: { schema?: string } =
   );
   const connect = () => connection(new Client(settings), () => pooledAddresses().add(address));
   return driverStore(
-    { dialect: 'postgres', connect, schema: options?.schema },
+    { dialect: 'postgres', connect, schema },
     { address, isPooled: () => pooledAddresses().has(address) },
   );
 }

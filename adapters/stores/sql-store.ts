@@ -1,3 +1,4 @@
+import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
 import { warn } from '../../src/warn.js';
@@ -30,6 +31,7 @@ interface DriverFacts {
 export function sqlStore(options: SqlStoreOptions): KeyStore {
   if (typeof options?.connect !== 'function')
     throw invalidOption('connect', options?.connect, 'a function that opens a connection');
+  checkOptions(options, { of: 'sqlStore()', vital: ['dialect', 'connect', 'schema'], others: ['name'] });
   return driverStore(options, { address: fingerprint(options.connect) });
 }
 

@@ -1,58 +1,32 @@
-import type { EntityMetadata, ValueTransformer } from 'typeorm';
-import { KeyflakeError } from '../../src/errors.js';
-import type { KeySpec } from '../kit/key-spec.js';
-import { KEY_WIDTH, type Key, keyToBytes, parseKey } from '../kit/key-value.js';
-import type { SqlDialect } from '../stores/dialects/dialect.js';
+import type { ObjectLiteral, ValueTransformer } from 'typeorm';
+import { KeyflakeError, onceFor, wrapMethod } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
+import { definitionOf } from './definition.js';
+import type { ColumnMetadata } from './internals.js';
+import type { KeyColumnField } from './key-column.js';
+import { setKey } from './row-values.js';
 
-export type ColumnMetadata = EntityMetadata['columns'][number];
-
-export interface KeyDefinition {
-  spec: KeySpec;
-  asBigInt: boolean;
-  binary: boolean;
-  swapTime: boolean;
-}
-
-const DEFINITION = Symbol.for('keyflake.typeorm.column');
-const WRITES_BYTES = Symbol.for('keyflake.typeorm.bytes');
 const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
 
-/** The transformer is the one option that reaches a column's metadata from decorators and schemas alike. */
-export function markAsKey(definition: KeyDefinition): ValueTransformer {
-  const unchanged = (value: unknown) => value;
-  return Object.assign({ to: unchanged, from: unchanged }, { [DEFINITION]: definition });
-}
-
-export function definitionOf(column: ColumnMetadata): KeyDefinition | undefined {
-  return Object(column.transformer)[DEFINITION];
-}
-
-export function toProperty({ asBigInt }: KeyDefinition, key: Key): Key {
-  return asBigInt ? key : `${key}`;
-}
+/** Bytes that were put in a row on purpose, for a query that skips the transformer. */
+export const storedBytes = onceFor(globalThis, 'typeorm-bytes', () => new WeakSet<object>());
 
 /** Gives a key column, or one that points to a key, the type and conversions that suit the database. */
-export function mapColumn(column: ColumnMetadata, definition: KeyDefinition, dialect: SqlDialect): void {
-  const { type } = definition.spec;
-  const native = type === 'integer' || (type === 'uuid' && dialect === 'postgres');
-  const binary = definition.binary && !native;
-  if (native) {
-    Object.assign(column, { type: type === 'uuid' ? 'uuid' : 'bigint', length: '' });
-  } else if (binary) {
-    const length = dialect === 'mysql' ? `${KEY_WIDTH[type].bytes}` : '';
-    Object.assign(column, { type: BINARY_TYPES[dialect], length });
-  } else {
-    Object.assign(column, {
-      type: dialect === 'mysql' ? 'char' : 'varchar',
-      length: `${KEY_WIDTH[type].text}`,
-    });
-  }
-  if (column.transformer && !definitionOf(column)) return;
-  const { to, from } = transformer(definition, binary);
-  column.transformer = Object.assign({ to, from }, { [WRITES_BYTES]: binary });
+export function mapColumn(column: ColumnMetadata, field: KeyColumnField, dialect: SqlDialect): void {
+  const { type } = field.spec;
+  const binary =
+    field.definition.binary && type !== 'integer' && !(type === 'uuid' && dialect === 'postgres');
+  Object.assign(column, columnType(field, dialect, binary));
+  // A foreign key with a transformer of the user's is left to it.
+  if (column.transformer && !definitionOf(column) && column.transformer !== field.column.transformer) return;
+  const { to, from } = transformer(field, binary);
+  column.transformer = { to, from };
   // TypeORM compares some raw values with properties, and those may be bytes, numbers or text.
-  column.compareEntityValue = (entity, raw) => from(column.getEntityValue(entity)) === from(raw);
+  const identify = (value: unknown) => (isKeyLike(value) ? read(field, value) : value);
+  column.compareEntityValue = (entity, raw) =>
+    identify(to(column.getEntityValue(entity))) === identify(isKeyLike(raw) ? raw : to(raw));
+  readInOneSpelling(column, field);
   if (binary && column.entityMetadata.treeType) {
     throw new KeyflakeError(
       'UNSUPPORTED',
@@ -61,32 +35,82 @@ export function mapColumn(column: ColumnMetadata, definition: KeyDefinition, dia
   }
 }
 
-/** How a column turns a key into bytes, if it stores bytes. */
-export function bytesWriterOf({
-  transformer: conversions,
-}: ColumnMetadata): ValueTransformer['to'] | undefined {
-  return Object(conversions)[WRITES_BYTES] ? (conversions as ValueTransformer).to : undefined;
+function columnType(
+  { spec: { type }, width, definition }: KeyColumnField,
+  dialect: SqlDialect,
+  binary: boolean,
+) {
+  // On SQLite, only a key of the type "integer" is the rowid, and that is what an auto-increment table has.
+  if (type === 'integer')
+    return { type: !definition.isInt ? 'bigint' : dialect === 'mysql' ? 'int' : 'integer', length: '' };
+  if (type === 'uuid' && dialect === 'postgres') return { type: 'uuid', length: '' };
+  if (binary) return { type: BINARY_TYPES[dialect], length: dialect === 'mysql' ? `${width.bytes}` : '' };
+  return { type: dialect === 'mysql' ? 'char' : 'varchar', length: `${width.text}` };
 }
 
-function transformer(definition: KeyDefinition, binary: boolean): ValueTransformer {
-  const { spec, swapTime } = definition;
-  // Old tables may hold a sentinel such as -1, which is no id but must still load.
-  const read = (value: unknown) =>
-    spec.type === 'integer' && Number(value) < 0
-      ? BigInt(value as string)
-      : parseKey(spec.type, value, swapTime);
+function transformer(field: KeyColumnField, binary: boolean): ValueTransformer {
+  const { wrap, unwrap } = field.facts;
+  const isInteger = field.spec.type === 'integer';
   return {
-    to(value) {
-      if (spec.type === 'integer' && isPlainInteger(value)) return value;
-      if (!isKeyLike(value) || (typeof value === 'string' && value.includes('%'))) return value;
-      return binary ? keyToBytes(spec.type, read(value), swapTime) : `${read(value)}`;
+    to(given: unknown) {
+      // TypeORM hands a find operator over whole, and then each of its values.
+      const value = unwrap && !isOperator(given) ? unwrap(given) : given;
+      if (isInteger && isPlainInteger(value)) return value;
+      if (!isKeyLike(value) || isPattern(value)) return value;
+      return binary ? field.toBytes(read(field, value)) : `${read(field, value)}`;
     },
-    from(value) {
+    from(value: unknown) {
       // The query cache keeps its rows as JSON, where bytes are a plain object.
-      const stored = value?.type === 'Buffer' ? Buffer.from(value) : value;
-      return isKeyLike(stored) ? toProperty(definition, read(stored)) : stored;
+      const cached = value as { type?: string; data: number[] } | undefined;
+      const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
+      if (isKeyLike(stored)) return field.format(read(field, stored));
+      return wrap && stored === null ? wrap(stored) : stored;
     },
   };
+}
+
+/**
+ * TypeORM tells rows apart by comparing properties with ===. Were "5" and 5n to differ, a save would
+ * insert a row that exists, and delete the children that it was given.
+ */
+function readInOneSpelling(column: ColumnMetadata, field: KeyColumnField): void {
+  const { as, unwrap } = field.facts;
+  const keepsPlainIntegers = field.spec.type === 'integer' && as === 'string';
+  function normalize(value: unknown): unknown {
+    if (!isKeyLike(value) || (keepsPlainIntegers && isPlainInteger(value))) return value;
+    if (typeof value === 'object' && storedBytes.has(value)) return value;
+    try {
+      return field.format(read(field, unwrap ? unwrap(value) : value));
+    } catch {
+      // Not a key. The transformer says so, if it gets as far as a query.
+      return value;
+    }
+  }
+  wrapMethod<ColumnMetadata, [ObjectLiteral, boolean?]>(
+    column,
+    'getEntityValue',
+    (_, [entity, transform], get) => (transform ? get(entity, true) : normalize(get(entity))),
+  );
+  wrapMethod<ColumnMetadata, [ObjectLiteral], ObjectLiteral | undefined>(
+    column,
+    'getEntityValueMap',
+    (_, args, get) => {
+      const map = get(...args);
+      const path = [...(column.embeddedMetadata?.parentPropertyNames ?? []), column.propertyName];
+      const value = path.reduce<unknown>(
+        (holder, name) => (holder as ObjectLiteral | undefined)?.[name],
+        map,
+      );
+      if (map && isKeyLike(value)) setKey(column, map, normalize(value));
+      return map;
+    },
+  );
+}
+
+/** Old tables may hold a sentinel such as -1, which is no id but must still load. */
+function read(field: KeyColumnField, value: unknown) {
+  const isSentinel = field.spec.type === 'integer' && typeof value !== 'object' && Number(value) < 0;
+  return isSentinel ? BigInt(value as string) : field.parse(value);
 }
 
 /** Most values are already what the database takes, and parsing them would slow a bulk insert by 5%. */
@@ -94,12 +118,15 @@ function isPlainInteger(value: unknown): boolean {
   return typeof value === 'string' && PLAIN_INTEGER.test(value);
 }
 
+const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');
+
+export function isOperator(value: unknown): value is object {
+  return typeof value === 'object' && value !== null && '_type' in value && '_value' in value;
+}
+
 /** TypeORM also passes null, find operators and functions that return SQL. */
-export function isKeyLike(value: unknown): boolean {
-  return (
-    typeof value === 'string' ||
-    typeof value === 'bigint' ||
-    typeof value === 'number' ||
-    value instanceof Uint8Array
-  );
+export function isKeyLike(value: unknown): value is string | bigint | number | object {
+  if (typeof value === 'object')
+    return value instanceof Uint8Array || (value !== null && '_bsontype' in value);
+  return typeof value === 'string' || typeof value === 'bigint' || typeof value === 'number';
 }

@@ -1,10 +1,7 @@
-import type { DataSource } from 'typeorm';
-import { KeyflakeError } from '../../src/errors.js';
-import type { KeyStore } from '../../src/store/key-store.js';
-import type { SqlDialect } from '../stores/dialects/dialect.js';
-import { mysqlStore } from '../stores/mysql.js';
-import { postgresStore } from '../stores/postgres.js';
-import { sqliteStore } from '../stores/sqlite.js';
+import type { DataSource, QueryRunner } from 'typeorm';
+import { type KeyField, KeyflakeError, largestKeySql, type StoredKeys } from '../kit/index.js';
+import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';
+import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './internals.js';
 
 const DIALECTS: Record<string, SqlDialect> = {
   'better-sqlite3': 'sqlite',
@@ -26,23 +23,40 @@ export function dialectOf({ options: { type } }: DataSource): SqlDialect {
 
 /** A store on the data source's primary. */
 export function storeOf(dataSource: DataSource): KeyStore {
-  const driver = Object(dataSource.driver);
-  const { options } = driver;
+  const { schema, nativeBinding } = driverOptionsOf(dataSource);
   switch (dialectOf(dataSource)) {
     case 'sqlite':
-      return sqliteStore(driver.databaseConnection, { nativeBinding: options.nativeBinding });
+      return sqliteStore(sqliteHandleOf(dataSource), { nativeBinding });
     case 'postgres':
-      return postgresStore(driver.master, { schema: options.schema });
+      return postgresStore(postgresPoolOf(dataSource), { schema });
     case 'mysql':
-      // A pool opens nothing until it is used; this one only carries the primary's settings.
-      return mysqlStore(
-        driver.pool ??
-          driver.mysql.createPool(driver.createConnectionOptions(options, options.replication.master)),
-      );
+      return mysqlStore(mysqlPoolOf(dataSource));
   }
 }
 
 /** The schema or, on MySQL, the database that the options name for tables that name none. */
 export function homeOf({ options, driver }: DataSource): string | undefined {
   return options.type === 'postgres' ? options.schema : driver.database;
+}
+
+/** Reads on the given runner, so as to see its transaction, or else on the primary. */
+export async function onPrimary<T>(
+  dataSource: DataSource,
+  given: QueryRunner | undefined,
+  read: (runner: QueryRunner) => Promise<T>,
+): Promise<T> {
+  const runner = given ?? dataSource.createQueryRunner('master');
+  try {
+    return await read(runner);
+  } finally {
+    if (!given) await runner.release();
+  }
+}
+
+export function storedKeysReader(dataSource: DataSource, runner?: QueryRunner) {
+  return (field: KeyField): Promise<StoredKeys> =>
+    onPrimary(dataSource, runner, async (own) => {
+      const rows: StoredKeys[] = await own.query(largestKeySql(dialectOf(dataSource), field));
+      return rows[0] ?? {};
+    });
 }

@@ -1,60 +1,135 @@
 import { Column, type ColumnOptions, type EntitySchemaColumnOptions } from 'typeorm';
-import { checkChoice } from '../../src/input/options.js';
 import {
+  type CommonChoice,
+  checkOptions,
   type IntegerGenerator,
+  invalidOption,
   type KeyChoice,
-  type KeyKind,
   keySpec,
   type TicketChoice,
-} from '../kit/key-spec.js';
-import { markAsKey } from './column-mapping.js';
+} from '../kit/index.js';
+import { markAsKey } from './definition.js';
+import { hookTypeorm } from './hooks.js';
+
+const COLUMN_OPTIONS = [
+  'name',
+  'nullable',
+  'unique',
+  'select',
+  'comment',
+  'transformer',
+  'unsigned',
+  'primaryKeyConstraintName',
+] as const;
+/** Passed on to TypeORM without a warning, though a key has little use for them. */
+const RARE_COLUMN_OPTIONS = [
+  'update',
+  'insert',
+  'default',
+  'charset',
+  'collation',
+  'foreignKeyConstraintName',
+  'width',
+  'zerofill',
+];
+const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump'];
+const COMMON_OPTIONS = ['as'];
 
 export interface KeyColumnOptions
-  extends Pick<ColumnOptions, 'name' | 'nullable' | 'unique' | 'select' | 'comment'> {
+  extends Pick<ColumnOptions, (typeof COLUMN_OPTIONS)[number]>,
+    Omit<CommonChoice, 'as'> {
   /** Default true. Several primary columns make a composite key. */
   primary?: boolean;
   /** Snowflakes and tickets: the type of the property. Default "string". */
-  as?: 'string' | 'bigint';
+  as?: 'string' | 'bigint' | 'number';
+  /** Tickets: the type of the column. Default "bigint". */
+  type?: 'bigint' | 'int' | 'integer';
+  /** Sets the key before `@BeforeInsert` listeners run. */
+  early?: boolean;
   /** UUIDs and ObjectIds: store bytes rather than text. The property is a string either way. */
   binary?: boolean;
   /** Binary UUIDs: the order of MySQL's `UUID_TO_BIN(x, 1)`. */
   swapTime?: boolean;
 }
 
-type IntegerOptions = Omit<KeyColumnOptions, 'binary' | 'swapTime'> & {
+export type IntegerKeyOptions = Omit<KeyColumnOptions, 'binary' | 'swapTime'> & {
   /** Used in place of the data source's own. */
   generator?: IntegerGenerator;
 };
 
+export type TextKeyOptions = Omit<KeyColumnOptions, 'as' | 'type' | 'unsigned'>;
+
 /** A column definition for an `EntitySchema`. */
-export function keyColumn(choice: KeyChoice, options: KeyColumnOptions = {}): EntitySchemaColumnOptions {
-  const { as = 'string', binary = false, swapTime = false, primary = true, ...column } = options;
-  const spec = keySpec(choice, 'The key');
-  const asBigInt = checkChoice('as', as, ['string', 'bigint']) === 'bigint';
+export function keyColumn(
+  choice: KeyChoice,
+  options?: KeyColumnOptions & TicketChoice,
+): EntitySchemaColumnOptions {
+  const { kind } = keySpec(choice, 'The key');
+  const given = checkOptions(options, {
+    of: `A ${kind} column`,
+    vital: ['binary', 'swapTime', ...(kind === 'ticket' ? TICKET_OPTIONS : [])],
+    others: ['primary', 'type', 'early', ...COMMON_OPTIONS, ...COLUMN_OPTIONS, ...RARE_COLUMN_OPTIONS],
+    mistakes: {
+      layout: 'lease.layout',
+      workerId: 'lease.workerIds',
+      startAt: 'startAbove',
+      start: 'startAbove',
+    },
+  });
+  const {
+    binary = false,
+    swapTime = false,
+    primary = true,
+    early = false,
+    type,
+    transformer,
+    ...rest
+  } = given;
+  const forChoice = [...COMMON_OPTIONS, ...(kind === 'ticket' ? TICKET_OPTIONS : [])];
+  const entries = Object.entries(rest).filter(([, value]) => value !== undefined);
+  const part = (isChoice: boolean) =>
+    Object.fromEntries(entries.filter(([name]) => forChoice.includes(name) === isChoice));
+  const spec = keySpec({ ...choiceAsObject(choice), ...part(true) } as KeyChoice, 'The key');
+  if (spec.as === 'padded')
+    throw invalidOption('as', spec.as, '"string", "bigint" or "number": the column is an integer');
+  const isInt = spec.type === 'integer' && /^int(eger|4)?$/i.test(`${type}`.trim());
+  hookTypeorm();
   // The type is a stand-in that every driver accepts; each data source puts in its own.
-  return { ...column, primary, type: 'bigint', transformer: markAsKey({ spec, asBigInt, binary, swapTime }) };
+  const definition = { spec, binary, swapTime, early, isInt, transformers: [transformer ?? []].flat() };
+  return { ...part(false), primary, type: 'bigint', transformer: markAsKey(definition) };
 }
 
-export function SnowflakeId({ generator, ...options }: IntegerOptions = {}): PropertyDecorator {
-  return decorate(generator ?? 'snowflake', options);
+function choiceAsObject(choice: KeyChoice) {
+  if (typeof choice === 'string') return { kind: choice };
+  return 'nextBatch' in choice ? { generator: choice } : choice;
 }
 
-export function TicketId(options: IntegerOptions & TicketChoice = {}): PropertyDecorator {
-  const { generator, counter, strict, startAbove, jump, ...column } = options;
-  return decorate(generator ?? { kind: 'ticket', counter, strict, startAbove, jump }, column);
-}
-
-export function UuidId(
-  options: Omit<KeyColumnOptions, 'as'> & { version?: 1 | 4 | 6 | 7 } = {},
-): PropertyDecorator {
-  const { version = 7, ...column } = options;
-  return decorate(`uuidv${version}` satisfies KeyKind, column);
-}
-
-export function ObjectId(options: Omit<KeyColumnOptions, 'as' | 'swapTime'> = {}): PropertyDecorator {
-  return decorate('objectid', options);
-}
-
-function decorate(choice: KeyChoice, options: KeyColumnOptions): PropertyDecorator {
+/** A property that holds any kind of key. */
+export function KeyColumn(choice: KeyChoice, options?: KeyColumnOptions & TicketChoice): PropertyDecorator {
   return Column(keyColumn(choice, options) as ColumnOptions);
+}
+
+export function SnowflakeId(options?: IntegerKeyOptions): PropertyDecorator {
+  const { generator, ...column } = asObject(options);
+  return KeyColumn(generator ?? 'snowflake', column);
+}
+
+export function TicketId(options?: IntegerKeyOptions & TicketChoice): PropertyDecorator {
+  const { generator, ...column } = asObject(options);
+  return KeyColumn(generator ?? 'ticket', column);
+}
+
+export function UuidId(options?: TextKeyOptions & { version?: 1 | 4 | 6 | 7 }): PropertyDecorator {
+  const { version = 7, ...column } = asObject(options);
+  return KeyColumn(`uuidv${version}`, column);
+}
+
+/** Also exported as `ObjectId`, which is the name of MongoDB's class too. */
+export function ObjectIdKey(options?: Omit<TextKeyOptions, 'swapTime'>): PropertyDecorator {
+  return KeyColumn('objectid', options);
+}
+
+function asObject<T extends object>(options: T | undefined): Partial<T> {
+  if (typeof options === 'string') throw invalidOption('The options of a key', options, 'an object');
+  return options ?? {};
 }

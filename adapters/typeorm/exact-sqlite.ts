@@ -1,12 +1,9 @@
-import { wrapMethod } from '../kit/wrap-method.js';
+import { wrapMethod } from '../kit/index.js';
+import type { SqliteHandle } from './internals.js';
 
 interface Statement {
   reader: boolean;
   safeIntegers(on: boolean): unknown;
-}
-
-interface Database {
-  prepare(sql: string): { get(): { one: unknown } };
 }
 
 const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
@@ -15,9 +12,9 @@ const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
  * better-sqlite3 rounds integers above 2^53. This reads those as strings, as the other drivers do,
  * and leaves every smaller one a number.
  */
-export function readIntegersExactly(database: Database): void {
+export function readIntegersExactly(database: SqliteHandle): void {
   if (typeof database.prepare('SELECT 1 AS one').get().one === 'bigint') return;
-  wrapMethod<Database, [string], Statement>(database, 'prepare', (_, [sql], prepare) => {
+  wrapMethod<SqliteHandle, [string], Statement>(database, 'prepare', (_, [sql], prepare) => {
     const statement = prepare(sql);
     if (statement.reader) wrapMethod(statement, 'all', readAll);
     return statement;

@@ -1,3 +1,15 @@
-export type { KeyOptions } from '../kit/keyring.js';
-export { type KeyColumnOptions, keyColumn, ObjectId, SnowflakeId, TicketId, UuidId } from './decorators.js';
+export type { KeyChoice, KeyOptions, KeysStatus } from '../kit/index.js';
+export {
+  type IntegerKeyOptions,
+  KeyColumn,
+  type KeyColumnOptions,
+  keyColumn,
+  ObjectIdKey,
+  ObjectIdKey as ObjectId,
+  SnowflakeId,
+  type TextKeyOptions,
+  TicketId,
+  UuidId,
+} from './decorators.js';
+export { keysOf, type TypeormKeys } from './keys-of.js';
 export { withKeys } from './with-keys.js';

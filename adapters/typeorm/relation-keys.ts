@@ -1,17 +1,19 @@
-import { type EntityMetadata, type ObjectLiteral, RelationQueryBuilder } from 'typeorm';
-import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
-import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
-import { bigIntReplacer } from '../kit/json.js';
-import { wrapMethod } from '../kit/wrap-method.js';
-import { bytesWriterOf, isKeyLike } from './column-mapping.js';
+import {
+  type EntityMetadata,
+  type ObjectLiteral,
+  RelationQueryBuilder,
+  type ValueTransformer,
+} from 'typeorm';
+import { bigIntReplacer, wrapMethod } from '../kit/index.js';
+import { isKeyLike, storedBytes } from './column-mapping.js';
+import { PROTOTYPES, type Relation, type ResultTransformerParts } from './internals.js';
 import { copyOf, setKey } from './row-values.js';
-
-type Relation = EntityMetadata['relations'][number];
+import { tables } from './set-up.js';
 
 /** Mends the places where TypeORM's relation code skips a column's transformer, or trips on a bigint. */
 export function hookRelations(): void {
   wrapMethod<object, [Relation, unknown, unknown]>(
-    RelationIdLoader.prototype,
+    PROTOTYPES.relationIdLoader,
     'load',
     (_, [relation, own, related], load) => {
       const store = storedForm();
@@ -40,26 +42,33 @@ export function hookRelations(): void {
     );
   }
 
-  wrapMethod<{ extractEntityPrimaryIds(...args: unknown[]): object }>(
-    RawSqlResultsToEntityTransformer.prototype,
+  wrapMethod<ResultTransformerParts, [Relation, unknown]>(
+    PROTOTYPES.resultTransformer,
     'hashEntityIds',
-    (self, args) => JSON.stringify(self.extractEntityPrimaryIds(...args), bigIntReplacer),
+    (self, args, hash) =>
+      tables.has(args[0].entityMetadata)
+        ? JSON.stringify(self.extractEntityPrimaryIds(...args), bigIntReplacer)
+        : hash(...args),
   );
 }
 
-/** Copies entities or ids with their binary keys as bytes. Equal keys get one Buffer, as TypeORM compares with ===. */
+/** Copies entities or ids with their keys as stored. Equal bytes get one Buffer, as TypeORM compares with ===. */
 function storedForm() {
-  const buffers = new Map<unknown, Buffer>();
+  const buffers = new Map<unknown, unknown>();
   return function store(metadata: EntityMetadata, value: unknown): unknown {
-    const binary = metadata.nonVirtualColumns.filter(bytesWriterOf);
-    if (binary.length === 0 || value === undefined || value === null) return value;
+    const columns = metadata.nonVirtualColumns.filter((column) => tables.get(metadata)?.origins.has(column));
+    if (columns.length === 0 || value === undefined || value === null) return value;
     if (Array.isArray(value)) return value.map((each) => store(metadata, each));
-    const row = isKeyLike(value) ? metadata.ensureEntityIdMap(value) : copyOf(value);
-    for (const column of binary) {
-      const key = column.getEntityValue(row);
-      if (!isKeyLike(key)) continue;
-      if (!buffers.has(key)) buffers.set(key, bytesWriterOf(column)?.(key) as Buffer);
-      setKey(column, row, buffers.get(key));
+    const row = isKeyLike(value)
+      ? (metadata.primaryColumns[0]?.createValueMap(value) as ObjectLiteral)
+      : copyOf(value);
+    for (const column of columns) {
+      const key: unknown = column.getEntityValue(row);
+      const stored: unknown = key == null ? key : (column.transformer as ValueTransformer).to?.(key);
+      if (!isKeyLike(stored)) continue;
+      if (typeof stored === 'object' && !buffers.has(key))
+        buffers.set(key, stored) && storedBytes.add(stored);
+      setKey(column, row, buffers.get(key) ?? stored);
     }
     return row;
   };

@@ -1,5 +1,5 @@
 import type { ObjectLiteral } from 'typeorm';
-import type { ColumnMetadata } from './column-mapping.js';
+import type { ColumnMetadata } from './internals.js';
 
 const NOT_EMBEDDED: string[] = [];
 
@@ -22,4 +22,8 @@ export function setKey(column: ColumnMetadata, row: ObjectLiteral, value: unknow
 
 export function copyOf(object: ObjectLiteral): ObjectLiteral {
   return Object.assign(Object.create(Object.getPrototypeOf(object)), object);
+}
+
+export function* chunks<T>(items: T[], size: number): Generator<T[]> {
+  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
 }

@@ -1,37 +1,36 @@
 import type { DataSource, EntitySubscriberInterface } from 'typeorm';
-import type { Keyring } from '../kit/keyring.js';
-import { wrapMethod } from '../kit/wrap-method.js';
-import { dialectOf } from './database.js';
-import type { KeyedColumn } from './insert.js';
-import { readStoredKeys } from './stored-rows.js';
-
-/** How many calls that rebuild the schema are running on each data source. */
-const schemaWork = new WeakMap<DataSource, number>();
+import { Keyring, onceFor, wrapMethod } from '../kit/index.js';
+import { storedKeysReader } from './database.js';
+import { isInsideTransaction } from './internals.js';
+import type { KeyedSource } from './set-up.js';
 
 /** Has the keyring get ready before each transaction begins. */
-export function prepareTransactions(dataSource: DataSource, keyring: Keyring, keys: KeyedColumn[]): void {
-  const dialect = dialectOf(dataSource);
+export function prepareTransactions({ dataSource, dialect, keyring }: KeyedSource): void {
+  const schemaWork = onceFor(dataSource, 'typeorm-schema-work', () => countSchemaWork(dataSource));
+  // SQLite's store is a file of its own, which no transaction can hold up.
+  if (dialect === 'sqlite') return;
   const subscriber: EntitySubscriberInterface = {
     // No entity is of this class, so TypeORM skips the subscriber for events on rows.
     listenTo: () => class NoEntity {},
-    beforeTransactionStart({ queryRunner }) {
+    beforeTransactionStart({ queryRunner: runner }) {
       // Inside a transaction it is too late, and a failed read would abort it.
-      if ((queryRunner as { transactionDepth?: number }).transactionDepth) return undefined;
-      if (schemaWork.get(dataSource) || queryRunner.getReplicationMode() === 'slave') return undefined;
-      return keyring.beforeTransaction(keys, (key) => readStoredKeys(queryRunner, dialect, key));
+      if (schemaWork.running > 0 || isInsideTransaction(runner) || runner.getReplicationMode() === 'slave')
+        return;
+      return keyring.beforeTransaction(storedKeysReader(dataSource, runner));
     },
   };
   dataSource.subscribers.push(subscriber);
-  if (schemaWork.has(dataSource)) return;
+}
 
-  // These two take no keys, and one drops the tables that a lease would be written to.
-  schemaWork.set(dataSource, 0);
-  const count = (change: number) => schemaWork.set(dataSource, (schemaWork.get(dataSource) ?? 0) + change);
+/** These two take no keys, and one drops the tables that a lease would be written to. */
+function countSchemaWork(dataSource: DataSource) {
+  const work = { running: 0 };
   for (const name of ['synchronize', 'dropDatabase']) {
     wrapMethod<DataSource, unknown[], Promise<void>>(dataSource, name, async (_, args, original) => {
-      if (name === 'dropDatabase') await keyring.close();
-      count(1);
-      await original(...args).finally(() => count(-1));
+      if (name === 'dropDatabase') await Keyring.closeAll(dataSource);
+      work.running++;
+      await original(...args).finally(() => work.running--);
     });
   }
+  return work;
 }

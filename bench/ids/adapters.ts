@@ -6,9 +6,11 @@ import { keyflake } from 'keyflake/prisma';
 import { keyColumn, withKeys } from 'keyflake/typeorm';
 import { type Collection, MongoClient } from 'mongodb';
 import mongoose from 'mongoose';
-import { DataSource, EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
+import { DataSource, type DataSourceOptions, EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
 import { PrismaClient } from '../../examples/prisma/generated/client.js';
 import { startReplicaSet } from '../servers/mongod.js';
+import { startMysqld } from '../servers/mysqld.js';
+import { startPostgres } from '../servers/postgres.js';
 import { type Contender, compare, type Line } from './compare.js';
 
 const ROWS = 10_000;
@@ -45,26 +47,71 @@ function overhead(name: string, keyed: Table, plain: Table, key: () => object): 
   );
 }
 
+const orderEntity = (id: EntitySchemaColumnOptions, unique = false) =>
+  new EntitySchema<{ id: string; customer: string }>({
+    name: 'order',
+    columns: { id, customer: { type: 'varchar', unique } },
+  });
+const PLAIN_KEY = { type: 'bigint', primary: true } as const;
+const IN_MEMORY = { type: 'better-sqlite3', database: ':memory:' } as const;
+
 async function typeorm(): Promise<Line> {
   async function open(id: EntitySchemaColumnOptions): Promise<Table> {
-    const entity = new EntitySchema<{ id: string; customer: string }>({
-      name: 'order',
-      columns: { id, customer: { type: 'text' } },
-    });
-    const options = withKeys({
-      type: 'better-sqlite3',
-      database: ':memory:',
-      entities: [entity],
-      synchronize: true,
-    });
+    const entity = orderEntity(id);
+    const options = withKeys({ ...IN_MEMORY, entities: [entity], synchronize: true });
     return (await new DataSource(options).initialize()).getRepository(entity);
   }
-  return overhead(
-    'TypeORM',
-    await open(keyColumn('snowflake')),
-    await open({ type: 'bigint', primary: true }),
-    () => ({ id: ids.nextString() }),
-  );
+  return overhead('TypeORM', await open(keyColumn('snowflake')), await open(PLAIN_KEY), () => ({
+    id: ids.nextString(),
+  }));
+}
+
+/** Half of the rows hit a stored one. Only keyflake reads back their keys. */
+async function typeormUpserts(name: string, connection: DataSourceOptions): Promise<Line> {
+  const sources: DataSource[] = [];
+  async function open(id: EntitySchemaColumnOptions, tableName: string): Promise<Table> {
+    const entity = orderEntity(id, true);
+    entity.options.tableName = tableName;
+    const source = await new DataSource(
+      withKeys({ ...connection, entities: [entity], synchronize: true }),
+    ).initialize();
+    sources.push(source);
+    const orders = source.getRepository(entity);
+    const stored = () =>
+      Array.from({ length: ROWS / 2 }, (_, half) => ({
+        id: ids.nextString(),
+        customer: `customer ${half * 2}`,
+      }));
+    return {
+      clear: () => orders.clear().then(() => orders.insert(stored())),
+      insert: (rows) => orders.upsert(rows, ['customer']),
+    };
+  }
+  const line = {
+    what: `10,000 upserts through TypeORM on ${name}`,
+    against: 'keys made beforehand',
+    target: 1 / 1.5,
+  };
+  const [keyed, plain] = [await open(keyColumn('snowflake'), 'keyed'), await open(PLAIN_KEY, 'plain')];
+  return compare(
+    line,
+    { ours: ROWS, rounds: 11 },
+    inserting(keyed, () => ({})),
+    inserting(plain, () => ({ id: ids.nextString() })),
+  ).finally(() => Promise.all(sources.map((source) => source.destroy())));
+}
+
+async function* upsertLines(): AsyncGenerator<Line> {
+  yield typeormUpserts('SQLite', IN_MEMORY);
+  for (const [name, type, start] of [
+    ['MySQL', 'mysql', startMysqld],
+    ['PostgreSQL', 'postgres', startPostgres],
+  ] as const) {
+    const server = await start().catch((error) => void console.warn(`SKIPPED ${name}: ${error.message}`));
+    if (!server) continue;
+    const extra = type === 'mysql' ? { allowPublicKeyRetrieval: true } : {};
+    yield typeormUpserts(name, { type, url: server.url, extra }).finally(() => server.stop());
+  }
 }
 
 async function prisma(): Promise<Line> {
@@ -84,6 +131,7 @@ async function prisma(): Promise<Line> {
 export async function* adapterLines(): AsyncGenerator<Line> {
   yield typeorm();
   yield prisma();
+  yield* upsertLines();
 
   const server = await startReplicaSet().catch(
     (error) => void console.warn(`SKIPPED MongoDB and Mongoose: ${error.message}`),

@@ -2,7 +2,7 @@ import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
-import { KeyflakeError } from '../../src/errors.js';
+import { detailsOf, KeyflakeError } from '../../src/errors.js';
 
 export interface ServerPlan {
   folder: string;
@@ -89,10 +89,10 @@ export async function launch(plan: ServerPlan, initialise: () => Promise<unknown
     return await server.start();
   } catch (cause) {
     await server.stop();
-    if (Object(cause).code !== 'ENOENT') throw cause;
+    if (detailsOf(cause).code !== 'ENOENT') throw cause;
     throw new KeyflakeError(
       'STORE_UNAVAILABLE',
-      `There is no ${Object(cause).path} on the PATH. Install it, or give the URL of a running server.`,
+      `There is no ${(cause as NodeJS.ErrnoException).path} on the PATH. Install it, or give the URL of a running server.`,
       { cause },
     );
   }

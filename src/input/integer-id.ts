@@ -5,7 +5,7 @@ export const MAX_INT64 = 2n ** 63n - 1n;
 export const MAX_UINT64 = 2n ** 64n - 1n;
 
 /** A number is taken only while it is exact, that is up to 2^53 - 1. */
-export type IntegerId = bigint | string | number;
+export type IntegerId = bigint | string | number | { readonly _bsontype: 'Long' };
 
 const PLAIN = /^\d{1,20}$/;
 const GROUPED = /^\d{1,3}([,_\s])\d{3}(?:\1\d{3})*$/;

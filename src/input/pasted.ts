@@ -15,6 +15,8 @@ const WRAPPERS = [
 
 /** Strips what shells, spreadsheets and source code put round an id. */
 export function unwrapPasted(input: unknown, expected: string): string {
+  const bson = textOfBson(input);
+  if (bson !== undefined) return bson;
   if (typeof input !== 'string' || input.length > MAX_INPUT_LENGTH) throw invalidId(input, expected);
   const text = input.replace(/\p{Cf}/gu, '').trim();
   for (const wrapper of WRAPPERS) {
@@ -26,4 +28,13 @@ export function unwrapPasted(input: unknown, expected: string): string {
 
 export function invalidId(input: unknown, expected: string): KeyflakeError {
   return new KeyflakeError('INVALID_ID', `Expected ${expected}, but got ${show(input)}.`);
+}
+
+/** MongoDB's drivers give ids as objects of their own. */
+function textOfBson(input: unknown): string | undefined {
+  const value = input as
+    | { _bsontype?: string; sub_type?: number; toString(encoding?: 'hex'): string }
+    | undefined;
+  if (value?._bsontype === 'Binary') return value.sub_type === 4 ? value.toString('hex') : undefined;
+  return ['Long', 'Int32', 'ObjectId', 'ObjectID'].includes(value?._bsontype ?? '') ? `${value}` : undefined;
 }

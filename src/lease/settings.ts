@@ -1,6 +1,13 @@
 import { hostname } from 'node:os';
+import { checkOptions } from '../input/known-options.js';
 import { checkInteger, checkName, checkTimeout, invalidOption } from '../input/options.js';
-import { checkWorkerId, type LayoutInput, resolveLayout, type SnowflakeLayout } from '../snowflake/layout.js';
+import {
+  checkWorkerId,
+  LAYOUT_MISTAKES,
+  type LayoutInput,
+  resolveLayout,
+  type SnowflakeLayout,
+} from '../snowflake/layout.js';
 import { checkStore, type KeyStore } from '../store/key-store.js';
 
 export interface LeaseOptions {
@@ -28,7 +35,23 @@ export interface LeaseSettings extends Required<Omit<LeaseOptions, 'layout' | 'w
 /** How far a burst may run ahead of the clock before it has to wait. */
 export const MAX_DRIFT_MS = 1000;
 
+export const VITAL_LEASE_OPTIONS = ['layout', 'namespace', 'workerIds'];
+const TUNING = ['leaseMs', 'maxClockSkewMs', 'timeoutMs', 'owner'];
+
+export function checkLeaseOptions(options: Partial<LeaseOptions> | undefined, of: string): void {
+  const mistakes = { ...LAYOUT_MISTAKES, workerId: 'workerIds', ttl: 'leaseMs', timeout: 'timeoutMs' };
+  const { workerIds } = checkOptions(options, {
+    of,
+    vital: [...VITAL_LEASE_OPTIONS, 'store'],
+    others: TUNING,
+    mistakes,
+  });
+  const bounds = { from: 'min', start: 'min', first: 'min', to: 'max', end: 'max', last: 'max' };
+  checkOptions(workerIds, { of: 'workerIds', vital: ['min', 'max'], mistakes: bounds });
+}
+
 export function leaseSettings(options: LeaseOptions): LeaseSettings {
+  checkLeaseOptions(options, 'leaseSnowflake()');
   const store = checkStore(options?.store);
   const layout = resolveLayout(options.layout);
   const { workerIds = {}, maxClockSkewMs = 60_000 } = options;

@@ -1,3 +1,4 @@
+import { checkOptions } from '../input/known-options.js';
 import { checkChoice } from '../input/options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 import { OBJECT_ID_LAYOUTS, type ObjectIdOptions } from './generate.js';
@@ -31,7 +32,8 @@ export function decodeObjectId(id: string, options: Pick<ObjectIdOptions, 'layou
   const bytes = Buffer.from(parseObjectId(id), 'hex');
   const time = new Date(bytes.readUInt32BE(0) * 1000);
   const counter = bytes.readUIntBE(9, 3);
-  return checkChoice('layout', options.layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy'
+  const { layout } = checkOptions(options, { of: 'decodeObjectId()', vital: ['layout'] });
+  return checkChoice('layout', layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy'
     ? { time, machineId: bytes.readUIntBE(4, 3), processId: bytes.readUInt16BE(7), counter }
     : { time, random: bytes.toString('hex', 4, 9), counter };
 }

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { hostname } from 'node:os';
 import { digit } from '../hex.js';
+import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger } from '../input/options.js';
-import { parseTime, type TimeInput } from '../input/time.js';
+import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { processWide } from '../process-wide.js';
 import { randomWord } from '../random.js';
@@ -37,7 +38,13 @@ let hostHash: number | undefined;
 /** 24 hex digits, as MongoDB's ObjectID specification has them. */
 export function objectId(options?: ObjectIdOptions): string {
   live.counter = (live.counter + 1) & COUNTER_MASK;
-  if (options === undefined) return format(liveSecond(), live.upper, live.lower, live.counter);
+  if (!options) return format(liveSecond(), live.upper, live.lower, live.counter);
+  checkOptions(options, {
+    of: 'objectId()',
+    vital: ['layout', 'machineId', 'processId'],
+    others: ['time'],
+    mistakes: TIME_MISTAKES,
+  });
 
   const second = options.time === undefined ? liveSecond() : secondAt(parseTime(options.time));
   if (checkChoice('layout', options.layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy') {

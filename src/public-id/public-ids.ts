@@ -1,5 +1,6 @@
 import { KeyflakeError } from '../errors.js';
 import { type IntegerId, parseIntegerId } from '../input/integer-id.js';
+import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkName, invalidOption } from '../input/options.js';
 import { parseObjectId } from '../object-id/decode.js';
 import { uuidFromBytes, uuidToBytes } from '../uuid/text.js';
@@ -38,7 +39,8 @@ interface KeyBytes {
 }
 
 const scratch = Buffer.alloc(8);
-const textOf = (key: unknown) => (Object(key).toHexString?.() ?? key) as string;
+const textOf = (key: unknown) =>
+  ((key as { toHexString?(): string } | undefined)?.toHexString?.() ?? key) as string;
 
 // Snowflakes and tickets share a family, so that public ids outlive a move from one to the other.
 const INTEGER: KeyBytes = {
@@ -65,6 +67,10 @@ const KEY_BYTES: Record<Kind, KeyBytes> = {
 
 /** Turns the keys of one entity into strings that hide order and volume, and back. */
 export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): PublicIds<K> {
+  checkOptions(options, {
+    of: 'createPublicIds()',
+    others: ['entity', 'kind', 'secret', 'previousSecrets', 'prefix'],
+  });
   const entity = checkName('entity', options?.entity);
   const { family, length, write, read } = KEY_BYTES[checkChoice('kind', options.kind, KINDS)];
   const prefix = checkPrefix(options.prefix);

@@ -7,7 +7,7 @@ import {
   checkWorkerId,
   finalTick,
   type LayoutInput,
-  resolveLayout,
+  layoutIn,
   type SnowflakeLayout,
   startOfTick,
   tickAt,
@@ -27,7 +27,7 @@ export function pack(layout: SnowflakeLayout, tick: number, workerId: number, se
 }
 
 export function decodeSnowflake(id: IntegerId, options: { layout?: LayoutInput } = {}): SnowflakeParts {
-  const layout = resolveLayout(options.layout);
+  const layout = layoutIn(options, 'decodeSnowflake()');
   const lowBits = layout.workerBits + layout.sequenceBits;
   const value = parseIntegerId(id, 2n ** BigInt(layout.timeBits + lowBits) - 1n);
   const low = Number(BigInt.asUintN(lowBits, value));
@@ -45,10 +45,10 @@ export function encodeSnowflake(
   parts: { time: TimeInput; workerId: number; sequence: number },
   options: { layout?: LayoutInput } = {},
 ): bigint {
-  const layout = resolveLayout(options.layout);
+  const layout = layoutIn(options, 'encodeSnowflake()');
   return pack(
     layout,
-    checkTick(layout, tickAt(layout, parseTime(parts.time))),
+    checkTick(layout, tickAt(layout, parseTime(parts?.time))),
     checkWorkerId(layout, parts.workerId),
     checkInteger('sequence', parts.sequence, 0, 2 ** layout.sequenceBits - 1),
   );
@@ -60,7 +60,7 @@ export function snowflakeRange(
   to: TimeInput,
   options: { layout?: LayoutInput } = {},
 ): { min: bigint; max: bigint } {
-  const layout = resolveLayout(options.layout);
+  const layout = layoutIn(options, 'snowflakeRange()');
   const [start, end] = [parseTime(from), parseTime(to, 'end')];
   if (start > end) {
     throw new KeyflakeError(

@@ -1,8 +1,10 @@
+import { checkOptions } from '../input/known-options.js';
 import { processWide } from '../process-wide.js';
 import { nodeRuntime } from '../runtime.js';
 import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import {
   checkWorkerId,
+  LAYOUT_MISTAKES,
   type LayoutInput,
   layoutSignature,
   resolveLayout,
@@ -20,6 +22,8 @@ const generators = processWide('fixed-snowflakes', () => new Map<string, Snowfla
 
 /** A generator that needs no database. Calls with the same layout and worker id share one sequence. */
 export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
+  const mistakes = { ...LAYOUT_MISTAKES, worker: 'workerId', machineId: 'workerId', nodeId: 'workerId' };
+  checkOptions(options, { of: 'createSnowflake()', vital: ['workerId', 'layout'], mistakes });
   const layout = resolveLayout(options?.layout);
   const workerId = checkWorkerId(layout, options?.workerId);
   const key = `${layoutSignature(layout)}#${workerId}`;

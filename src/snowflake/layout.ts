@@ -1,4 +1,5 @@
 import { KeyflakeError } from '../errors.js';
+import { belongIn, checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger, invalidOption } from '../input/options.js';
 import { parseTime, type TimeInput } from '../input/time.js';
 
@@ -45,13 +46,20 @@ const PRESETS: Record<LayoutPreset, SnowflakeLayout> = {
 
 export const LAYOUT_PRESETS = Object.keys(PRESETS) as LayoutPreset[];
 
+export const LAYOUT_MISTAKES = { ...belongIn('layout', Object.keys(DEFAULT)), preset: 'layout' };
+
+/** For functions whose only option is the layout. */
+export function layoutIn(options: { layout?: LayoutInput } | undefined, of: string): SnowflakeLayout {
+  return resolveLayout(checkOptions(options, { of, vital: ['layout'], mistakes: LAYOUT_MISTAKES }).layout);
+}
+
 export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
   if (typeof input !== 'object' || input === null) {
     return Object.freeze(PRESETS[checkChoice('layout', input, LAYOUT_PRESETS)]);
   }
   const fields = Object.keys(DEFAULT);
-  const stranger = Object.keys(input).find((field) => !fields.includes(field));
-  if (stranger) throw invalidOption('A field of the layout', stranger, `one of ${fields.join(', ')}`);
+  const unknownField = Object.keys(input).find((field) => !fields.includes(field));
+  if (unknownField) throw invalidOption('A field of the layout', unknownField, `one of ${fields.join(', ')}`);
   const workerBits = checkInteger('workerBits', input.workerBits ?? DEFAULT.workerBits, 0, 20);
   const sequenceBits = checkInteger('sequenceBits', input.sequenceBits ?? DEFAULT.sequenceBits, 1, 24);
   const rest = 63 - workerBits - sequenceBits;

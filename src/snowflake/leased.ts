@@ -7,10 +7,18 @@ import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import { checkTick, tickAt } from './layout.js';
 import { OUT_OF_RANGE, Sequencer } from './sequencer.js';
 
+export interface LeaseStatus {
+  workerId: number;
+  leasedUntil: Date;
+  /** Why the latest renewal failed; gone once one has succeeded. */
+  lastError?: KeyflakeError;
+}
+
 export interface LeasedSnowflake extends SnowflakeGenerator {
   /** Like `next`, but waits for a renewal where `next` would throw LEASE_EXPIRED. */
   nextAsync(): Promise<bigint>;
   nextBatchAsync(count: number): Promise<bigint[]>;
+  status(): LeaseStatus;
   /** Stops the generator and gives back the unused part of its lease. */
   close(): Promise<void>;
 }
@@ -32,7 +40,8 @@ class LeasedGenerator extends SequencedGenerator implements LeasedSnowflake {
   readonly #lease: Lease;
   #renewal?: Promise<void>;
   #closing?: Promise<void>;
-  #lastError?: unknown;
+  #lastError?: KeyflakeError;
+  #until = 0;
   #cancelTimer = () => {};
 
   constructor(
@@ -45,6 +54,10 @@ class LeasedGenerator extends SequencedGenerator implements LeasedSnowflake {
 
   async start(): Promise<void> {
     await this.#extend();
+  }
+
+  status(): LeaseStatus {
+    return { workerId: this.workerId, leasedUntil: new Date(this.#until), lastError: this.#lastError };
   }
 
   close(): Promise<void> {
@@ -91,6 +104,7 @@ class LeasedGenerator extends SequencedGenerator implements LeasedSnowflake {
     const { workerId, from, until } = await this.#lease.extend(this.sequencer.neededUntil);
     if (this.#closing) return;
     this.sequencer.allow(workerId, from, until);
+    this.#until = until;
     this.#lastError = undefined;
     this.#renewIn(this.settings.leaseMs / 3);
   }

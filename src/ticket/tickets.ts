@@ -1,4 +1,5 @@
 import { type IntegerId, MAX_INT64, parseIntegerId } from '../input/integer-id.js';
+import { checkOptions } from '../input/known-options.js';
 import { checkName, checkTimeout } from '../input/options.js';
 import { nodeRuntime, type Runtime } from '../runtime.js';
 import { checkStore, type KeyStore } from '../store/key-store.js';
@@ -23,12 +24,25 @@ export interface TicketOptions {
   timeoutMs?: number;
 }
 
+export const START_MISTAKES = Object.fromEntries(
+  ['start', 'startAt', 'startFrom', 'startWith', 'initial', 'min', 'from'].map((name) => [
+    name,
+    'startAbove',
+  ]),
+);
+
 /** Tickets from a named counter: reserved in blocks by default, one by one if strict. */
 export function createTickets(options: TicketOptions): TicketGenerator {
   return createTicketsOn(nodeRuntime, options);
 }
 
 export function createTicketsOn(runtime: Runtime, options: TicketOptions): TicketGenerator {
+  checkOptions(options, {
+    of: 'createTickets()',
+    vital: ['name', 'store', 'strict', 'startAbove', 'max', 'jump'],
+    others: ['timeoutMs'],
+    mistakes: { ...START_MISTAKES, counter: 'name' },
+  });
   const counter = new Counter({
     runtime,
     store: checkStore(options?.store),

@@ -1,5 +1,6 @@
+import { checkOptions } from '../input/known-options.js';
 import { invalidOption } from '../input/options.js';
-import { parseTime, type TimeInput } from '../input/time.js';
+import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { processWide } from '../process-wide.js';
 import { randomWord } from '../random.js';
@@ -15,6 +16,8 @@ export interface GregorianUuidOptions {
 export const GREGORIAN_EPOCH_MS = Date.UTC(1582, 9, 15);
 export const INTERVALS_PER_MS = 10_000;
 const LAST_MS = GREGORIAN_EPOCH_MS + Math.floor(2 ** 60 / INTERVALS_PER_MS) - 1;
+
+const KNOWN_OPTIONS = { of: 'A UUIDv1 or v6', others: ['node', 'time'], mistakes: TIME_MISTAKES };
 
 const live = processWide('uuid-gregorian', () => ({ ...randomFields(), ms: Number.NEGATIVE_INFINITY }));
 
@@ -52,7 +55,8 @@ export function packGregorian(version: 1 | 6, { ms, interval, clockSequence, nod
   );
 }
 
-function nextFields({ node, time }: GregorianUuidOptions = {}): Fields {
+function nextFields(options?: GregorianUuidOptions): Fields {
+  const { node, time } = options ? checkOptions(options, KNOWN_OPTIONS) : {};
   const fields = time === undefined ? step(Date.now()) : { ...randomFields(), ms: checkMs(parseTime(time)) };
   return node === undefined ? fields : { ...fields, node: parseMac(node) };
 }

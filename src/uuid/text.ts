@@ -1,3 +1,4 @@
+import { checkOptions } from '../input/known-options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 
 export interface UuidByteOptions {
@@ -23,7 +24,7 @@ export function parseUuid(input: unknown): string {
 
 export function uuidToBytes(uuid: string, options: UuidByteOptions = {}): Buffer {
   const [low, mid, high, variant, node] = parseUuid(uuid).split('-');
-  const time = options.swapTime ? `${high}${mid}${low}` : `${low}${mid}${high}`;
+  const time = swapsTime(options) ? `${high}${mid}${low}` : `${low}${mid}${high}`;
   return Buffer.from(`${time}${variant}${node}`, 'hex');
 }
 
@@ -31,6 +32,14 @@ export function uuidFromBytes(bytes: Uint8Array, options: UuidByteOptions = {}):
   if (!ArrayBuffer.isView(bytes) || bytes.byteLength !== 16) throw invalidId(bytes, 'the 16 bytes of a UUID');
   const hex = Buffer.from(bytes.buffer, bytes.byteOffset, 16).toString('hex');
   return dashed(
-    options.swapTime ? hex.slice(8, 16) + hex.slice(4, 8) + hex.slice(0, 4) + hex.slice(16) : hex,
+    swapsTime(options) ? hex.slice(8, 16) + hex.slice(4, 8) + hex.slice(0, 4) + hex.slice(16) : hex,
   );
+}
+
+function swapsTime(options: UuidByteOptions): boolean | undefined {
+  return checkOptions(options, {
+    of: 'A UUID in bytes',
+    vital: ['swapTime'],
+    mistakes: { swap: 'swapTime', swapFlag: 'swapTime' },
+  }).swapTime;
 }

@@ -1,4 +1,5 @@
-import { parseTime, type TimeInput } from '../input/time.js';
+import { checkOptions } from '../input/known-options.js';
+import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { processWide } from '../process-wide.js';
 import { randomWord } from '../random.js';
@@ -13,6 +14,7 @@ const live = processWide('uuid-v7', () => ({ ms: Number.NEGATIVE_INFINITY, count
  * Ascends within the process. An id for a given `time` is random below the time, and moves no state.
  */
 export function uuidV7(options?: { time?: TimeInput }): string {
+  if (options) checkOptions(options, { of: 'uuidV7()', others: ['time'], mistakes: TIME_MISTAKES });
   if (options?.time !== undefined) {
     return packV7(checkMs(parseTime(options.time)), randomWord() & MAX_COUNTER, randomWord(), randomWord());
   }

@@ -1,6 +1,6 @@
 import 'reflect-metadata';
 import { createSnowflake, decodeObjectId, decodeSnowflake } from 'keyflake';
-import { keyedCollection, pkFactory } from 'keyflake/mongodb';
+import { keyedCollection, keysOf, pkFactory } from 'keyflake/mongodb';
 import { MaxKey, MongoClient, ObjectId, UUID } from 'mongodb';
 import { Column, DataSource, Entity, ObjectIdColumn } from 'typeorm';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -41,6 +41,8 @@ describeOn(['mongodb'], 'the driver', (kind) => {
         stored: async () => asText(await items.find().sort('email').toArray()),
         transaction: (body) =>
           client.withSession((session) => session.withTransaction(() => body(insertIn(session)))),
+        keys: keysOf(items),
+        client,
         close: () => client.close(),
       };
     },

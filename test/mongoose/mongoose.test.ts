@@ -1,4 +1,4 @@
-import { keyflake } from 'keyflake/mongoose';
+import { keyflake, keysOf } from 'keyflake/mongoose';
 import mongoose, { Schema } from 'mongoose';
 import { expect, onTestFinished, test } from 'vitest';
 import { adapterSuite, asText } from '../support/adapter-suite.js';
@@ -35,6 +35,8 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
         upsert: (email, name) => Item.updateOne({ email }, { name }, { upsert: true }),
         stored: async () => asText(await Item.find().sort('email').lean()),
         transaction: (body) => connection.transaction((session) => body(insertIn(session))),
+        keys: keysOf(Item),
+        client: connection,
         close: () => connection.close(),
       };
     },

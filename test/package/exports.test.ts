@@ -6,12 +6,16 @@ import { succeed } from '../support/helpers.js';
 const EXPORTS = {
   keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeUuid encodeSnowflake
     leaseSnowflake objectId snowflakeRange uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
-  'keyflake/stores': 'memoryStore mongoStore mysqlStore postgresStore sqlStore sqliteStore storeSchema',
+  'keyflake/stores':
+    'mariadbStore memoryStore mongoStore mysqlStore postgresStore sqlStore sqliteStore storeSchema',
   'keyflake/flickr': 'addFlickrServer flickrTickets',
-  'keyflake/typeorm': 'ObjectId SnowflakeId TicketId UuidId keyColumn withKeys',
-  'keyflake/prisma': 'bigIntReplacer keyflake',
-  'keyflake/mongodb': 'keyedCollection pkFactory',
-  'keyflake/mongoose': 'keyflake',
+  'keyflake/typeorm': 'KeyColumn ObjectId ObjectIdKey SnowflakeId TicketId UuidId keyColumn keysOf withKeys',
+  'keyflake/prisma': 'bigIntReplacer keyflake keysOf',
+  'keyflake/mongodb': 'keyedCollection keysOf pkFactory',
+  'keyflake/mongoose': 'keyflake keysOf',
+  'keyflake/kit': `KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions invalidOption keySpec keysHandle
+    largestKeySql mapKeys onceFor quote requirePart warn wrapMethod`,
+  'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
 
 const evaluate = async (script) => JSON.parse(await succeed('node', ['--input-type=commonjs', '-e', script]));
@@ -31,7 +35,7 @@ test.each(Object.entries(EXPORTS))('%s exports the same names to ESM and CommonJ
 
 test('the root and the stores load no other package', async () => {
   const loaded = await evaluate(
-    "require('keyflake'); require('keyflake/stores'); require('keyflake/flickr'); console.log(JSON.stringify(Object.keys(require.cache)))",
+    "require('keyflake'); require('keyflake/stores'); require('keyflake/flickr'); require('keyflake/kit'); require('keyflake/testing'); console.log(JSON.stringify(Object.keys(require.cache)))",
   );
   expect(loaded.filter((path) => !path.includes('dist/cjs'))).toEqual([]);
 });

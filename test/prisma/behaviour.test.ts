@@ -1,3 +1,4 @@
+import { keysOf } from 'keyflake/prisma';
 import { adapterSuite, asText, isInteger } from '../support/adapter-suite.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { migratedDatabase, openClient } from './support.js';
@@ -25,6 +26,8 @@ describeOn(SQL, 'Prisma', (kind) => {
         stored: async () => asText(await db[model].findMany({ orderBy: { email: 'asc' } })),
         transaction: (body) =>
           db.$transaction((client) => body(insertWith(client)), { maxWait: 20_000, timeout: 20_000 }),
+        keys: { ...keysOf(db), next: (options) => keysOf(db).next(model, options) },
+        client: db,
         close: () => db.$disconnect(),
       };
     },

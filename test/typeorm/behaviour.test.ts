@@ -1,4 +1,4 @@
-import { keyColumn } from 'keyflake/typeorm';
+import { keyColumn, keysOf } from 'keyflake/typeorm';
 import { EntitySchema } from 'typeorm';
 import { adapterSuite, asText } from '../support/adapter-suite.js';
 import { describeOn, freshDatabase, SQL } from '../support/databases.js';
@@ -25,6 +25,8 @@ describeOn(SQL, 'TypeORM with an EntitySchema', (kind) => {
         upsert: (email, name) => dataSource.manager.upsert(Item, { email, name }, ['email']),
         stored: async () => asText(await dataSource.manager.find(Item, { order: { email: 'ASC' } })),
         transaction: (body) => dataSource.transaction((manager) => body(insertWith(manager))),
+        keys: { ...keysOf(dataSource), next: (options) => keysOf(dataSource).next(Item, options) },
+        client: dataSource,
         close: () => dataSource.destroy(),
       };
     },

@@ -1,9 +1,13 @@
 // Compiled, never run. Each @ts-expect-error fails the type check if its line ever compiles.
 import type { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
 import { createPublicIds } from 'keyflake';
-import { keyedCollection } from 'keyflake/mongodb';
-import { keyflake } from 'keyflake/prisma';
+import { keyedCollection, keysOf } from 'keyflake/mongodb';
+import { keysOf as keysOfModel } from 'keyflake/mongoose';
+import { keyflake, keysOf as keysOfClient } from 'keyflake/prisma';
+import { keysOf as keysOfSource } from 'keyflake/typeorm';
 import type { Db, ObjectId, UUID } from 'mongodb';
+import { model, Schema } from 'mongoose';
+import type { DataSource } from 'typeorm';
 import type { PrismaClient } from '../../examples/prisma/generated/client.js';
 
 declare const client: PrismaClient;
@@ -42,3 +46,30 @@ keyedCollection<{ name: string }>(db, 'users', { id: 'uuidv7' });
 
 createPublicIds({ entity: 'a', kind: 'snowflake', secret: '' }).decode('') satisfies bigint;
 createPublicIds({ entity: 'a', kind: 'uuid', secret: '' }).decode('') satisfies string;
+
+const keys = keyflake({ adapter, models: { Order: 'snowflake' } });
+const later = client.$extends(keys);
+(await later.order.create({ data: { customer: 'a' } })).id satisfies bigint;
+(await keysOfClient(later).next('Order')) satisfies bigint;
+(await keysOfClient(extended).next('Line', { field: 'sku', count: 2 })) satisfies string[];
+// @ts-expect-error no such model
+keysOfClient(later).next('Ordre');
+
+declare const dataSource: DataSource;
+declare class Invoice {
+  id: string;
+  number: number;
+}
+(await keysOfSource(dataSource).next(Invoice)) satisfies string;
+(await keysOfSource(dataSource).next(Invoice, { field: 'number', count: 2 })) satisfies number[];
+// @ts-expect-error no such field
+keysOfSource(dataSource).next(Invoice, { field: 'numbr' });
+
+(await keysOf(orders).next()) satisfies bigint;
+(await keysOf(users).next({ count: 2 })) satisfies UUID[];
+(await keysOf(
+  await keyedCollection(db, 'texts', { id: { kind: 'uuidv7', as: 'string' } }),
+).next()) satisfies string;
+const Cart = model('Cart', new Schema({ _id: BigInt, number: Number }));
+(await keysOfModel(Cart).next()) satisfies bigint;
+(await keysOfModel(Cart).next({ field: 'number' })) satisfies number;

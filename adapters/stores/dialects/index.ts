@@ -20,5 +20,7 @@ export function dialectNamed(name: unknown): Dialect {
 
 export function quote(dialect: SqlDialect, ...path: (string | undefined)[]): string {
   const mark = DIALECTS[dialect].identifierQuote;
-  return path.flatMap((name) => (name ? mark + name.replaceAll(mark, mark + mark) + mark : [])).join('.');
+  return path
+    .flatMap((name) => (name ? mark + `${name}`.replaceAll(mark, mark + mark) + mark : []))
+    .join('.');
 }

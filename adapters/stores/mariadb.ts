@@ -1,10 +1,17 @@
 import { KeyflakeError } from '../../src/errors.js';
-import { MYSQL_SESSION } from '../stores/dialects/mysql.js';
-import { CLOSING_GRACE_MS, type MysqlAnswer, mysqlResult } from '../stores/mysql-connection.js';
-import type { SqlConnection } from '../stores/own-connection.js';
-import { fingerprint } from '../stores/place.js';
-import { type DriverAdapter, driverOf } from './driver-adapter.js';
-import { missingInternal } from './schema.js';
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyStore } from '../../src/store/key-store.js';
+import { MYSQL_SESSION } from './dialects/mysql.js';
+import { CLOSING_GRACE_MS, type MysqlAnswer, mysqlResult } from './mysql-connection.js';
+import type { SqlConnection } from './own-connection.js';
+import { fingerprint } from './place.js';
+import { driverStore } from './sql-store.js';
+
+/** A pool of the mariadb package, of the promise kind. */
+export interface MariadbPool {
+  getConnection: unknown;
+  totalConnections: unknown;
+}
 
 interface CoreConnection {
   opts?: Record<string, unknown>;
@@ -22,7 +29,7 @@ interface PromiseConnection {
 
 interface Pool {
   getConnection(): Promise<PromiseConnection>;
-  on(event: 'release', listener: (connection: CoreConnection) => void): void;
+  once(event: 'release', listener: (connection: CoreConnection) => void): void;
 }
 
 const ROUTING = ['host', 'port', 'socketPath', 'stream', 'ssl', 'user', 'password', 'database'];
@@ -34,39 +41,31 @@ const PLAIN_RESULTS = {
   typeCast: undefined,
 };
 
-/** The adapter hides its settings and opens only whole pools, so they are copied from one connection. */
-export async function mariadbConnector(adapter: DriverAdapter) {
-  const connected = await Promise.allSettled([adapter.connect(), adapter.connect()]);
-  const opened = connected.flatMap((each) => (each.status === 'fulfilled' ? each.value : []));
-  try {
-    const [pool, other] = new Set<Pool>(opened.map(driverOf));
-    if (pool && other) return await connectorLike(pool);
-    throw new KeyflakeError(
-      'UNSUPPORTED',
-      'This adapter wraps an existing pool, which transactions could drain while they wait for a key. Give keyflake its own: keyflake({ adapter: new PrismaMariaDb(url), … }).',
-    );
-  } finally {
-    await Promise.all(opened.map((each) => each.dispose()));
-  }
-}
-
-async function connectorLike(pool: Pool) {
+/** The pool hides its settings, so one of its connections is borrowed to copy them. It may be ended afterwards. */
+export async function mariadbStore(given: MariadbPool): Promise<KeyStore> {
+  if (typeof given?.totalConnections !== 'function')
+    throw invalidOption('pool', given, 'a pool from createPool() of mariadb');
+  const pool = given as unknown as Pool;
   const released: CoreConnection[] = [];
-  pool.on('release', (connection) => released.push(connection));
+  pool.once('release', (connection) => released.push(connection));
   const sample = await pool.getConnection();
   await sample.release();
   const [model] = released;
   const settings = model?.opts;
-  if (!settings) throw missingInternal('connection settings in its MariaDB pool');
+  if (!settings) {
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      'This version of mariadb does not show its settings. Use mariadb 3, or mysqlStore() with mysql2.',
+    );
+  }
   const Core = model.constructor as new (settings: object) => CoreConnection;
   const Wrapper = sample.constructor as new (core: CoreConnection) => PromiseConnection;
-  return {
-    address: fingerprint(Core, ...ROUTING.map((name) => settings[name])),
-    connect() {
-      const core = new Core(settings);
-      return connection(core, new Wrapper(core));
-    },
+  const connect = () => {
+    const core = new Core(settings);
+    return connection(core, new Wrapper(core));
   };
+  const address = fingerprint(Core, ...ROUTING.map((name) => settings[name]));
+  return driverStore({ dialect: 'mysql', connect }, { address });
 }
 
 function connection(core: CoreConnection, wrapper: PromiseConnection): SqlConnection {

@@ -1,0 +1,31 @@
+export { KeyflakeError } from '../../src/errors.js';
+export { checkOptions } from '../../src/input/known-options.js';
+export { invalidOption } from '../../src/input/options.js';
+export { warn } from '../../src/warn.js';
+export { quote } from '../stores/dialects/index.js';
+export type { KeyedEntity, Property } from './entity.js';
+export {
+  type HandleSource,
+  type KeysHandle,
+  keysHandle,
+  type NextOptions,
+  type NextResult,
+} from './handle.js';
+export { bigIntReplacer } from './json.js';
+export { type FieldFacts, KeyField } from './key-field.js';
+export { checkKeyOptions, type KeyOptions } from './key-options.js';
+export {
+  type CommonChoice,
+  type IntegerGenerator,
+  type KeyChoice,
+  type KeyForm,
+  type KeyKind,
+  type KeySpec,
+  keySpec,
+  type TicketChoice,
+} from './key-spec.js';
+export type { Key } from './key-types.js';
+export { Keyring, type KeyringSource, type KeysStatus } from './keyring.js';
+export { largestKeySql, type ReadStoredKeys, type StoredKeys } from './largest-key.js';
+export { mapKeys } from './map-keys.js';
+export { onceFor, requirePart, wrapMethod } from './wrap-method.js';

@@ -1,0 +1,88 @@
+import { KeyflakeError } from '../../src/errors.js';
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyForm, KeySpec } from './key-spec.js';
+import { KEY_TYPES, type Key } from './key-types.js';
+
+/** What an adapter knows of a column or field that gets keys. */
+export interface FieldFacts {
+  /** As the user's code names them. */
+  entity: string;
+  property: string;
+  /** As the database names them. */
+  schema?: string;
+  table: string;
+  column: string;
+  /** Whether it is the key that identifies the entity. */
+  isId: boolean;
+  /** The type of the property. */
+  as: KeyForm | 'bytes';
+  /** Whether the database keeps an integer key as text. */
+  isText?: boolean;
+  /** Reading its largest key scans the table, so that is done only for a new counter. */
+  isUnindexed?: boolean;
+  /** The largest integer that the column holds. */
+  max?: bigint;
+  /** Bytes of a UUID are in the order of MySQL's `UUID_TO_BIN(x, 1)`. */
+  swapTime?: boolean;
+  /** For a property of the library's own class: from the form above to that class, and back. */
+  wrap?(value: unknown): unknown;
+  unwrap?(value: unknown): unknown;
+}
+
+const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
+
+/** A column or field that gets keys, and the spellings of its values. */
+export class KeyField {
+  /** `Entity.property`, for messages. */
+  readonly label: string;
+  /** The largest key that both the column and the property hold exactly. */
+  readonly max?: bigint;
+  readonly width: { text: number; bytes: number };
+
+  constructor(
+    readonly spec: KeySpec,
+    readonly facts: FieldFacts,
+  ) {
+    const { as, max } = facts;
+    this.label = `${facts.entity}.${facts.property}`;
+    this.max = as === 'number' && (max === undefined || max > MAX_SAFE) ? MAX_SAFE : max;
+    this.width = KEY_TYPES[spec.type].width;
+    if (spec.type !== 'integer' && as !== 'string' && as !== 'bytes')
+      throw invalidOption(`The "as" of ${this.label}`, as, `"string" for a ${spec.kind} key`);
+  }
+
+  /** The key that a value stands for, in any usual spelling. */
+  parse(value: unknown): Key {
+    const type = KEY_TYPES[this.spec.type];
+    return value instanceof Uint8Array ? type.fromBytes(value, this.facts.swapTime) : type.parse(value);
+  }
+
+  /** A key as the property holds it. */
+  format(key: Key): unknown {
+    const value = this.inForm(key);
+    return this.facts.wrap ? this.facts.wrap(value) : value;
+  }
+
+  toBytes(key: Key): Buffer {
+    return KEY_TYPES[this.spec.type].toBytes(key, this.facts.swapTime);
+  }
+
+  private inForm(key: Key): unknown {
+    switch (this.facts.as) {
+      case 'bigint':
+        return key;
+      case 'string':
+        return `${key}`;
+      case 'padded':
+        return `${key}`.padStart(this.width.text, '0');
+      case 'bytes':
+        return this.toBytes(key);
+      case 'number':
+        if (BigInt(key) <= MAX_SAFE) return Number(key);
+        throw new KeyflakeError(
+          'PRECISION_LOST',
+          `${this.label} is a number, which cannot hold the key ${key} exactly. Make it a string or a bigint.`,
+        );
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import { belongIn, checkOptions } from '../../src/input/known-options.js';
+import { checkLeaseOptions, type LeaseOptions, VITAL_LEASE_OPTIONS } from '../../src/lease/settings.js';
+import { checkStore, type KeyStore } from '../../src/store/key-store.js';
+
+/** The options that every adapter takes. */
+export interface KeyOptions {
+  /** Where leases and counters live. Default: the adapter's own database. */
+  store?: KeyStore;
+  lease?: Omit<LeaseOptions, 'store'>;
+}
+
+/** `own` lists the adapter's other options, and `mistakes` those that belong inside one of them. */
+export function checkKeyOptions<T extends KeyOptions>(
+  options: T | undefined,
+  of: string,
+  own: string[] = [],
+  mistakes: Record<string, string> = {},
+): Partial<T> {
+  const checked = checkOptions(options, {
+    of,
+    vital: ['lease', 'store'],
+    others: own,
+    mistakes: {
+      ...belongIn('lease', VITAL_LEASE_OPTIONS),
+      workerId: 'lease.workerIds',
+      epoch: 'lease.layout.epoch',
+      ...mistakes,
+    },
+  });
+  if (checked.store) checkStore(checked.store);
+  // A store in there was meant for the adapter, which would use another.
+  if (checked.lease && 'store' in checked.lease && checked.lease.store !== checked.store)
+    checkOptions({ 'lease.store': true }, { of, vital: ['store'], mistakes: { 'lease.store': 'store' } });
+  checkLeaseOptions(checked.lease, `The lease of ${of}`);
+  return checked;
+}

@@ -1,0 +1,96 @@
+import * as driver from 'mongodb';
+import {
+  type CommonChoice,
+  checkKeyOptions,
+  type IntegerGenerator,
+  invalidOption,
+  type KeyChoice,
+  KeyflakeError,
+  keySpec,
+} from '../kit/index.js';
+import { interceptDriver } from './intercept.js';
+import { MongoField, type MongoKeyOptions } from './mongo-field.js';
+import { flatShape, markFactory, registerCollection } from './registry.js';
+import { FIELD_OPTIONS, type FieldChoices, specsOf } from './specs.js';
+
+/** The choices whose `_id` is a bigint, which a schema type need not declare. */
+type BigIntChoice =
+  | 'snowflake'
+  | 'ticket'
+  | IntegerGenerator
+  | (Extract<KeyChoice, { kind: 'ticket' } | { generator: unknown }> & { as?: 'bigint' })
+  | ({ kind: 'snowflake' } & CommonChoice & { as?: 'bigint' });
+
+/** The type of `_id` for each way to name a generator. */
+type IdOf<Choice> = Choice extends { as: 'string' | 'padded' }
+  ? string
+  : Choice extends { as: 'number' }
+    ? number
+    : Choice extends 'objectid' | { kind: 'objectid' }
+      ? driver.ObjectId
+      : Choice extends `uuid${string}` | { kind: `uuid${string}` }
+        ? driver.UUID
+        : bigint;
+
+/** `_id` is optional when writing and present when reading. */
+export type KeyedCollection<Schema extends driver.Document, Choice = 'snowflake'> = driver.Collection<
+  { [Field in keyof Schema as Field extends '_id' ? never : Field]: Schema[Field] } & {
+    _id?: '_id' extends keyof Schema
+      ? string extends keyof Schema
+        ? IdOf<Choice>
+        : NonNullable<Schema['_id']>
+      : IdOf<Choice>;
+  }
+>;
+
+/** A collection whose new documents all get their keys from the generators named. Integers read as bigint. */
+export async function keyedCollection<
+  Schema extends driver.Document = driver.Document,
+  const Choice extends KeyChoice = BigIntChoice,
+>(
+  db: driver.Db,
+  name: string,
+  options: MongoKeyOptions &
+    FieldChoices & {
+      id?: Choice | (Schema extends { _id?: infer Id } ? (unknown extends Id ? never : KeyChoice) : never);
+    },
+): Promise<KeyedCollection<Schema, Choice>> {
+  if (typeof db?.collection !== 'function') throw invalidOption('db', db, 'a Db, from client.db()');
+  if (typeof name !== 'string') throw invalidOption('name', name, "a collection's name");
+  const specs = specsOf(checkKeyOptions(options, 'keyedCollection()', FIELD_OPTIONS));
+  interceptDriver(driver);
+  const hasBigInts = [...specs.values()].some(
+    ({ type, as = 'bigint' }) => type === 'integer' && as === 'bigint',
+  );
+  const collection = db.collection(name, hasBigInts ? { useBigInt64: true } : {});
+  await registerCollection(collection, flatShape(driver, collection, specs, options), {
+    castsGiven: true,
+  }).open();
+  return collection as unknown as KeyedCollection<Schema, Choice>;
+}
+
+/** For the `pkFactory` option of a client or a database. Unlike a plain factory, it also covers upserts. */
+export function pkFactory(id: KeyChoice, given?: MongoKeyOptions): driver.PkFactory {
+  const spec = keySpec(id, 'id');
+  const options = checkKeyOptions(given, 'pkFactory()', ['allowMixedIds']);
+  interceptDriver(driver);
+  const cannotWait = () =>
+    new KeyflakeError(
+      'UNSUPPORTED',
+      `createPk() cannot wait for the database that a ${spec.kind} key comes from. Insert through a collection of the "mongodb" package that keyflake loaded, or pass pkFactory the result of await leaseSnowflake().`,
+    );
+  // For a copy of the driver that is not ours, and so tells nothing of the collection.
+  const source = { owner: {}, openStore: () => Promise.reject(cannotWait()) };
+  const field = new MongoField(
+    spec,
+    { driver, source, entity: 'pkFactory', collection: 'pkFactory', path: ['_id'] },
+    options,
+  );
+  return markFactory(spec, options, {
+    createPk() {
+      const key = field.keyring.takeNow(field);
+      if (key === undefined) throw cannotWait();
+      return key;
+    },
+  });
+}

@@ -1,0 +1,22 @@
+import type { AggregationCursor, Document, FindCursor } from 'mongodb';
+import { wrapMethod } from '../kit/index.js';
+import type { CollectionKeys } from './collection-keys.js';
+import { castFilter, keepsFields } from './filters.js';
+
+export function castingFindCursor(keys: CollectionKeys, cursor: FindCursor): FindCursor {
+  wrapMethod<FindCursor, [Document]>(cursor, 'filter', (_, [filter], set) => set(castFilter(keys, filter)));
+  return cursor;
+}
+
+export function castingAggregationCursor(keys: CollectionKeys, cursor: AggregationCursor): AggregationCursor {
+  wrapMethod<AggregationCursor, [Document]>(cursor, 'match', (_, [filter], add) =>
+    add(keepsFields(cursor.pipeline) ? castFilter(keys, filter) : filter),
+  );
+  return cursor;
+}
+
+/** The caller's own choice of how to read an int64 stands. */
+export function withBigInts(keys: CollectionKeys, options: Document | undefined): Document | undefined {
+  const hasChosen = options?.promoteLongs === false || options?.promoteValues === false;
+  return keys.rules.readsBigInts && !hasChosen ? { useBigInt64: true, ...options } : options;
+}

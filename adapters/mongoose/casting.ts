@@ -1,0 +1,87 @@
+import mongoose, { type Schema, type SchemaType } from 'mongoose';
+import { KeyField, KeyflakeError, keySpec, onceFor, wrapMethod } from '../kit/index.js';
+import type { MongoField } from '../mongodb/mongo-field.js';
+import { castPopulated, discriminatorsOf, driver, isPopulatedValue, itemOf } from './internals.js';
+
+const idOf = (value: unknown) => (value instanceof mongoose.Document ? value._id : value);
+
+/** Takes a key in any usual spelling, in documents and queries alike. */
+export function castAsKey(path: SchemaType, field: MongoField): void {
+  onceFor(path, 'mongoose-cast', () => {
+    if (!field.options.allowMixedIds) return path.set((value: unknown) => parsedIfPlain(field, idOf(value)));
+    return wrapMethod<SchemaType, unknown[]>(path, 'cast', (_, [given, ...rest], cast) => {
+      const value = idOf(given);
+      const isLoading = Boolean(rest[1]);
+      if (value === null || value === undefined || (isLoading && typeof value === 'string')) return value;
+      try {
+        return cast(field.cast(value), ...rest);
+      } catch (error) {
+        if (!(error instanceof KeyflakeError) || error.code === 'PRECISION_LOST') throw error;
+        // One of the collection's older ids.
+        return typeof value === 'string' && /^[0-9a-f]{24}$/i.test(value)
+          ? new driver.ObjectId(value)
+          : value;
+      }
+    });
+  });
+}
+
+/** Other values are left to Mongoose, whose errors are the ones that its users handle. */
+function parsedIfPlain(field: MongoField, value: unknown): unknown {
+  const isSpelling = typeof value === 'string' || typeof value === 'number';
+  const isOtherForm =
+    field.storedType === 'string' && (typeof value === 'bigint' || value instanceof driver.UUID);
+  return isSpelling || isOtherForm ? field.cast(value) : value;
+}
+
+const ANY_INTEGER = new KeyField(keySpec('snowflake', 'id'), {
+  entity: '',
+  property: '',
+  table: '',
+  column: '',
+  isId: false,
+  as: 'bigint',
+});
+
+/** Makes BigInt and UUID references work as ObjectId references do. Tells whether any is a BigInt. */
+export function supportReferences(schema: Schema, seen = new Set<Schema>()): boolean {
+  if (seen.has(schema)) return false;
+  seen.add(schema);
+  const found = discriminatorsOf(schema).map((variant) => supportReferences(variant.schema, seen));
+  schema.eachPath((_, path) => {
+    const item = itemOf(path);
+    const isReference =
+      ['BigInt', 'UUID'].includes(item.instance) &&
+      [path, item].some(({ options }) => options.ref ?? options.refPath);
+    if (isReference) onceFor(item, 'mongoose-reference', () => castAsReference(item));
+    found.push(
+      (isReference && item.instance === 'BigInt') ||
+        (item.schema !== undefined && supportReferences(item.schema, seen)),
+    );
+  });
+  return found.includes(true);
+}
+
+function castAsReference(path: SchemaType): void {
+  const isSpelling = (value: unknown) =>
+    (typeof value === 'string' && value !== '') || (typeof value === 'number' && value > 0);
+  if (path.instance === 'BigInt')
+    path.set((value: unknown) => (isSpelling(value) ? ANY_INTEGER.parse(value) : value));
+  // UUID paths cast a query's value without their setters.
+  wrapMethod<SchemaType, [string | null, unknown, unknown]>(
+    path,
+    'castForQuery',
+    (_, [operator, value, context], cast) =>
+      cast(operator, Array.isArray(value) ? value.map(idOf) : idOf(value), context),
+  );
+  wrapMethod<SchemaType, unknown[]>(path, 'cast', (_, args, cast) => {
+    const [value, document, init] = args;
+    const isRow =
+      typeof value === 'object' &&
+      value !== null &&
+      !('_bsontype' in value) &&
+      !(value instanceof Uint8Array);
+    if (isRow && isPopulatedValue(path, value, document, init)) return castPopulated(path, args);
+    return cast(isRow && '_id' in value ? value._id : value, ...args.slice(1));
+  });
+}

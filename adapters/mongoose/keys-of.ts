@@ -1,0 +1,21 @@
+import mongoose, { type Model } from 'mongoose';
+import { invalidOption } from '../kit/index.js';
+import { type DocumentKeys, documentKeys } from '../mongodb/document-keys.js';
+import { entityOf } from './entity.js';
+import type { AnyModel } from './internals.js';
+import { keysOfModel, type ModelKeys } from './model-keys.js';
+
+type RowOf<M> = M extends new (...args: never[]) => infer Document ? Document : never;
+
+/** The keys of a model whose schema, or a subdocument's, has the plugin. */
+export function keysOf<M extends Pick<Model<unknown>, 'modelName' | 'db'>>(model: M): DocumentKeys<RowOf<M>> {
+  const isModel = typeof model === 'function' && (model as AnyModel).prototype instanceof mongoose.Model;
+  const current = () => keysOfModel(model as unknown as AnyModel) as ModelKeys;
+  if (!isModel || !current())
+    throw invalidOption('The model', model, 'one whose schema has the keyflake plugin');
+  return documentKeys(
+    () => entityOf(model as unknown as AnyModel),
+    () => current().fields,
+    () => current().connected(),
+  );
+}

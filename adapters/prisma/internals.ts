@@ -1,0 +1,86 @@
+// Every private part of Prisma and its driver adapters that the extension uses.
+import { requirePart, type StoredKeys } from '../kit/index.js';
+import type { MariadbPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
+
+const VERSIONS = 'Prisma 7';
+
+export interface DataModel {
+  dbName?: string;
+  fields: { name: string; kind: string; type: string; dbName?: string }[];
+}
+
+export interface RawClient {
+  $extends(extension: object): RawClient;
+  $connect(): Promise<void>;
+  $disconnect(): Promise<void>;
+  $transaction(...args: unknown[]): Promise<unknown>;
+  $queryRawUnsafe(sql: string): Promise<StoredKeys[]>;
+  /** From the read-replicas extension. */
+  $primary?(): RawClient;
+  _originalClient?: RawClient;
+  _runtimeDataModel?: { models?: Record<string, DataModel> };
+  _engineConfig?: { activeProvider?: string; adapter?: DriverAdapter; inlineSchema?: string };
+  _createItxClient?(transaction: object): RawClient;
+}
+
+export type Data = Record<string, unknown>;
+
+export interface Call {
+  model: string;
+  operation: string;
+  args: Data;
+  query(args: Data): Promise<unknown>;
+  __internalParams?: { transaction?: { kind: string } };
+}
+
+/** The driver adapter that the client was given. */
+export interface DriverAdapter {
+  readonly adapterName: string;
+  connect(): Promise<{ dispose(): Promise<void> }>;
+}
+
+/** Reads the parts that every use needs, so that a missing one is named at set-up. */
+export function partsOf(client: RawClient) {
+  const config = requirePart(client._engineConfig, '_engineConfig', VERSIONS);
+  return {
+    models: requirePart(client._runtimeDataModel?.models, '_runtimeDataModel', VERSIONS),
+    schemaText: requirePart(config.inlineSchema, '_engineConfig.inlineSchema', VERSIONS),
+    provider: config.activeProvider,
+    defaultSchema: postgresSchemaOf(config.adapter),
+    /** What all extensions of the client have in common. */
+    base: requirePart(client._originalClient, '_originalClient', VERSIONS),
+  };
+}
+
+export const baseOf = (client: object) => (client as RawClient)._originalClient;
+
+/** A client inside the call's interactive transaction, if it has one. */
+export function transactionClientOf(client: RawClient, call: Call): RawClient | undefined {
+  const transaction = call.__internalParams?.transaction;
+  if (transaction?.kind !== 'itx') return undefined;
+  return requirePart(client._createItxClient?.(transaction), '_createItxClient', VERSIONS);
+}
+
+export function postgresSchemaOf(adapter: DriverAdapter | undefined): string | undefined {
+  return (adapter as { options?: { schema?: string } } | undefined)?.options?.schema;
+}
+
+export function externalPoolOf(adapter: DriverAdapter): PostgresPool | undefined {
+  return (adapter as { externalPool?: PostgresPool | null }).externalPool ?? undefined;
+}
+
+export function poolOf<Pool extends PostgresPool | MariadbPool>(connected: object): Pool {
+  return requirePart(
+    (connected as { underlyingDriver?(): Pool }).underlyingDriver?.(),
+    'underlyingDriver()',
+    VERSIONS,
+  );
+}
+
+export function sqliteHandleOf(connected: object): SqliteDatabase {
+  return requirePart(
+    (connected as { client?: SqliteDatabase }).client,
+    "the SQLite adapter's client",
+    VERSIONS,
+  );
+}

@@ -1,0 +1,40 @@
+import type { KeyChoice, KeyOptions, KeysHandle, NextOptions, NextResult } from '../kit/index.js';
+import type { DriverAdapter } from './internals.js';
+
+type PayloadOf<Delegate> = Delegate extends {
+  [tag: symbol]: { types: { payload: { name: infer Name extends string; scalars: infer Fields } } };
+}
+  ? { name: Name; fields: Fields }
+  : never;
+
+type Payloads<Client> = { [Name in keyof Client & string]: PayloadOf<Client[Name]> }[keyof Client & string];
+type PathsOf<Payload> = Payload extends { name: infer Name extends string; fields: infer Fields }
+  ? Name | `${Name}.${keyof Fields & string}`
+  : never;
+
+/** Any text where the client's type is unknown. */
+type OrText<Names> = [Names] extends [never] ? string : Names;
+type ModelName<Client> = OrText<Payloads<Client>['name']>;
+type FieldsOf<Client, Name> = [Payloads<Client>] extends [never]
+  ? Record<string, unknown>
+  : Extract<Payloads<Client>, { name: Name }>['fields'];
+
+export interface KeyflakeOptions<Client = unknown> extends KeyOptions {
+  /** The client's driver adapter. Snowflakes and tickets need it, or a `store`. */
+  adapter?: DriverAdapter;
+  /** "Model" keys the @id field, "Model.field" any field. `false` exempts a model from `$allModels`. */
+  models: { [Path in OrText<PathsOf<Payloads<Client>>> | '$allModels']?: KeyChoice | false };
+}
+
+/** Made away from `$extends`, it does not know its client, and takes any. */
+export type Extension<Client> = unknown extends Client
+  ? <Any>(client: Any) => Any
+  : (client: Client) => Client;
+
+export interface PrismaKeys<Client = unknown> extends KeysHandle {
+  /** The key before the insert, in the field's own type. */
+  next<
+    Name extends ModelName<Client>,
+    const Options extends NextOptions<keyof FieldsOf<Client, Name>> = object,
+  >(model: Name, options?: Options): Promise<NextResult<FieldsOf<Client, Name>, Options>>;
+}

@@ -1,0 +1,4 @@
+export { type AdapterSuiteOptions, adapterSuite, type SuiteRow, type SuiteTable } from './adapter-suite.js';
+export { type StoreSuiteOptions, storeSuite } from './store-suite.js';
+export type { DefineTest } from './suite.js';
+export { type TestKeys, useTestKeys } from './test-keys.js';

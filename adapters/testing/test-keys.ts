@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto';
+import { invalidOption } from '../../src/input/options.js';
+import { larger } from '../../src/recovery/counter-note.js';
+import { pack } from '../../src/snowflake/codec.js';
+import {
+  finalTick,
+  type LayoutInput,
+  resolveLayout,
+  type SnowflakeLayout,
+  tickAt,
+} from '../../src/snowflake/layout.js';
+import { formatUuid } from '../../src/uuid/format.js';
+import { packGregorian } from '../../src/uuid/gregorian.js';
+import { packV7 } from '../../src/uuid/v7.js';
+import { counterName, ticketFloor } from '../kit/column-tickets.js';
+import type { KeyField } from '../kit/key-field.js';
+import type { Key } from '../kit/key-types.js';
+import type { StoredKeys } from '../kit/largest-key.js';
+import { type StandIn, standIns } from '../kit/stand-ins.js';
+
+export interface TestKeys {
+  /** Starts every sequence again. */
+  reset(): void;
+  /** Goes back to the real generators. */
+  restore(): void;
+}
+
+// Users' snapshots hold these keys, so how they are made is a format.
+const START = Date.UTC(2026, 0, 1);
+
+/**
+ * Makes every key predictable, with no clock, timer or store: for one data source, client or
+ * connection or, with no argument, for all.
+ */
+export function useTestKeys(client?: object): TestKeys {
+  if (client !== undefined && (client === null || !['object', 'function'].includes(typeof client)))
+    throw invalidOption('client', client, 'a data source, a client or a connection');
+  const standIn = new PredictableKeys(client);
+  standIns.push(standIn);
+  return {
+    reset: () => standIn.latest.clear(),
+    restore: () => void standIns.splice(0, standIns.length, ...standIns.filter((each) => each !== standIn)),
+  };
+}
+
+/** Each column counts by itself, so that a row added to one table changes no key of another. */
+class PredictableKeys implements StandIn {
+  readonly latest = new Map<string, bigint>();
+
+  constructor(readonly client: object | undefined) {}
+
+  next(field: KeyField, layout: LayoutInput | undefined, stored: StoredKeys = {}): Key {
+    const { spec, facts } = field;
+    if (spec.kind === 'ticket')
+      return this.count(`ticket ${counterName(field, spec)}`, ticketFloor(spec, stored));
+    const column = `${facts.table}.${facts.column}`;
+    const serial = Number(this.count(column, 0n));
+    // Keys of two columns differ, so that a test cannot pass by mixing them up.
+    const mark = createHash('sha256').update(column).digest().readUInt32BE(0);
+    const ms = START + serial;
+    switch (spec.kind) {
+      case 'snowflake':
+        return snowflake(resolveLayout(layout), serial, mark);
+      case 'custom': {
+        const own = (spec.generator as { layout?: SnowflakeLayout }).layout;
+        return own ? snowflake(own, serial, mark) : BigInt(serial);
+      }
+      case 'uuidv7':
+        return packV7(ms, 0, 0, mark);
+      case 'uuidv4':
+        return formatUuid(4, mark, 0, 0, serial);
+      case 'uuidv1':
+      case 'uuidv6':
+        return packGregorian(spec.kind === 'uuidv1' ? 1 : 6, {
+          ms,
+          interval: 0,
+          clockSequence: 0,
+          node: mark,
+        });
+      case 'objectid':
+        return [START / 1000, mark, serial].map((word) => word.toString(16).padStart(8, '0')).join('');
+    }
+  }
+
+  private count(name: string, floor: bigint): bigint {
+    const next = larger(this.latest.get(name) ?? 0n, floor) + 1n;
+    this.latest.set(name, next);
+    return next;
+  }
+}
+
+function snowflake(layout: SnowflakeLayout, serial: number, mark: number): bigint {
+  const start = tickAt(layout, START);
+  const tick = (start >= 0 && start < finalTick(layout) ? start : 0) + serial;
+  const [workers, sequences] = [2 ** layout.workerBits, 2 ** layout.sequenceBits];
+  return pack(layout, tick, mark % workers, Math.floor(mark / workers) % sequences);
+}

@@ -1,0 +1,75 @@
+import type { ObjectLiteral } from 'typeorm';
+import { quote, wrapMethod } from '../kit/index.js';
+import { ConflictLookup, type UniqueSet } from './conflict-lookup.js';
+import { onPrimary } from './database.js';
+import { type ColumnMetadata, type InsertBuilder, runnerOf } from './internals.js';
+import { setKey } from './row-values.js';
+import type { KeyedTable } from './set-up.js';
+
+/** Keeps an upsert from overwriting a key, and from turning into an insert that hides other errors. */
+export function protectKeys(builder: InsertBuilder, { keys, dialect }: KeyedTable): void {
+  const { expressionMap: insert } = builder;
+  const { overwrite, conflict } = insert.onUpdate ?? {};
+  if (!overwrite?.[0]) return;
+  const others = overwrite.filter((name) => !keys.some(({ column }) => column.databaseName === name));
+  if (others.length > 0) insert.onUpdate = { ...insert.onUpdate, overwrite: others };
+  else if (dialect === 'mysql') assignToItself(builder, overwrite[0]);
+  // The conflicting columns already have the new row's values.
+  else if (Array.isArray(conflict) && conflict.length > 0)
+    insert.onUpdate = { ...insert.onUpdate, overwrite: conflict };
+  else Object.assign(insert, { onUpdate: undefined, onIgnore: true });
+}
+
+/** TypeORM has no way to say `id = id`, and its INSERT IGNORE would also cut values that are too long. */
+function assignToItself(builder: InsertBuilder, column: string): void {
+  const name = quote('mysql', column);
+  builder.expressionMap.onUpdate = { ...builder.expressionMap.onUpdate, overwrite: [column] };
+  wrapMethod<InsertBuilder, [], string>(builder, 'getQuery', (_self, _args, getQuery) =>
+    getQuery().replace(`UPDATE ${name} = VALUES(${name})`, () => `UPDATE ${name} = ${name}`),
+  );
+}
+
+/** Gives each row the keys of the stored row that has its unique values: its own, or the one that it hit. */
+export async function readKeysOfConflicts(
+  builder: InsertBuilder,
+  table: KeyedTable,
+  rows: ObjectLiteral[],
+  allNew: Set<ColumnMetadata>,
+): Promise<void> {
+  const { dataSource, keys } = table;
+  // A set with a new key in it cannot have been hit.
+  const sets = uniqueSets(builder, table).filter(
+    ({ columns }) => !columns.some((column) => allNew.has(column)),
+  );
+  await onPrimary(dataSource, runnerOf(builder), async (runner) => {
+    const lookup = new ConflictLookup(table, runner);
+    await lookup.search(sets, rows);
+    for (const [row, values] of lookup.found) {
+      keys.forEach(({ column }, at) => {
+        setKey(column, row, dataSource.driver.prepareHydratedValue(values[at], column));
+      });
+    }
+  });
+}
+
+/** The conflict target. MySQL has none, and an ignore may name none: then any unique index can hit. */
+function uniqueSets(
+  { expressionMap: insert }: InsertBuilder,
+  { metadata, dialect }: KeyedTable,
+): UniqueSet[] {
+  const { conflict, indexPredicate } = insert.onUpdate ?? {};
+  const named = Array.isArray(conflict)
+    ? conflict.flatMap((name) => metadata.findColumnWithDatabaseName(name) ?? [])
+    : [];
+  if (named.length > 0 && dialect !== 'mysql') return [{ columns: named, predicate: indexPredicate }];
+  const indices = metadata.indices.filter((index) => index.isUnique && !index.where);
+  const all = [
+    metadata.primaryColumns,
+    ...[...metadata.uniques, ...indices].map((unique) => unique.columns),
+    named,
+  ];
+  const distinct = new Map(
+    all.map((columns) => [columns.map((column) => column.databaseName).join('\0'), columns]),
+  );
+  return [...distinct.values()].filter((columns) => columns.length > 0).map((columns) => ({ columns }));
+}

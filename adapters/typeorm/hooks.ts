@@ -1,0 +1,38 @@
+import { DataSource, InsertQueryBuilder, type InsertResult } from 'typeorm';
+import { Keyring, onceFor, wrapMethod } from '../kit/index.js';
+import { hookEarlyKeys } from './early-keys.js';
+import { insertWithKeys } from './insert.js';
+import type { InsertBuilder } from './internals.js';
+import { hookRelations } from './relation-keys.js';
+import { setUp, tables } from './set-up.js';
+
+/**
+ * TypeORM has no hook between reading entities and using them, and its subscribers can be switched
+ * off for a call. So these methods are wrapped, and pass straight through for entities without keys.
+ */
+export function hookTypeorm(): void {
+  onceFor(DataSource, 'typeorm-hooks', () => {
+    hookRelations();
+    hookEarlyKeys();
+
+    wrapMethod<DataSource>(DataSource.prototype, 'buildMetadatas', async (dataSource, _, build) => {
+      await build();
+      setUp(dataSource);
+    });
+
+    wrapMethod<DataSource>(DataSource.prototype, 'destroy', async (dataSource, _, destroy) => {
+      await Keyring.closeAll(dataSource);
+      return destroy();
+    });
+
+    wrapMethod<InsertBuilder, [], Promise<InsertResult>>(
+      InsertQueryBuilder.prototype,
+      'execute',
+      (builder, _, execute) => {
+        const alias = builder.expressionMap.mainAlias;
+        const table = alias?.hasMetadata ? tables.get(alias.metadata) : undefined;
+        return table?.keys.length ? insertWithKeys(builder, table, execute) : execute();
+      },
+    );
+  });
+}

@@ -1,0 +1,99 @@
+// Every private part of TypeORM that the adapter uses.
+import type { DataSource, EntityMetadata, InsertQueryBuilder, ObjectLiteral, QueryRunner } from 'typeorm';
+import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
+import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
+import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
+import { requirePart } from '../kit/index.js';
+import type { MysqlPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
+
+export type ColumnMetadata = EntityMetadata['columns'][number];
+export type Relation = EntityMetadata['relations'][number];
+export type InsertBuilder = InsertQueryBuilder<ObjectLiteral>;
+
+const VERSIONS = 'TypeORM 0.3.20 to 1.x';
+
+/** Classes whose methods are wrapped. `wrapMethod` checks that each is there. */
+export const PROTOTYPES = {
+  subjectExecutor: SubjectExecutor.prototype,
+  relationIdLoader: RelationIdLoader.prototype,
+  resultTransformer: RawSqlResultsToEntityTransformer.prototype,
+};
+
+export interface Subject {
+  metadata: EntityMetadata;
+  entity?: ObjectLiteral;
+  recompute(): void;
+}
+
+export interface SubjectExecutorParts {
+  queryRunner: QueryRunner;
+  insertSubjects: Subject[];
+  recompute(): void;
+}
+
+export interface ResultTransformerParts {
+  extractEntityPrimaryIds(...args: unknown[]): object;
+}
+
+export interface FindOperatorParts {
+  _type: string;
+  _value: unknown;
+}
+
+export interface SqliteHandle extends SqliteDatabase {
+  prepare(sql: string): { get(): { one: unknown } };
+}
+
+interface DriverParts {
+  options: { schema?: string; nativeBinding?: string; replication?: { master: unknown } };
+  databaseConnection?: SqliteHandle;
+  master?: PostgresPool;
+  pool?: MysqlPool;
+  mysql?: { createPool(options: unknown): MysqlPool };
+  createConnectionOptions?(options: unknown, credentials: unknown): unknown;
+}
+
+const driverOf = (dataSource: DataSource) => dataSource.driver as unknown as DriverParts;
+
+export function driverOptionsOf(dataSource: DataSource): DriverParts['options'] {
+  return driverOf(dataSource).options;
+}
+
+export function sqliteHandleOf(dataSource: DataSource): SqliteHandle {
+  return requirePart(driverOf(dataSource).databaseConnection, 'driver.databaseConnection', VERSIONS);
+}
+
+export function postgresPoolOf(dataSource: DataSource): PostgresPool {
+  return requirePart(driverOf(dataSource).master, 'driver.master', VERSIONS);
+}
+
+export function mysqlPoolOf(dataSource: DataSource): MysqlPool {
+  const driver = driverOf(dataSource);
+  if (driver.pool) return driver.pool;
+  // A pool opens nothing until it is used; this one only carries the primary's settings.
+  const settings = driver.createConnectionOptions?.(driver.options, driver.options.replication?.master);
+  return requirePart(
+    settings ? driver.mysql?.createPool(settings) : undefined,
+    'driver.createConnectionOptions',
+    VERSIONS,
+  );
+}
+
+export function runnerOf(builder: InsertBuilder): QueryRunner | undefined {
+  return (builder as unknown as { queryRunner?: QueryRunner }).queryRunner;
+}
+
+/** Parts of an insert that only some versions have. */
+export function insertClausesOf({ expressionMap }: InsertBuilder): {
+  insertFromSelect?: unknown;
+  onConflict?: unknown;
+} {
+  return expressionMap as object;
+}
+
+/** `isTransactionActive` is already true while the outermost transaction is being begun. */
+export function isInsideTransaction(runner: QueryRunner): boolean {
+  return (
+    requirePart((runner as { transactionDepth?: number }).transactionDepth, 'transactionDepth', VERSIONS) > 0
+  );
+}
