@@ -46,7 +46,9 @@ function hookInit(): void {
       const warming = keys.warmUp();
       // Mongoose reports an index error in another way unless this very promise is caught.
       initialised.catch(() => {});
-      return initialised.then((result) => warming.then(() => keys.warmUp()).then(() => result));
+      return initialised.then((result) =>
+        warming.then(() => keysOfModel(model)?.warmUp()).then(() => result),
+      );
     });
   });
 }

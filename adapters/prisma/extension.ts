@@ -9,7 +9,8 @@ export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Ext
   if (typeof options?.models !== 'object' || options.models === null)
     throw invalidOption('models', options?.models, 'an object such as { Order: "snowflake" }');
   const extension = (client: RawClient) => {
-    if (typeof client?.$extends !== 'function') throw invalidOption('The client', client, 'a Prisma client');
+    if (typeof client !== 'object' || client === null)
+      throw invalidOption('The client', client, 'a Prisma client');
     closeWith(partsOf(client).base);
     return extend(client, new ClientKeys(client, options as KeyflakeOptions));
   };

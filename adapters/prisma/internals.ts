@@ -41,7 +41,7 @@ export interface DriverAdapter {
 
 /** Reads the parts that every use needs, so that a missing one is named at set-up. */
 export function partsOf(client: RawClient) {
-  const config = requirePart(client._engineConfig, '_engineConfig', VERSIONS);
+  const config = client._engineConfig ?? {};
   return {
     models: requirePart(client._runtimeDataModel?.models, '_runtimeDataModel', VERSIONS),
     schemaText: requirePart(config.inlineSchema, '_engineConfig.inlineSchema', VERSIONS),

@@ -151,13 +151,14 @@ export function adapterSuite<Database>(options: AdapterSuiteOptions<Database>): 
   });
 
   test('test keys are the same each time, and need no store', async ({ open }) => {
-    const refuse = () => Promise.reject(new Error('the store was used'));
-    const table = await open('snowflake', { store: { ...memoryStore(), readLeases: refuse } });
+    const store = memoryStore();
+    store.advanceCounter = () => Promise.reject(new Error('the store was used'));
+    const table = await open('ticket', { store });
     const keys = useTestKeys(table.client);
     try {
-      const first = await insertOne(table.insert);
+      const first = await table.keys.next();
       keys.reset();
-      assert.equal(`${await table.keys.next()}`, first);
+      assert.deepEqual([`${first}`, await insertOne(table.insert)], ['1', '1']);
     } finally {
       keys.restore();
     }

@@ -1,10 +1,9 @@
-import type { ObjectLiteral, ValueTransformer } from 'typeorm';
-import { KeyflakeError, onceFor, wrapMethod } from '../kit/index.js';
+import type { ValueTransformer } from 'typeorm';
+import { KeyflakeError, onceFor } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyColumnField } from './key-column.js';
-import { setKey } from './row-values.js';
 
 const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
@@ -60,6 +59,7 @@ function transformer(field: KeyColumnField, binary: boolean): ValueTransformer {
       return binary ? field.toBytes(read(field, value)) : `${read(field, value)}`;
     },
     from(value: unknown) {
+      if (isInteger && field.facts.as === 'string' && !wrap && isPlainInteger(value)) return value;
       // The query cache keeps its rows as JSON, where bytes are a plain object.
       const cached = value as { type?: string; data: number[] } | undefined;
       const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
@@ -86,25 +86,19 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumnField): void 
       return value;
     }
   }
-  wrapMethod<ColumnMetadata, [ObjectLiteral, boolean?]>(
-    column,
-    'getEntityValue',
-    (_, [entity, transform], get) => (transform ? get(entity, true) : normalize(get(entity))),
-  );
-  wrapMethod<ColumnMetadata, [ObjectLiteral], ObjectLiteral | undefined>(
-    column,
-    'getEntityValueMap',
-    (_, args, get) => {
-      const map = get(...args);
-      const path = [...(column.embeddedMetadata?.parentPropertyNames ?? []), column.propertyName];
-      const value = path.reduce<unknown>(
-        (holder, name) => (holder as ObjectLiteral | undefined)?.[name],
-        map,
-      );
-      if (map && isKeyLike(value)) setKey(column, map, normalize(value));
-      return map;
-    },
-  );
+  // Not through wrapMethod, whose rest arguments would slow a bulk insert: these run several times a row.
+  const [getValue, getMap] = [column.getEntityValue.bind(column), column.getEntityValueMap.bind(column)];
+  const parents = column.embeddedMetadata?.parentPropertyNames ?? [];
+  column.getEntityValue = (entity, transform) =>
+    transform ? getValue(entity, true) : normalize(getValue(entity));
+  column.getEntityValueMap = (...args: Parameters<typeof getMap>) => {
+    const map = getMap(...args);
+    let holder = map;
+    for (const name of parents) holder = holder?.[name];
+    if (holder && isKeyLike(holder[column.propertyName]))
+      holder[column.propertyName] = normalize(holder[column.propertyName]);
+    return map;
+  };
 }
 
 /** Old tables may hold a sentinel such as -1, which is no id but must still load. */
@@ -113,9 +107,15 @@ function read(field: KeyColumnField, value: unknown) {
   return isSentinel ? BigInt(value as string) : field.parse(value);
 }
 
+/** TypeORM asks about one value several times running. */
+let lastPlainInteger = '1';
+
 /** Most values are already what the database takes, and parsing them would slow a bulk insert by 5%. */
 function isPlainInteger(value: unknown): boolean {
-  return typeof value === 'string' && PLAIN_INTEGER.test(value);
+  if (value === lastPlainInteger) return true;
+  if (typeof value !== 'string' || !PLAIN_INTEGER.test(value)) return false;
+  lastPlainInteger = value;
+  return true;
 }
 
 const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');

@@ -22,6 +22,17 @@ export class ConflictLookup {
     private readonly runner: QueryRunner,
   ) {}
 
+  /** Takes what the insert itself returned of `selection(table, set)`, which spares those rows a search. */
+  accept(set: UniqueSet, rows: ObjectLiteral[], returned: Record<string, unknown>[]): void {
+    const stored = new Map(
+      returned.map(Object.values).map((values) => [exactText(values.slice(-set.columns.length)), values]),
+    );
+    for (const row of rows) {
+      const text = exactText(set.columns.map((column) => this.storedValue(column, row)));
+      if (text !== undefined && stored.has(text)) this.found.set(row, stored.get(text) as unknown[]);
+    }
+  }
+
   /** Earlier sets win. */
   async search(sets: UniqueSet[], rows: ObjectLiteral[]): Promise<void> {
     for (const set of sets) {
@@ -37,8 +48,7 @@ export class ConflictLookup {
     // SQLite scans the table for a list of several columns.
     if (columns.length > 1 && this.table.dialect === 'sqlite') return rows;
     const byValues = new Map<string, ObjectLiteral[]>();
-    const parameters: unknown[] = [];
-    const tuples: string[] = [];
+    const tuples: unknown[][] = [];
     const doubtful: ObjectLiteral[] = [];
     for (const row of rows) {
       const values = columns.map((column) => this.storedValue(column, row));
@@ -47,24 +57,27 @@ export class ConflictLookup {
       if (text === undefined) doubtful.push(row);
       else if (!byValues.get(text)?.push(row)) {
         byValues.set(text, [row]);
-        tuples.push(`(${values.map((value) => this.bind(parameters, value))})`);
+        tuples.push(values);
       }
     }
     if (tuples.length === 0) return doubtful;
 
-    const selected = [...this.table.keys.map(({ column }) => column), ...columns];
-    const list = `(${columns.map((column) => this.name(column))}) IN (${tuples})`;
-    const sql = this.select(selected.map((column, at) => `${this.name(column)} AS c${at}`).join(), list, set);
+    const parameters: unknown[] = [];
+    const list = this.inList(columns, tuples, parameters);
+    const sql = this.select(selection(this.table, set), list, set);
     let isExact = true;
     for (const stored of await this.query(sql, parameters)) {
       const values = Object.values(stored);
-      const matches = byValues.get(exactText(values.slice(-columns.length)) ?? '');
+      const matches = byValues.get(exactText(values.slice(-columns.length)) as string);
       for (const row of matches ?? []) this.found.set(row, values);
       isExact &&= matches !== undefined;
     }
     // A collation or a cast may equate values that differ as text, among the rows or with a stored one.
-    const unmatched = [...byValues.values()].flat().filter((row) => !this.found.has(row));
-    return [...doubtful, ...(isExact && columns.every(comparesExactly) ? [] : unmatched)];
+    if (isExact && columns.every(comparesExactly)) return doubtful;
+    for (const [first, ...others] of byValues.values()) {
+      if (first && !this.found.has(first)) doubtful.push(first, ...others);
+    }
+    return doubtful;
   }
 
   /** One subquery for each row leaves the matching to the database. */
@@ -89,6 +102,15 @@ export class ConflictLookup {
         if (own.some((value) => value !== null)) this.found.set(row, own);
       });
     }
+  }
+
+  private inList(columns: ColumnMetadata[], tuples: unknown[][], parameters: unknown[]): string {
+    const names = columns.map((column) => this.name(column));
+    // PostgreSQL plans one array far faster than a list of parameters.
+    if (names.length === 1 && this.table.dialect === 'postgres')
+      return `${names} = ANY(${this.bind(parameters, tuples.flat())})`;
+    const tuple = (values: unknown[]) => values.map((value) => this.bind(parameters, value)).join();
+    return `(${names}) IN (${tuples.map(names.length === 1 ? tuple : (values) => `(${tuple(values)})`)})`;
   }
 
   private select(what: string, condition: string, { predicate }: UniqueSet, limit = ''): string {
@@ -119,6 +141,12 @@ export class ConflictLookup {
   }
 }
 
+/** The keys, then the columns of the set. */
+export function selection({ keys, dialect }: KeyedTable, { columns }: UniqueSet): string {
+  const selected = [...keys.map(({ column }) => column), ...columns];
+  return selected.map((column, at) => `${quote(dialect, column.databaseName)} AS c${at}`).join();
+}
+
 function comparesExactly({ type }: ColumnMetadata): boolean {
   return type === 'bigint';
 }
@@ -126,9 +154,10 @@ function comparesExactly({ type }: ColumnMetadata): boolean {
 /** Undefined for values, such as dates, that a driver may read back in another form. */
 function exactText(values: unknown[]): string | undefined {
   const texts = values.map((value) => {
-    if (value instanceof Uint8Array) return Buffer.from(value).toString('hex');
-    return ['string', 'number', 'bigint'].includes(typeof value) ? `${value}` : undefined;
+    if (typeof value === 'string' || typeof value === 'number' || typeof value === 'bigint')
+      return `${value}`;
+    return value instanceof Uint8Array ? Buffer.from(value).toString('hex') : undefined;
   });
-  if (texts.includes(undefined)) return undefined;
-  return texts.length === 1 ? `=${texts[0]}` : JSON.stringify(texts);
+  if (texts.length === 1) return texts[0];
+  return texts.includes(undefined) ? undefined : JSON.stringify(texts);
 }

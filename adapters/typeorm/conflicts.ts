@@ -1,13 +1,13 @@
-import type { ObjectLiteral } from 'typeorm';
+import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { quote, wrapMethod } from '../kit/index.js';
-import { ConflictLookup, type UniqueSet } from './conflict-lookup.js';
+import { ConflictLookup, selection, type UniqueSet } from './conflict-lookup.js';
 import { onPrimary } from './database.js';
 import { type ColumnMetadata, type InsertBuilder, runnerOf } from './internals.js';
 import { setKey } from './row-values.js';
 import type { KeyedTable } from './set-up.js';
 
 /** Keeps an upsert from overwriting a key, and from turning into an insert that hides other errors. */
-export function protectKeys(builder: InsertBuilder, { keys, dialect }: KeyedTable): void {
+function protectKeys(builder: InsertBuilder, { keys, dialect }: KeyedTable): void {
   const { expressionMap: insert } = builder;
   const { overwrite, conflict } = insert.onUpdate ?? {};
   if (!overwrite?.[0]) return;
@@ -29,20 +29,30 @@ function assignToItself(builder: InsertBuilder, column: string): void {
   );
 }
 
-/** Gives each row the keys of the stored row that has its unique values: its own, or the one that it hit. */
-export async function readKeysOfConflicts(
+/** Runs an upsert, and gives each row the keys of the stored row that has its unique values: its own, or the one that it hit. */
+export async function upsertAndReadKeys(
   builder: InsertBuilder,
   table: KeyedTable,
   rows: ObjectLiteral[],
   allNew: Set<ColumnMetadata>,
-): Promise<void> {
-  const { dataSource, keys } = table;
+  execute: () => Promise<InsertResult>,
+): Promise<InsertResult> {
+  const { dataSource, dialect, keys } = table;
+  const { expressionMap: insert } = builder;
+  protectKeys(builder, table);
   // A set with a new key in it cannot have been hit.
   const sets = uniqueSets(builder, table).filter(
     ({ columns }) => !columns.some((column) => allNew.has(column)),
   );
+  const returned =
+    dialect === 'postgres' && sets.length === 1 && !insert.returning && !insert.updateEntity
+      ? sets[0]
+      : undefined;
+  if (returned) insert.returning = selection(table, returned);
+  const result = await execute().finally(() => returned && Object.assign(insert, { returning: undefined }));
   await onPrimary(dataSource, runnerOf(builder), async (runner) => {
     const lookup = new ConflictLookup(table, runner);
+    if (returned) lookup.accept(returned, rows, result.raw.splice(0));
     await lookup.search(sets, rows);
     for (const [row, values] of lookup.found) {
       keys.forEach(({ column }, at) => {
@@ -50,6 +60,7 @@ export async function readKeysOfConflicts(
       });
     }
   });
+  return result;
 }
 
 /** The conflict target. MySQL has none, and an ignore may name none: then any unique index can hit. */

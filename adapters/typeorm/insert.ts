@@ -1,7 +1,7 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../kit/index.js';
 import { assignKeys } from './assign-keys.js';
-import { protectKeys, readKeysOfConflicts } from './conflicts.js';
+import { upsertAndReadKeys } from './conflicts.js';
 import { type ColumnMetadata, type InsertBuilder, insertClausesOf, runnerOf } from './internals.js';
 import { reloadDefaults } from './reload-defaults.js';
 import { copyOf, getKey, setKey } from './row-values.js';
@@ -24,14 +24,13 @@ export async function insertWithKeys(
     if (await assignKeys(table, field, rows, runnerOf(builder))) allNew.add(field.column);
   }
   const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
-  if (mayConflict) protectKeys(builder, table);
 
   const readsBackHere = insert.updateEntity && wouldPairWrongly(table, rows, mayConflict);
   if (readsBackHere) insert.updateEntity = false;
-  const result = await execute().finally(() => {
+  const running = mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute();
+  const result = await running.finally(() => {
     if (readsBackHere) insert.updateEntity = true;
   });
-  if (mayConflict) await readKeysOfConflicts(builder, table, rows, allNew);
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
   reportKeys(result, table, rows, mayConflict);
   return result;
@@ -74,7 +73,11 @@ function reportKeys(
 ) {
   rows.forEach((row, index) => {
     const generated = result.generatedMaps[index] ?? {};
-    for (const { column } of keys) setKey(column, generated, getKey(column, row));
+    for (const { column, facts } of keys) {
+      const key = getKey(column, row);
+      // `save` passes generated values through the transformer.
+      setKey(column, generated, facts.unwrap ? facts.unwrap(key) : key);
+    }
     result.generatedMaps[index] = generated;
     if (mayConflict || !result.identifiers[index])
       result.identifiers[index] = metadata.getEntityIdMap(row) as ObjectLiteral;

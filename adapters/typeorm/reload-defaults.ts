@@ -17,10 +17,10 @@ export async function reloadDefaults(
   const selected = [...new Set([...metadata.primaryColumns, ...columns])].map(
     (column) => `row.${column.propertyPath}`,
   );
+  const textOf = (value: unknown) =>
+    value instanceof Uint8Array ? Buffer.from(value).toString('hex') : `${value}`.toLowerCase();
   const identify = (row: ObjectLiteral) =>
-    JSON.stringify(
-      metadata.primaryColumns.map((column) => String(column.getEntityValue(row, true)).toLowerCase()),
-    );
+    JSON.stringify(metadata.primaryColumns.map((column) => textOf(column.getEntityValue(row, true))));
   const loaded = new Map<string, ObjectLiteral>();
   for (const chunk of chunks(rows, ROWS_PER_QUERY)) {
     const ids = chunk.flatMap((row) => metadata.getEntityIdMap(row) ?? []);

@@ -20,6 +20,8 @@ const GIVEN = `
   declare const secret: string;
   declare const store: import('keyflake/stores').KeyStore;
   declare const adapter: import('@prisma/adapter-pg').PrismaPg;
+  declare const dataSource: import('typeorm').DataSource;
+  declare class Order { id: string; number: string }
   declare const client: import('mongodb').MongoClient;
   declare const prisma: import('./generated/client.js').PrismaClient;
   declare const poolA: import('mysql2').Pool, poolB: import('mysql2/promise').Pool, poolC: typeof poolB;`;

@@ -188,6 +188,7 @@ describeOn(['mysql', 'mariadb'], 'TypeORM', (kind) => {
     const dataSource = await openDataSource(
       url,
       library(['ticket', { unsigned: true, type: 'int', startAbove: 2 ** 31 }]),
+      { type: kind },
     );
     const types = await sql(
       url,
