@@ -4,14 +4,16 @@ import { storedKeysReader } from './database.js';
 import { isInsideTransaction } from './internals.js';
 import type { KeyedSource } from './set-up.js';
 
+/** TypeORM skips a subscriber to this for every event on rows. */
+class NoEntity {}
+
 /** Has the keyring get ready before each transaction begins. */
 export function prepareTransactions({ dataSource, dialect, keyring }: KeyedSource): void {
   const schemaWork = onceFor(dataSource, 'typeorm-schema-work', () => countSchemaWork(dataSource));
   // SQLite's store is a file of its own, which no transaction can hold up.
   if (dialect === 'sqlite') return;
   const subscriber: EntitySubscriberInterface = {
-    // No entity is of this class, so TypeORM skips the subscriber for events on rows.
-    listenTo: () => class NoEntity {},
+    listenTo: () => NoEntity,
     beforeTransactionStart({ queryRunner: runner }) {
       // Inside a transaction it is too late, and a failed read would abort it.
       if (schemaWork.running > 0 || isInsideTransaction(runner) || runner.getReplicationMode() === 'slave')
