@@ -2,8 +2,10 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addBench } from './bench.js';
+import { addDoctor } from './doctor/command.js';
 import { addInspect } from './inspect.js';
 import { addLeases } from './leases.js';
+import { addMigrate } from './migrate/command.js';
 import { addNew } from './new.js';
 import { fail, interruption, withoutPasswords } from './output.js';
 import { addRange } from './range.js';
@@ -26,7 +28,18 @@ Examples:
   keyflake bench --html report.html`,
   );
 
-for (const add of [addNew, addInspect, addRange, addLeases, addRecover, addSchema, addBench]) add(program);
+for (const add of [
+  addNew,
+  addInspect,
+  addRange,
+  addLeases,
+  addRecover,
+  addSchema,
+  addDoctor,
+  addMigrate,
+  addBench,
+])
+  add(program);
 
 await program.parseAsync().catch((error) => {
   if (!interruption.signal.aborted) fail(error);

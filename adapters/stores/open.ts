@@ -30,6 +30,11 @@ export const drivers: {
   mongodb: () => load('mongodb', import('mongodb')),
 };
 
+/** Prisma's URLs name a PostgreSQL schema this way. */
+export function schemaInUrl(location: string): string | undefined {
+  return new URLSearchParams(location.split('?')[1]).get('schema') ?? undefined;
+}
+
 export interface OpenStore {
   store: KeyStore;
   /** Closes the store and the client under it. */
@@ -55,9 +60,7 @@ export async function openStore({ kind, location }: DatabaseUrl): Promise<OpenSt
     }
     case 'postgres': {
       const pool = new (await drivers.postgres()).Pool({ connectionString: location });
-      // Prisma's URLs name the schema this way.
-      const schema = new URLSearchParams(location.split('?')[1]).get('schema') ?? undefined;
-      return opened(postgresStore(pool, { schema }), () => pool.end());
+      return opened(postgresStore(pool, { schema: schemaInUrl(location) }), () => pool.end());
     }
     case 'mongodb': {
       const client = new (await drivers.mongodb()).MongoClient(location, { serverSelectionTimeoutMS: 5000 });

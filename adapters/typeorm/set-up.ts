@@ -4,6 +4,7 @@ import type { SqlDialect } from '../stores/index.js';
 import { mapColumn } from './column-mapping.js';
 import { dialectOf, homeOf, storeOf } from './database.js';
 import { definitionOf } from './definition.js';
+import { guardKeyColumns } from './drop-guard.js';
 import { readIntegersExactly } from './exact-sqlite.js';
 import { type ColumnMetadata, sqliteHandleOf } from './internals.js';
 import { KeyColumnField } from './key-column.js';
@@ -58,6 +59,8 @@ export function setUp(dataSource: DataSource): void {
   const source = { dataSource, dialect, keyring, origins };
   sources.set(dataSource, source);
   prepareTransactions(source);
+  // On SQLite it copies the rows to a new table.
+  if (dialect !== 'sqlite') guardKeyColumns(dataSource, () => sources.get(dataSource) as KeyedSource);
   for (const metadata of dataSource.entityMetadatas) {
     // In single-table inheritance a parent also lists the columns of its children.
     const own = metadata.columns.filter(

@@ -1,0 +1,89 @@
+import { quote } from '../../adapters/stores/dialects/index.js';
+import type { Reader } from './reader.js';
+
+export interface Column {
+  table: Table;
+  name: string;
+  type: string;
+  /** The largest value of an integer column; undefined for any other. */
+  max?: bigint;
+  /** Whether the database numbers it: auto-increment, identity, a sequence or the rowid. */
+  isAuto: boolean;
+  isGenerated: boolean;
+}
+
+export interface Table {
+  /** Undefined where a name needs none: on SQLite, and in MySQL's current database. */
+  schema?: string;
+  name: string;
+  /** Estimates, from the database's statistics. */
+  rows: number;
+  bytes?: number;
+  columns: Column[];
+  primaryKey: Column[];
+  /** PostgreSQL: the table that it is a partition or a child of. */
+  parent?: Table;
+}
+
+export interface ForeignKey {
+  name: string;
+  table: Table;
+  /** Each column, with the one that it refers to. */
+  pairs: [from: Column, to: Column][];
+}
+
+export interface Catalog {
+  reader: Reader;
+  tables: Table[];
+  foreignKeys: ForeignKey[];
+  /** Where a name without a schema is looked for, in order. */
+  searchPath: (string | undefined)[];
+}
+
+export const MAX_BIGINT = 2n ** 63n - 1n;
+
+export const labelOf = ({ schema, name }: Table) => (schema ? `${schema}.${name}` : name);
+export const columnLabel = ({ table, name }: Column) => `${labelOf(table)}.${name}`;
+export const sqlName = ({ reader }: Catalog, { schema, name }: Table) => quote(reader.dialect, schema, name);
+
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items)
+    (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item)))?.push(item);
+  return groups;
+}
+
+/** The flat rows that each database's reader gives. `table` and `parent` are ids of its choosing. */
+export interface CatalogRows {
+  tables: { id: string; schema?: string; name: string; rows: number; bytes?: number; parent?: string }[];
+  columns: (Omit<Column, 'table'> & { table: string; isPrimary: boolean })[];
+  references: { name: string; table: string; column: string; toTable: string; toColumn: string }[];
+  searchPath: Catalog['searchPath'];
+}
+
+export function linkCatalog(reader: Reader, rows: CatalogRows): Catalog {
+  const tables = new Map<string, Table>(
+    rows.tables.map(({ id, parent, ...table }) => [id, { ...table, columns: [], primaryKey: [] }]),
+  );
+  for (const { id, parent = '' } of rows.tables)
+    Object.assign(tables.get(id) as Table, { parent: tables.get(parent) });
+  for (const { table: id, isPrimary, ...facts } of rows.columns) {
+    const table = tables.get(id);
+    const column = table && { ...facts, table };
+    if (column) table.columns.push(column);
+    if (column && isPrimary) table.primaryKey.push(column);
+  }
+  // Only PostgreSQL tells column names apart by their case.
+  const fold = (name: string) => (reader.dialect === 'postgres' ? name : name.toLowerCase());
+  const find = (table: string, name: string) =>
+    tables.get(table)?.columns.find((column) => fold(column.name) === fold(name));
+  const foreignKeys = [
+    ...groupBy(rows.references, (row) => JSON.stringify([row.table, row.name])).values(),
+  ].flatMap((parts) => {
+    const pairs = parts.map((part) => [find(part.table, part.column), find(part.toTable, part.toColumn)]);
+    const table = pairs[0]?.[0]?.table;
+    if (!table || !parts[0] || pairs.flat().includes(undefined)) return [];
+    return { name: parts[0].name, table, pairs: pairs as ForeignKey['pairs'] };
+  });
+  return { reader, tables: [...tables.values()], foreignKeys, searchPath: rows.searchPath };
+}

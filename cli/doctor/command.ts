@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
+import { withCatalog } from '../catalog/read.js';
+import { dbOption, requireExistingDatabase } from '../options.js';
+import { print } from '../output.js';
+import { SEVERITIES } from './finding.js';
+import { examineMongodb } from './mongodb.js';
+import { examineSql } from './sql.js';
+
+/** Not 1, which is for a command that could not run. */
+const SERIOUS_EXIT_CODE = 2;
+
+export function addDoctor(program: Command): void {
+  program
+    .command('doctor')
+    .description("say what a database's keys need, worst first; it only reads")
+    .addOption(dbOption().makeOptionMandatory())
+    .option('--json', 'a JSON array')
+    .addHelpText(
+      'after',
+      '\nThe exit code is 2 if a finding is serious.\n\nExample:\n  keyflake doctor --db postgres://localhost/shop',
+    )
+    .hook('preAction', requireExistingDatabase)
+    .action(async (flags: { db: string; json?: boolean }) => {
+      const { kind, location } = parseDatabaseUrl(flags.db);
+      const findings = await (kind === 'mongodb'
+        ? examineMongodb(location)
+        : withCatalog({ kind, location }, examineSql));
+      findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
+      if (findings[0]?.severity === 'serious') process.exitCode = SERIOUS_EXIT_CODE;
+      if (flags.json) return print(JSON.stringify(findings));
+      const lines = findings.map(
+        ({ severity, subject, problem, cure }) =>
+          `${severity.toUpperCase()} ${subject}\n  ${problem}\n  Cure: ${cure}`,
+      );
+      return print(lines.join('\n\n') || 'Nothing to mend.');
+    });
+}

@@ -1,0 +1,18 @@
+export const SEVERITIES = ['serious', 'warning', 'note'] as const;
+
+export interface Finding {
+  severity: (typeof SEVERITIES)[number];
+  /** Stable across releases. */
+  check: string;
+  subject: string;
+  problem: string;
+  cure: string;
+}
+
+/** A word of a command that the user may paste into a shell. */
+export function shellWord(text: string): string {
+  return /^[\w.]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+export const percent = (part: bigint | number, whole: bigint | number) =>
+  Math.floor((Number(part) / Number(whole)) * 100);

@@ -1,0 +1,146 @@
+import { quote } from '../../adapters/stores/dialects/index.js';
+import { type Catalog, type Column, columnLabel, labelOf, MAX_BIGINT, sqlName } from '../catalog/catalog.js';
+import { SEQUENCE_OF_COLUMN } from '../catalog/postgres.js';
+import { type Finding, percent, shellWord } from './finding.js';
+import { isSnowflake } from './store-checks.js';
+
+/** Past this, a table's index has outgrown the cache of a small server. */
+const LARGE_ROWS = 1_000_000;
+const SAMPLE = 20;
+const UUID = /^[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}$/i;
+
+const migrateCommand = ({ table }: Column, to: string) =>
+  `keyflake migrate --db <url> --table ${shellWord(labelOf(table))} --to ${to}`;
+
+/** The last entry of the column's index. */
+export async function largestIn(catalog: Catalog, column: Column): Promise<bigint | undefined> {
+  const sql = `SELECT MAX(${quote(catalog.reader.dialect, column.name)}) AS n FROM ${sqlName(catalog, column.table)}`;
+  const { n } = (await catalog.reader.all<'n'>(sql))[0] ?? {};
+  return n !== undefined && /^\d+$/.test(n) ? BigInt(n) : undefined;
+}
+
+/** How far the database's own numbering has got, and where it ends. */
+async function numberingOf(catalog: Catalog, key: Column): Promise<{ last?: string; end?: string }> {
+  const { reader } = catalog;
+  if (!key.isAuto || reader.dialect === 'sqlite') return {};
+  const [row] = await (reader.dialect === 'postgres'
+    ? reader.all<'last' | 'end'>(
+        `SELECT CASE WHEN has_sequence_privilege(seq, 'SELECT, USAGE') THEN pg_sequence_last_value(seq) END AS last, seqmax AS end
+         FROM (${SEQUENCE_OF_COLUMN}) AS s JOIN pg_sequence ON seqrelid = seq`,
+        [sqlName(catalog, key.table), key.name],
+      )
+    : reader.all<'last'>(
+        'SELECT AUTO_INCREMENT - 1 AS last FROM information_schema.TABLES WHERE TABLE_SCHEMA = COALESCE(?, DATABASE()) AND TABLE_NAME = ? AND AUTO_INCREMENT > 0',
+        [key.table.schema ?? null, key.table.name],
+      ));
+  return row ?? {};
+}
+
+/** `counter` is the value of the key's ticket counter, if it has one. */
+export async function checkIntegerKey(
+  catalog: Catalog,
+  key: Column,
+  largest = 0n,
+  counter?: bigint,
+): Promise<Finding[]> {
+  const { last = 0, end } = await numberingOf(catalog, key);
+  const used = [largest, BigInt(last), counter ?? 0n].reduce((a, b) => (a > b ? a : b));
+  const limit = end && BigInt(end) < (key.max ?? 0n) ? BigInt(end) : (key.max ?? MAX_BIGINT);
+  const subject = columnLabel(key);
+  const findings = narrowReferences(catalog, key, used);
+  if (key.isAuto && isSnowflake(largest)) {
+    // A sequence takes no notice of the keys that it is given.
+    const isHarmless = catalog.reader.dialect === 'postgres';
+    const problem = `It holds snowflakes and still numbers itself, so an insert with no key gets ${isHarmless ? 'a small one that sorts first' : 'one that a snowflake may repeat'}.`;
+    return [
+      ...findings,
+      {
+        severity: isHarmless ? 'warning' : 'serious',
+        check: 'auto-increment-on-snowflakes',
+        subject,
+        problem,
+        cure: migrateCommand(key, 'snowflake'),
+      },
+    ];
+  }
+  // A key that nothing numbers, such as a year or a code, is not running out.
+  const share = key.isAuto || counter !== undefined ? percent(used, limit) : 0;
+  if (share < 50) return findings;
+  const problem = `It has used ${share}% of its range: ${used} of ${limit}.`;
+  return [
+    ...findings,
+    {
+      severity: share >= 80 ? 'serious' : 'warning',
+      check: 'key-near-limit',
+      subject,
+      problem,
+      cure: migrateCommand(key, 'ticket'),
+    },
+  ];
+}
+
+function narrowReferences({ foreignKeys }: Catalog, key: Column, used: bigint): Finding[] {
+  const narrower = foreignKeys.flatMap(({ pairs }) =>
+    pairs.filter(([from, to]) => to === key && from.max && from.max < (key.max ?? 0n)),
+  );
+  return narrower.map(([from]) => ({
+    severity: percent(used, from.max as bigint) >= 80 ? 'serious' : 'warning',
+    check: 'narrow-foreign-key',
+    subject: columnLabel(from),
+    problem: `It is ${from.type} and refers to ${columnLabel(key)}, which is ${key.type} and has reached ${used}.`,
+    cure: `Make it ${key.type}.`,
+  }));
+}
+
+/** Judges a key that is not an integer by a few of its values. */
+export async function checkOtherKey(catalog: Catalog, key: Column): Promise<Finding[]> {
+  const { dialect } = catalog.reader;
+  const isBinary = /binary|blob|bytea/.test(key.type);
+  const isText = /char|text/.test(key.type);
+  if (!isBinary && !isText && key.type !== 'uuid') return [];
+  const name = quote(dialect, key.name);
+  const value = !isBinary ? name : dialect === 'postgres' ? `encode(${name}, 'hex')` : `HEX(${name})`;
+  const read = async (order: string) =>
+    (
+      await catalog.reader.all<'v'>(
+        `SELECT ${value} AS v FROM ${sqlName(catalog, key.table)} ORDER BY ${name} ${order} LIMIT ${SAMPLE}`,
+      )
+    ).map(({ v }) => v ?? '');
+  const sample = [...(await read('ASC')), ...(await read('DESC'))];
+  const all = (pattern: RegExp) => sample.length > 0 && sample.every((each) => pattern.test(each));
+  const subject = columnLabel(key);
+  const isLarge = key.table.rows >= LARGE_ROWS;
+  const findings: Finding[] = [];
+  if (isLarge && all(UUID) && sample.every((each) => each.replaceAll('-', '')[12] === '4')) {
+    const problem = `About ${key.table.rows.toLocaleString('en-US')} rows are keyed by random UUIDs, so each insert needs another page of the index.`;
+    findings.push({
+      severity: 'warning',
+      check: 'random-keys',
+      subject,
+      problem,
+      cure: 'Give new rows "uuidv7" keys; the column and the old keys stay.',
+    });
+  }
+  if (isText && all(UUID)) {
+    const cure = `Store them as ${{ postgres: 'uuid', mysql: 'binary(16)', sqlite: 'a blob' }[dialect]}.`;
+    findings.push({
+      severity: isLarge ? 'warning' : 'note',
+      check: 'uuid-as-text',
+      subject,
+      problem: 'UUIDs as text take over twice the room, in every index that holds them.',
+      cure,
+    });
+  }
+  if (isText && all(/^[1-9]\d{16,18}$/) && sample.some((each) => each.length < 19)) {
+    const isMixed = new Set(sample.map((each) => each.length)).size > 1;
+    const problem = `Its keys look like snowflakes in unpadded text, which ${isMixed ? 'sort' : 'will sort'} wrongly once they gain a digit.`;
+    findings.push({
+      severity: isMixed ? 'serious' : 'warning',
+      check: 'unpadded-snowflakes',
+      subject,
+      problem,
+      cure: 'Make it a bigint, or pad it to 19 digits and choose as: "padded".',
+    });
+  }
+  return findings;
+}

@@ -1,0 +1,62 @@
+import { typeOf } from '../../adapters/mongodb/mongo-field.js';
+import { drivers } from '../../adapters/stores/open.js';
+import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
+import type { Finding } from './finding.js';
+import { checkClock, checkCounter, checkWorkerIds, type HeldLease } from './store-checks.js';
+
+export async function examineMongodb(url: string): Promise<Finding[]> {
+  const client = new (await drivers.mongodb()).MongoClient(url, {
+    serverSelectionTimeoutMS: 5000,
+    promoteLongs: false,
+  });
+  try {
+    const db = client.db();
+    const now = async () => Number((await db.command({ hello: 1 })).localTime);
+    const held = await db
+      .collection(LEASES)
+      .find<HeldLease>({ owner: { $ne: '' }, reservedUntil: { $gt: await now() } })
+      .toArray();
+    const counters = new Map(
+      (await db.collection(COUNTERS).find().toArray()).map(({ _id, lastTicket }) => [
+        `${_id}`,
+        integerOf(lastTicket),
+      ]),
+    );
+    const findings = [...checkWorkerIds(held), ...(await checkClock(now))];
+    for (const { name } of await db.listCollections({ type: 'collection' }, { nameOnly: true }).toArray()) {
+      if (name.startsWith('system.') || name === LEASES || name === COUNTERS) continue;
+      // The index sorts by type first, so its two ends differ if any two ids do.
+      const edge = async (filter: object, _id: 1 | -1): Promise<unknown> =>
+        (await db.collection(name).findOne(filter, { projection: { _id: 1 }, sort: { _id } }))?._id;
+      const [first, last] = (await Promise.all([edge({}, 1), edge({}, -1)])).map(
+        (id) => typeOf(id) ?? typeof id,
+      );
+      if (first !== last) {
+        const problem = `Its _ids are of several types, from ${first} to ${last}. A range or a cursor on _id sees only one type.`;
+        findings.push({
+          severity: 'warning',
+          check: 'mixed-id-types',
+          subject: name,
+          problem,
+          cure: 'Page by a date field, or copy the old documents to ids of one type.',
+        });
+      }
+      const counter = counters.get(`${name}._id`);
+      if (counter !== undefined)
+        findings.push(
+          ...checkCounter(`${name}._id`, counter, integerOf(await edge({ _id: { $gte: 0 } }, -1))),
+        );
+    }
+    return findings;
+  } finally {
+    await client.close();
+  }
+}
+
+function integerOf(value: unknown): bigint | undefined {
+  return typeof value === 'number'
+    ? BigInt(Math.ceil(value))
+    : /^\d+$/.test(`${value}`)
+      ? BigInt(`${value}`)
+      : undefined;
+}
