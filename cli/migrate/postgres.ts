@@ -30,6 +30,7 @@ export async function postgresScript(plan: Plan): Promise<Script> {
     `LOCK TABLE ${locked.join(', ')} IN ACCESS EXCLUSIVE MODE`,
     ...dependents.drop,
     ...alters,
+    ...(await keepPartitionIndexNames(plan)),
     ...(plan.to === 'ticket' ? storeSchema('postgres', { schema: catalog.reader.place }) : []),
     ...numberings.flatMap((each) => [
       ...(plan.to === 'ticket' ? startCounter(plan, each) : []),
@@ -47,6 +48,34 @@ export async function postgresScript(plan: Plan): Promise<Script> {
     ...codeNotes(plan, code),
   ];
   return { notes, statements, isTransactional: true };
+}
+
+/** PostgreSQL makes a partition's indexes again under names of its own choosing. */
+async function keepPartitionIndexNames({ catalog, widened }: Plan): Promise<string[]> {
+  const tables = [...new Set(widened.map(({ table }) => sqlName(catalog, table)))];
+  const indexes = await catalog.reader.all<'root' | 'table' | 'name'>(
+    `SELECT root.indexrelid::regclass::text AS root, part.indrelid::regclass::text AS table, relname AS name
+     FROM pg_index root CROSS JOIN pg_partition_tree(root.indexrelid) AS tree JOIN pg_index part ON part.indexrelid = tree.relid JOIN pg_class c ON c.oid = tree.relid
+     WHERE root.indrelid = ANY ($1::text[]::regclass[]) AND tree.level > 0 ORDER BY 1, 2`,
+    [tables],
+  );
+  if (indexes.length === 0) return [];
+  const values = indexes
+    .map((index) => `(${[index.root, index.table, index.name].map(literal).join(', ')})`)
+    .join(',\n    ');
+  // By way of passing names, since a new name may be one that another index is to get back.
+  const body = `DECLARE item record; BEGIN FOR pass IN 1..2 LOOP FOR item IN
+  SELECT indexrelid::regclass AS current, CASE pass WHEN 1 THEN 'keyflake_' || indexrelid ELSE name END AS name FROM (VALUES
+    ${values}
+  ) AS old (root, part, name), pg_partition_tree(root::regclass) JOIN pg_index ON indexrelid = relid WHERE indrelid = part::regclass
+  LOOP EXECUTE format('ALTER INDEX %s RENAME TO %I', item.current, item.name); END LOOP; END LOOP; END`;
+  return [doBlock(body)];
+}
+
+function doBlock(body: string): string {
+  let tag = '$keyflake$';
+  while (body.includes(tag)) tag = tag.replace(/\$$/, '_$');
+  return `DO ${tag} ${body} ${tag}`;
 }
 
 async function numberingOf({ catalog }: Plan, key: Column): Promise<Numbering> {
@@ -100,7 +129,9 @@ function shareKeys(plan: Plan, { key, table, sequence, isIdentity, isShared }: N
   const ceiling = `(SELECT last_ticket FROM ${countersOf(plan)} WHERE name = ${literal(counterOf(key))})`;
   return [
     ...allowGiven,
-    `DO ${literal(`BEGIN EXECUTE ${literal(`ALTER SEQUENCE ${sequence} AS bigint NO CYCLE MAXVALUE `)} || ${ceiling}; END`)}`,
+    doBlock(
+      `BEGIN EXECUTE ${literal(`ALTER SEQUENCE ${sequence} AS bigint NO CYCLE MAXVALUE `)} || ${ceiling}; END`,
+    ),
   ];
 }
 

@@ -156,7 +156,7 @@ describeOn(['postgres'], 'keyflake migrate', (kind) => {
       url,
       `CREATE ROLE ${role}; CREATE SCHEMA "B b"; CREATE TABLE a (id INT GENERATED ALWAYS AS IDENTITY PRIMARY KEY); INSERT INTO a DEFAULT VALUES;
        CREATE TABLE "B b".log (a INT, day INT) PARTITION BY LIST (day); CREATE TABLE "B b".log1 PARTITION OF "B b".log FOR VALUES IN (1);
-       ALTER TABLE "B b".log1 ADD FOREIGN KEY (a) REFERENCES a;
+       ALTER TABLE "B b".log1 ADD FOREIGN KEY (a) REFERENCES a; CREATE INDEX "it's mine" ON "B b".log1 (a); CREATE INDEX whole ON "B b".log (a);
        CREATE VIEW v WITH (security_barrier) AS SELECT a FROM "B b".log1; CREATE MATERIALIZED VIEW m AS SELECT id FROM a LEFT JOIN v ON v.a = id;
        CREATE UNIQUE INDEX on_m ON m (id); COMMENT ON VIEW v IS 'it''s'; COMMENT ON COLUMN v.a IS 'column'; ALTER VIEW v ALTER a SET DEFAULT 4;
        GRANT SELECT, UPDATE (a) ON v TO ${role}; ALTER MATERIALIZED VIEW m OWNER TO ${role}; GRANT SELECT ON a, v TO ${role};
@@ -170,6 +170,7 @@ describeOn(['postgres'], 'keyflake migrate', (kind) => {
           "SELECT relname, relowner, ARRAY(SELECT unnest(relacl)::text EXCEPT SELECT unnest(acldefault('r', relowner))::text) AS acl, reloptions, obj_description(oid), col_description(oid, 1) FROM pg_class WHERE relname IN ('v', 'm', 'on_m') ORDER BY 1",
           "SELECT attacl::text, atthasdef FROM pg_attribute WHERE attrelid = 'v'::regclass AND attnum > 0",
           'TABLE pg_policies',
+          "SELECT indexdef FROM pg_indexes WHERE schemaname = 'B b' ORDER BY 1",
           "SELECT definition FROM pg_rules WHERE rulename = 'r'",
           "SELECT pg_get_triggerdef(oid), tgenabled FROM pg_trigger WHERE tgname = 't'",
           'SELECT id::text FROM m',
