@@ -15,8 +15,6 @@ export interface Property {
   key?: KeyField;
   /** For a foreign key whose type differs from its key's: a key as this property holds it. */
   holder?: KeyField;
-  /** It holds the key as text, whatever the key's own type. */
-  isText?: boolean;
   /** A reference whose target depends on the row. */
   isUnresolved?: boolean;
   entity?: KeyedEntity;

@@ -1,9 +1,12 @@
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyedEntity } from './entity.js';
+import { fromPublic } from './from-public.js';
 import type { KeyField } from './key-field.js';
 import type { Keyring, KeysStatus } from './keyring.js';
 import type { ReadStoredKeys } from './largest-key.js';
+import type { KeyMapping } from './map-keys.js';
+import { toPublic } from './to-public.js';
 
 export interface NextOptions<Field = string> {
   /** Default: the primary key, or the only field that has keys. */
@@ -43,13 +46,19 @@ export interface HandleSource<Name> {
   entityOf(name: Name): KeyedEntity;
   /** Reads outside any transaction. */
   readStored: ReadStoredKeys;
+  mapOperator?: KeyMapping['mapOperator'];
   /** Waits until the client can be used. */
   open?(): Promise<unknown>;
 }
 
 /** What an adapter's `keysOf` returns, before the adapter gives it the types of its own rows. */
 export function keysHandle<Name>(source: HandleSource<Name>) {
+  const settings = () => source.keyrings().find(({ options }) => options.publicIds)?.options.publicIds;
   return {
+    toPublic: (name: Name, value: unknown) => toPublic(source.entityOf(name), value, settings()),
+    fromPublic: (name: Name, input: unknown) =>
+      fromPublic(source.entityOf(name), input, settings(), source.mapOperator),
+
     async ready(): Promise<void> {
       await source.open?.();
       for (const keyring of source.keyrings()) await keyring.ready(source.readStored);

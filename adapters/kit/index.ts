@@ -28,4 +28,6 @@ export type { Key } from './key-types.js';
 export { Keyring, type KeyringSource, type KeysStatus } from './keyring.js';
 export { largestKeySql, type ReadStoredKeys, type StoredKeys } from './largest-key.js';
 export { mapKeys } from './map-keys.js';
+export type { PublicIdSettings } from './public-codec.js';
+export type { Public } from './to-public.js';
 export { onceFor, requirePart, wrapMethod } from './wrap-method.js';

@@ -1,12 +1,15 @@
 import { belongIn, checkOptions } from '../../src/input/known-options.js';
 import { checkLeaseOptions, type LeaseOptions, VITAL_LEASE_OPTIONS } from '../../src/lease/settings.js';
 import { checkStore, type KeyStore } from '../../src/store/key-store.js';
+import { checkPublicIdSettings, type PublicIdSettings } from './public-codec.js';
 
 /** The options that every adapter takes. */
 export interface KeyOptions {
   /** Where leases and counters live. Default: the adapter's own database. */
   store?: KeyStore;
   lease?: Omit<LeaseOptions, 'store'>;
+  /** For `toPublic` and `fromPublic`. */
+  publicIds?: PublicIdSettings;
 }
 
 /** `own` lists the adapter's other options, and `mistakes` those that belong inside one of them. */
@@ -19,7 +22,7 @@ export function checkKeyOptions<T extends KeyOptions>(
   const checked = checkOptions(options, {
     of,
     vital: ['lease', 'store'],
-    others: own,
+    others: [...own, 'publicIds'],
     mistakes: {
       ...belongIn('lease', VITAL_LEASE_OPTIONS),
       workerId: 'lease.workerIds',
@@ -27,6 +30,7 @@ export function checkKeyOptions<T extends KeyOptions>(
       ...mistakes,
     },
   });
+  if (checked.publicIds) checkPublicIdSettings(checked.publicIds);
   if (checked.store) checkStore(checked.store);
   // A store in there was meant for the adapter, which would use another.
   if (checked.lease && 'store' in checked.lease && checked.lease.store !== checked.store)

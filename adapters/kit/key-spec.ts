@@ -35,6 +35,8 @@ export interface TicketChoice {
 
 export interface CommonChoice {
   as?: KeyForm;
+  /** The name that its public ids are made under. Default: the entity's. `false` shows the key as it is. */
+  publicName?: string | false;
 }
 
 /** What `createSnowflake`, `leaseSnowflake`, `createTickets` and `flickrTickets` return. */
@@ -64,7 +66,7 @@ export type KeySpec = CommonChoice &
   );
 
 export const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump'] as const;
-export const COMMON_OPTIONS = ['as'] as const;
+export const COMMON_OPTIONS = ['as', 'publicName'] as const;
 
 /** `where` names the choice in errors. */
 export function keySpec(choice: KeyChoice, where: string): KeySpec {

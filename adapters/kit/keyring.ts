@@ -10,6 +10,7 @@ import type { KeyOptions } from './key-options.js';
 import { type KeySpec, LOCAL_GENERATORS, needsStore } from './key-spec.js';
 import type { Key } from './key-types.js';
 import type { ReadStoredKeys } from './largest-key.js';
+import { ownSettings } from './public-codec.js';
 import { type StandIn, standIns } from './stand-ins.js';
 
 /** What only the adapter knows of its client. */
@@ -57,7 +58,10 @@ export class Keyring {
     private readonly source: KeyringSource,
     readonly options: KeyOptions,
   ) {
-    for (const field of fields) checkField(field, options, source.home);
+    for (const field of fields) {
+      checkField(field, options, source.home);
+      ownSettings(field).settings = options.publicIds;
+    }
     const owned = generatorsByOwner().get(source.owner) ?? new Map<string, StoreGenerators>();
     const key = fingerprint(options.store ? factsOf(options.store).place : [source.database], options.lease);
     this.generators = owned.get(key) ?? new StoreGenerators(source.openStore, options, source.staysLeased);

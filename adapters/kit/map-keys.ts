@@ -5,6 +5,8 @@ import type { KeyField } from './key-field.js';
 export interface KeyMapping {
   /** `where` is `Entity.property`. */
   convert(value: unknown, property: Property & { key: KeyField }, where: string): unknown;
+  /** Refuses a reference whose key cannot be known. */
+  isStrict?: boolean;
   /** For a library's own operator objects. Undefined if the value is not one. */
   mapOperator?(value: object, map: (operand: unknown) => unknown): unknown;
 }
@@ -20,6 +22,13 @@ export function tooDeep(entity: string): KeyflakeError {
   return new KeyflakeError(
     'INVALID_OPTION',
     `The value given for ${entity} is nested more than ${MAX_DEPTH} levels deep, or contains itself. Pass a flatter one.`,
+  );
+}
+
+export function unresolved(where: string): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    `${where} refers to a model that is not defined, or that depends on the row. Leave it out, and convert it with that model's own handle.`,
   );
 }
 
@@ -41,6 +50,8 @@ export function mapKeys(entity: KeyedEntity, input: unknown, mapping: KeyMapping
 
   function inProperty(property: Property, value: unknown, where: string, depth: number): unknown {
     const { key, entity: related } = property;
+    if (mapping.isStrict && property.isUnresolved && value !== null && value !== undefined)
+      throw unresolved(where);
     if (!key) return related ? inEntity(related, value, depth) : value;
     if (depth > MAX_DEPTH) throw tooDeep(entity.name);
     if (value === null || value === undefined || typeof value === 'boolean') return value;

@@ -17,7 +17,7 @@ function describe(name: string, shape: SchemaShape, model: AnyModel): KeyedEntit
     const owner = family.find(({ paths, children }) => paths.has(given) || children.has(given));
     const anyKey = shape.paths.has('$*') && !given.startsWith('$');
     if (!owner && !anyKey)
-      return given === 'id' ? { key: keys.get('_id'), isText: true } : virtualOf(shape.schema, given, model);
+      return given === 'id' ? { key: keys.get('_id') } : virtualOf(shape.schema, given, model);
     const [{ paths, children }, own] = owner ? [owner, given] : [shape, '$*'];
     const child = children.get(own);
     if (child) return { entity: describe(`${name}.${own}`, child, model) };

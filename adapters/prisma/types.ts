@@ -1,4 +1,4 @@
-import type { KeyChoice, KeyOptions, KeysHandle, NextOptions, NextResult } from '../kit/index.js';
+import type { KeyChoice, KeyOptions, KeysHandle, NextOptions, NextResult, Public } from '../kit/index.js';
 import type { DriverAdapter } from './internals.js';
 
 type PayloadOf<Delegate> = Delegate extends {
@@ -37,4 +37,8 @@ export interface PrismaKeys<Client = unknown> extends KeysHandle {
     Name extends ModelName<Client>,
     const Options extends NextOptions<keyof FieldsOf<Client, Name>> = object,
   >(model: Name, options?: Options): Promise<NextResult<FieldsOf<Client, Name>, Options>>;
+  /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
+  toPublic<Value>(model: ModelName<Client>, value: Value): Public<Value>;
+  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
+  fromPublic<Result = unknown>(model: ModelName<Client>, input: unknown): Result;
 }

@@ -33,7 +33,7 @@ const RARE_COLUMN_OPTIONS = [
   'zerofill',
 ];
 const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump'];
-const COMMON_OPTIONS = ['as'];
+const COMMON_OPTIONS = ['as', 'publicName'];
 
 export interface KeyColumnOptions
   extends Pick<ColumnOptions, (typeof COLUMN_OPTIONS)[number]>,

@@ -1,5 +1,7 @@
 // Every private part of TypeORM that the adapter uses.
+
 import type { DataSource, EntityMetadata, InsertQueryBuilder, ObjectLiteral, QueryRunner } from 'typeorm';
+import { FindOperator } from 'typeorm';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
@@ -33,11 +35,6 @@ export interface SubjectExecutorParts {
 
 export interface ResultTransformerParts {
   extractEntityPrimaryIds(...args: unknown[]): object;
-}
-
-export interface FindOperatorParts {
-  _type: string;
-  _value: unknown;
 }
 
 export interface SqliteHandle extends SqliteDatabase {
@@ -96,4 +93,12 @@ export function isInsideTransaction(runner: QueryRunner): boolean {
   return (
     requirePart((runner as { transactionDepth?: number }).transactionDepth, 'transactionDepth', VERSIONS) > 0
   );
+}
+
+/** A copy of a find operator, such as `In([…])`, with other operands. */
+export function mapOperator(value: object, map: (operand: unknown) => unknown): unknown {
+  // Not by its fields, which a request's body could imitate.
+  if (!(value instanceof FindOperator)) return undefined;
+  const { _value: operand } = value as unknown as { _value: unknown };
+  return Object.assign(Object.create(Object.getPrototypeOf(value)), value, { _value: map(operand) });
 }

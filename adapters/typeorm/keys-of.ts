@@ -9,8 +9,10 @@ import {
   type NextResult,
   onceFor,
   type Property,
+  type Public,
 } from '../kit/index.js';
 import { storedKeysReader } from './database.js';
+import { mapOperator } from './internals.js';
 import { sources, tables } from './set-up.js';
 
 export interface TypeormKeys extends KeysHandle {
@@ -19,6 +21,10 @@ export interface TypeormKeys extends KeysHandle {
     Entity extends ObjectLiteral,
     const Options extends NextOptions<(keyof Entity & string) | `${string}.${string}`> = object,
   >(entity: EntityTarget<Entity>, options?: Options): Promise<NextResult<Entity, Options>>;
+  /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
+  toPublic<Value>(entity: EntityTarget<ObjectLiteral>, value: Value): Public<Value>;
+  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
+  fromPublic<Result = unknown>(entity: EntityTarget<ObjectLiteral>, input: unknown): Result;
 }
 
 /** The keys of a data source. It may be called before `initialize()`, and used after. */
@@ -32,6 +38,7 @@ export function keysOf(dataSource: DataSource): TypeormKeys {
   return keysHandle<EntityTarget<ObjectLiteral>>({
     keyrings: () => [sources.get(dataSource)?.keyring ?? []].flat(),
     readStored: storedKeysReader(dataSource),
+    mapOperator,
     open: async () => checkInitialized(),
     entityOf(target) {
       checkInitialized();

@@ -41,4 +41,22 @@ export async function* publicIdLines(): AsyncGenerator<Line> {
       (text, at) => keep(sqids.decode(text), at),
     ),
   );
+
+  const inLists = <T>(items: T[]) =>
+    Array.from({ length: COUNT / 100 }, (_, at) => items.slice(at * 100, (at + 1) * 100));
+  yield compare(
+    line('encode in lists of 100', 10),
+    size,
+    each(inLists(keys), (list) => ours.encodeAll(list).forEach(useString)),
+    each(halves, (key, at) => useString(sqids.encode(key), at)),
+  );
+  yield compare(
+    line('decode in lists of 100', 10),
+    size,
+    each(inLists(ours.encodeAll(keys)), (list) => ours.tryDecodeAll(list).forEach(keep)),
+    each(
+      halves.map((key) => sqids.encode(key)),
+      (text, at) => keep(sqids.decode(text), at),
+    ),
+  );
 }

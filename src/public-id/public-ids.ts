@@ -23,22 +23,27 @@ export interface PublicIdOptions<K extends Kind = Kind> {
   prefix?: string;
 }
 
+type KeyInput<K> = K extends IntegerKind ? IntegerId : string | { toHexString(): string };
+type KeyOutput<K> = K extends IntegerKind ? bigint : string;
+
 export interface PublicIds<K extends Kind = Kind> {
-  encode(key: K extends IntegerKind ? IntegerId : string | { toHexString(): string }): string;
+  encode(key: KeyInput<K>): string;
   /** Throws INVALID_PUBLIC_ID for anything that `encode` did not return. */
-  decode(publicId: string): K extends IntegerKind ? bigint : string;
+  decode(publicId: string): KeyOutput<K>;
   /** Like `decode`, but gives undefined, for a 404. */
-  tryDecode(publicId: unknown): (K extends IntegerKind ? bigint : string) | undefined;
+  tryDecode(publicId: unknown): KeyOutput<K> | undefined;
+  /** For lists. Snowflakes and tickets take one call into the cipher. */
+  encodeAll(keys: readonly KeyInput<K>[]): string[];
+  tryDecodeAll(publicIds: readonly unknown[]): (KeyOutput<K> | undefined)[];
 }
 
 interface KeyBytes {
   family: string;
   length: number;
-  write(key: unknown): Buffer;
-  read(bytes: Buffer): bigint | string;
+  write(key: unknown, bytes: Buffer, at: number): unknown;
+  read(bytes: Buffer, at: number): bigint | string;
 }
 
-const scratch = Buffer.alloc(8);
 const textOf = (key: unknown) =>
   ((key as { toHexString?(): string } | undefined)?.toHexString?.() ?? key) as string;
 
@@ -46,22 +51,24 @@ const textOf = (key: unknown) =>
 const INTEGER: KeyBytes = {
   family: 'int64',
   length: 8,
-  write(key) {
-    scratch.writeBigUInt64BE(parseIntegerId(key));
-    return scratch;
-  },
-  read: (bytes) => bytes.readBigUInt64BE(),
+  write: (key, bytes, at) => bytes.writeBigUInt64BE(parseIntegerId(key), at),
+  read: (bytes, at) => bytes.readBigUInt64BE(at),
 };
 
 const KEY_BYTES: Record<Kind, KeyBytes> = {
   snowflake: INTEGER,
   ticket: INTEGER,
-  uuid: { family: 'uuid', length: 16, write: (key) => uuidToBytes(textOf(key)), read: uuidFromBytes },
+  uuid: {
+    family: 'uuid',
+    length: 16,
+    write: (key, bytes, at) => uuidToBytes(textOf(key)).copy(bytes, at),
+    read: (bytes, at) => uuidFromBytes(bytes.subarray(at, at + 16)),
+  },
   objectid: {
     family: 'objectid',
     length: 12,
-    write: (key) => Buffer.from(parseObjectId(textOf(key)), 'hex'),
-    read: (bytes) => bytes.toString('hex'),
+    write: (key, bytes, at) => bytes.write(parseObjectId(textOf(key)), at, 'hex'),
+    read: (bytes, at) => bytes.toString('hex', at, at + 12),
   },
 };
 
@@ -80,20 +87,38 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   const wrapFor = (secret: Secret) => keyWrap(deriveKey(secret, family, entity), length);
   const current = wrapFor(options.secret);
   const wraps = [current, ...previousSecrets.map(wrapFor)];
-  const wrapped = Buffer.alloc(wrappedLength(length));
+  const size = wrappedLength(length);
   // 16 bytes leave four spare bits in the last character; only zeros there are accepted.
-  const body = wrapped.length === 16 ? '[\\w-]{21}[AQgw]' : '[\\w-]{32}';
+  const body = size === 16 ? '[\\w-]{21}[AQgw]' : '[\\w-]{32}';
   const spelling = new RegExp(`^${prefix}${body}$`);
 
-  function tryDecode(publicId: unknown) {
-    if (typeof publicId !== 'string' || !spelling.test(publicId)) return undefined;
-    wrapped.write(publicId.slice(prefix.length), 'base64url');
-    for (const wrap of wraps) {
-      const plain = wrap.unwrap(wrapped);
-      if (plain) return read(plain);
-    }
-    return undefined;
+  function encodeAll(keys: readonly unknown[]): string[] {
+    const plain = Buffer.allocUnsafe(checkList(keys).length * length);
+    for (let index = 0; index < keys.length; index++) write(keys[index], plain, index * length);
+    const wrapped = current.wrap(plain);
+    return keys.map((_, index) => prefix + wrapped.toString('base64url', index * size, (index + 1) * size));
   }
+
+  function tryDecodeAll(publicIds: readonly unknown[]) {
+    const wrapped = Buffer.allocUnsafe(checkList(publicIds).length * size).fill(0);
+    const isWellSpelt = publicIds.map(
+      (text, index) =>
+        typeof text === 'string' &&
+        spelling.test(text) &&
+        wrapped.write(text.slice(prefix.length), index * size, 'base64url') > 0,
+    );
+    const keys: (bigint | string | undefined)[] = publicIds.map(() => undefined);
+    for (const wrap of wraps) {
+      if (keys.every((key, index) => key !== undefined || !isWellSpelt[index])) break;
+      const { plain, offsets } = wrap.unwrap(wrapped);
+      offsets.forEach((at, index) => {
+        if (at >= 0 && isWellSpelt[index]) keys[index] ??= read(plain, at);
+      });
+    }
+    return keys;
+  }
+
+  const tryDecode = (publicId: unknown) => tryDecodeAll([publicId])[0];
 
   function decode(publicId: string) {
     const key = tryDecode(publicId);
@@ -105,8 +130,13 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
     );
   }
 
-  const encode = (key: unknown) => prefix + current.wrap(write(key)).toString('base64url');
-  return { encode, decode, tryDecode } as PublicIds<K>;
+  const encode = (key: unknown) => encodeAll([key])[0];
+  return { encode, decode, tryDecode, encodeAll, tryDecodeAll } as PublicIds<K>;
+}
+
+function checkList(list: readonly unknown[]): readonly unknown[] {
+  if (Array.isArray(list)) return list;
+  throw invalidOption('The list', list, 'an array');
 }
 
 function checkPrefix(prefix: string | undefined): string {

@@ -24,7 +24,14 @@ test.each([
   ['466f7250617369', 'afbeb0f07dfbf5419200f2ccb50bb24f'],
 ])('the wrap gives the answer of RFC 5649, section 6, for %s', (plain, wrapped) => {
   const wrap = keyWrap(hex('5840df6e29b02af1ab493b705bf16ea1ae8338f4dcc176a8'), plain.length / 2);
-  expect([wrap.wrap(hex(plain)), wrap.unwrap(hex(wrapped))]).toEqual([hex(wrapped), hex(plain)]);
+  const {
+    plain: bytes,
+    offsets: [at],
+  } = wrap.unwrap(hex(wrapped));
+  expect([wrap.wrap(hex(plain)), bytes.subarray(at, at + plain.length / 2)]).toEqual([
+    hex(wrapped),
+    hex(plain),
+  ]);
 });
 
 test("any 64-bit id is Node's own key wrap under the documented key", () => {
