@@ -17,7 +17,9 @@ export function notesOf(plan: Plan, script: Script): string[] {
       0,
     );
     const megabytes = family.reduce((sum, each) => sum + (each.bytes ?? Number.NaN), 0) / 1e6;
-    return `about ${Math.round(rows).toLocaleString('en-US')} rows${Number.isNaN(megabytes) ? '' : `, ${megabytes.toFixed(1)} MB`}`;
+    // Statistics read 0 until a table has been analysed.
+    const count = rows > 0 ? `about ${Math.round(rows).toLocaleString('en-US')} rows` : 'no rows counted';
+    return `${count}${Number.isNaN(megabytes) ? '' : `, ${megabytes.toFixed(1)} MB`}`;
   };
   return [
     `Moves ${keys.map(columnLabel).join(', ')} to ${to}s${step === 'all' ? '' : `: the ${step} step`}.`,

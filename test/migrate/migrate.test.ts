@@ -56,7 +56,7 @@ describeOn([...SQL, 'mariadb'], 'keyflake migrate', (kind) => {
       '--to',
       'Snowflakes',
     );
-    expect(script).toMatch(/^-- +(public\.)?parcel \(about \d+ rows.*\): ord$/m);
+    expect(script).toMatch(/^-- +(public\.)?parcel \((about \d+|no) rows.*\): ord$/m);
     await runScript(url, script);
     expect(await contents(url)).toBe(before);
 
