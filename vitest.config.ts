@@ -12,8 +12,8 @@ export default defineConfig(({ mode }) => ({
     ],
   },
   test: {
-    // The package checks install from the registry and take minutes, so they are a run of their own.
-    include: [mode === 'package' ? 'test/package/*.check.ts' : 'test/**/*.test.ts'],
+    // These install from the registry or run the ORMs' commands, and take minutes, so they are a run of their own.
+    include: [mode === 'package' ? 'test/**/*.check.ts' : 'test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/setup.ts',
     maxWorkers: 2,

@@ -1,5 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
+import { decodeTypeId, parseTypeId } from '../src/base32/type-id.js';
+import { decodeUlid, parseUlid } from '../src/base32/ulid.js';
 import { KeyflakeError } from '../src/errors.js';
 import { parseIntegerId } from '../src/input/integer-id.js';
 import { invalidId, unwrapPasted } from '../src/input/pasted.js';
@@ -16,7 +18,8 @@ interface Flags extends LayoutFlags {
   legacy?: boolean;
 }
 
-const EXPECTED = 'a snowflake (up to 20 digits), an ObjectId (24 hex digits) or a UUID (32 hex digits)';
+const EXPECTED =
+  'a snowflake (up to 20 digits), an ObjectId (24 hex digits), a UUID (32 hex digits), a ULID or a TypeID';
 
 export function addInspect(program: Command): void {
   program
@@ -78,6 +81,9 @@ function describe(input: string, layout: SnowflakeLayout, flags: Flags): object 
       ...decodeObjectId(text, { layout: flags.legacy ? 'legacy' : 'current' }),
     };
   }
+  if (/^[a-z][a-z_]*_[0-9a-z]{26}$/i.test(text))
+    return { id: parseTypeId(text), kind: 'typeid', ...decodeTypeId(parseTypeId(text)) };
+  if (/^[0-7][0-9a-z]{25}$/i.test(text)) return { id: parseUlid(text), kind: 'ulid', ...decodeUlid(text) };
   if (!/^[\d\s,._]{1,26}(?:e\+?\d+|[nl])?$/i.test(text)) throw invalidId(input, EXPECTED);
   const id = parseIntegerId(text);
   return { id: `${id}`, kind: 'snowflake', ...decodeSnowflake(id, { layout }) };

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { KEY_KINDS, LOCAL_GENERATORS } from '../adapters/kit/key-spec.js';
+import { typeId } from '../src/base32/type-id.js';
 import { KeyflakeError } from '../src/errors.js';
 import { checkChoice } from '../src/input/options.js';
 import { createSnowflake } from '../src/snowflake/fixed.js';
@@ -23,6 +24,7 @@ interface Flags extends LayoutFlags {
   worker?: number;
   namespace: string;
   counter: string;
+  prefix: string;
 }
 
 const IDS_PER_WRITE = 4096;
@@ -39,6 +41,7 @@ export function addNew(program: Command): void {
     .addOption(epochOption())
     .addOption(namespaceOption())
     .option('--counter <name>', 'ticket: the counter', 'default')
+    .option('--prefix <letters>', 'typeid: the prefix', '')
     .addHelpText(
       'after',
       `
@@ -58,7 +61,9 @@ async function printNew(typed: string, flags: Flags): Promise<void> {
   if (kind !== 'snowflake' && worker !== undefined)
     throw refuse(`A ${kind} has no worker id. Leave out --worker.`);
   if (kind !== 'snowflake' && kind !== 'ticket') {
-    return stream(count, (length) => Array.from({ length }, () => LOCAL_GENERATORS[kind]()));
+    const prefix = flags.prefix.trim().toLowerCase().replace(/_$/, '');
+    const make = kind === 'typeid' ? () => typeId(prefix) : () => LOCAL_GENERATORS[kind]();
+    return stream(count, (length) => Array.from({ length }, make));
   }
   if (db === undefined) {
     if (kind === 'ticket')

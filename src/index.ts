@@ -1,7 +1,10 @@
+export { decodeTypeId, type TypeIdParts, typeId } from './base32/type-id.js';
+export { decodeUlid, ulid } from './base32/ulid.js';
 export { KeyflakeError, type KeyflakeErrorCode } from './errors.js';
 export type { KeyflakeEvent, LossCause } from './events.js';
 export type { IntegerId } from './input/integer-id.js';
 export type { TimeInput } from './input/time.js';
+export { keyRange } from './key-range.js';
 export type { LeaseOptions } from './lease/settings.js';
 export { decodeObjectId, type ObjectIdParts } from './object-id/decode.js';
 export { type ObjectIdOptions, objectId } from './object-id/generate.js';

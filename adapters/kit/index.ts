@@ -22,6 +22,7 @@ export {
   type KeyKind,
   type KeySpec,
   keySpec,
+  type TextGenerator,
   type TicketChoice,
 } from './key-spec.js';
 export type { Key } from './key-types.js';

@@ -1,7 +1,7 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyForm, KeySpec } from './key-spec.js';
-import { KEY_TYPES, type Key } from './key-types.js';
+import { type Key, keyTypeOf } from './key-types.js';
 
 /** What an adapter knows of a column or field that gets keys. */
 export interface FieldFacts {
@@ -38,6 +38,7 @@ export class KeyField {
   /** The largest key that both the column and the property hold exactly. */
   readonly max?: bigint;
   readonly width: { text: number; bytes: number };
+  private readonly type: ReturnType<typeof keyTypeOf>;
 
   constructor(
     readonly spec: KeySpec,
@@ -46,14 +47,15 @@ export class KeyField {
     const { as, max } = facts;
     this.label = `${facts.entity}.${facts.property}`;
     this.max = as === 'number' && (max === undefined || max > MAX_SAFE) ? MAX_SAFE : max;
-    this.width = KEY_TYPES[spec.type].width;
+    this.type = keyTypeOf(spec);
+    this.width = this.type.width;
     if (spec.type !== 'integer' && as !== 'string' && as !== 'bytes')
       throw invalidOption(`The "as" of ${this.label}`, as, `"string" for a ${spec.kind} key`);
   }
 
   /** The key that a value stands for, in any usual spelling. */
   parse(value: unknown): Key {
-    const type = KEY_TYPES[this.spec.type];
+    const { type } = this;
     return value instanceof Uint8Array ? type.fromBytes(value, this.facts.swapTime) : type.parse(value);
   }
 
@@ -64,7 +66,7 @@ export class KeyField {
   }
 
   toBytes(key: Key): Buffer {
-    return KEY_TYPES[this.spec.type].toBytes(key, this.facts.swapTime);
+    return this.type.toBytes(key, this.facts.swapTime);
   }
 
   private inForm(key: Key): unknown {

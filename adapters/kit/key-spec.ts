@@ -1,3 +1,5 @@
+import { headOf, typeId } from '../../src/base32/type-id.js';
+import { ulid } from '../../src/base32/ulid.js';
 import type { IntegerId } from '../../src/input/integer-id.js';
 import { checkOptions } from '../../src/input/known-options.js';
 import { checkChoice, invalidOption } from '../../src/input/options.js';
@@ -14,12 +16,23 @@ export const LOCAL_GENERATORS = {
   uuidv6: uuidV6,
   uuidv1: uuidV1,
   objectid: objectId,
+  ulid,
 };
-export const KEY_KINDS = ['snowflake', 'uuidv7', 'uuidv4', 'uuidv6', 'uuidv1', 'objectid', 'ticket'] as const;
+export const KEY_KINDS = [
+  'snowflake',
+  'uuidv7',
+  'uuidv4',
+  'uuidv6',
+  'uuidv1',
+  'objectid',
+  'ticket',
+  'ulid',
+  'typeid',
+] as const;
 export const KEY_FORMS = ['string', 'bigint', 'number', 'padded'] as const;
 
 export type KeyKind = (typeof KEY_KINDS)[number];
-export type KeyType = 'integer' | 'uuid' | 'objectid';
+export type KeyType = 'integer' | 'uuid' | 'objectid' | 'ulid' | 'typeid' | 'text';
 /** The type of a key in a row. `padded` is text of 19 digits, which sorts as the integers do. */
 export type KeyForm = (typeof KEY_FORMS)[number];
 
@@ -45,15 +58,20 @@ export interface IntegerGenerator {
   nextBatchAsync?(count: number): Promise<bigint[]>;
 }
 
+/** Any other maker of text keys, such as `nanoid`. It is given no argument. */
+export type TextGenerator = () => string | Promise<string>;
+
 /** How a user names a generator to an adapter. */
 export type KeyChoice =
-  | KeyKind
+  | Exclude<KeyKind, 'typeid'>
   | IntegerGenerator
+  | TextGenerator
   | (CommonChoice &
       (
         | ({ kind: 'ticket' } & TicketChoice)
-        | { kind: Exclude<KeyKind, 'ticket'> }
-        | { generator: IntegerGenerator }
+        | { kind: 'typeid'; prefix: string }
+        | { kind: Exclude<KeyKind, 'ticket' | 'typeid'> }
+        | { generator: IntegerGenerator | TextGenerator }
       ));
 
 /** A choice, checked. */
@@ -62,7 +80,9 @@ export type KeySpec = CommonChoice &
     | { type: 'integer'; kind: 'snowflake' }
     | ({ type: 'integer'; kind: 'ticket' } & TicketChoice)
     | { type: 'integer'; kind: 'custom'; generator: IntegerGenerator }
-    | { type: 'uuid' | 'objectid'; kind: keyof typeof LOCAL_GENERATORS }
+    | { type: 'text'; kind: 'function'; generator: TextGenerator }
+    | { type: 'typeid'; kind: 'typeid'; prefix: string }
+    | { type: 'uuid' | 'objectid' | 'ulid'; kind: keyof typeof LOCAL_GENERATORS }
   );
 
 export const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump'] as const;
@@ -70,36 +90,59 @@ export const COMMON_OPTIONS = ['as', 'publicName'] as const;
 
 /** `where` names the choice in errors. */
 export function keySpec(choice: KeyChoice, where: string): KeySpec {
+  if (typeof choice === 'function') return specOf({ generator: choice }, where);
   if (typeof choice !== 'object' || choice === null) return specOf({ kind: choice }, where);
   return specOf('nextBatch' in choice ? { generator: choice } : choice, where);
 }
 
-type Options = CommonChoice & TicketChoice & { kind?: KeyKind; generator?: IntegerGenerator };
+type Options = CommonChoice &
+  TicketChoice & { kind?: KeyKind; prefix?: string; generator?: IntegerGenerator | TextGenerator };
 
 function specOf(options: Options, where: string): KeySpec {
   const { generator, ...given } = options;
-  if (generator ? typeof generator.nextBatch !== 'function' : options instanceof Promise)
+  if (
+    generator
+      ? typeof generator !== 'function' && typeof generator.nextBatch !== 'function'
+      : options instanceof Promise
+  )
     throw invalidOption(
       where,
       generator ?? options,
       'the name of a generator, or a generator (await it first)',
     );
-  const kind = generator ? 'custom' : checkChoice(where, options.kind, KEY_KINDS);
+  const kind = generator ? undefined : checkChoice(where, options.kind, KEY_KINDS);
   checkOptions(options, {
     of: where,
-    vital: kind === 'ticket' ? TICKET_OPTIONS : [],
+    vital: kind === 'ticket' ? TICKET_OPTIONS : kind === 'typeid' ? ['prefix'] : [],
     others: ['kind', 'generator', ...COMMON_OPTIONS],
     mistakes: kind === 'ticket' ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
   });
-  const as = given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS);
-  const common = { ...given, as };
-  if (generator) return { ...common, type: 'integer', kind: 'custom', generator };
-  if (kind === 'snowflake' || kind === 'ticket') return { ...common, type: 'integer', kind };
-  return {
-    ...common,
-    type: kind === 'objectid' ? 'objectid' : 'uuid',
-    kind: kind as keyof typeof LOCAL_GENERATORS,
+  const common = {
+    ...given,
+    as: given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS),
   };
+  if (typeof generator === 'function') return { ...common, type: 'text', kind: 'function', generator };
+  if (generator || !kind)
+    return { ...common, type: 'integer', kind: 'custom', generator: generator as IntegerGenerator };
+  if (kind === 'snowflake' || kind === 'ticket') return { ...common, type: 'integer', kind };
+  if (kind === 'typeid') return { ...common, type: kind, kind, prefix: headOf(given.prefix).slice(0, -1) };
+  return { ...common, type: kind === 'objectid' || kind === 'ulid' ? kind : 'uuid', kind };
+}
+
+/** A key that needs neither a database nor a wait, if the spec has such. */
+export function localKey(spec: KeySpec): bigint | string | undefined {
+  if (!isLocal(spec)) return undefined;
+  if (spec.kind === 'custom') return (spec.generator.nextBatch(1) as bigint[])[0];
+  return spec.kind === 'typeid'
+    ? typeId(spec.prefix)
+    : LOCAL_GENERATORS[spec.kind as keyof typeof LOCAL_GENERATORS]();
+}
+
+/** A function is not local, since only calling it would tell whether it waits. */
+export function isLocal(spec: KeySpec): boolean {
+  return spec.kind === 'custom'
+    ? 'nextString' in spec.generator
+    : spec.type !== 'integer' && spec.type !== 'text';
 }
 
 export function needsStore({ kind }: KeySpec): boolean {

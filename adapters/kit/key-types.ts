@@ -1,7 +1,11 @@
+import { base32ToHex, hexToBase32, LOWER, UPPER } from '../../src/base32/base32.js';
+import { headOf, parseTypeId } from '../../src/base32/type-id.js';
+import { parseUlid } from '../../src/base32/ulid.js';
 import { MAX_INT64, parseIntegerId } from '../../src/input/integer-id.js';
+import { invalidId } from '../../src/input/pasted.js';
 import { parseObjectId } from '../../src/object-id/decode.js';
 import { parseUuid, uuidFromBytes, uuidToBytes } from '../../src/uuid/text.js';
-import type { KeyType } from './key-spec.js';
+import type { KeySpec } from './key-spec.js';
 
 /** A bigint, or the canonical text of any other key. */
 export type Key = bigint | string;
@@ -17,7 +21,7 @@ interface KeyTypeFacts {
 
 const hexOf = (bytes: Uint8Array) => Buffer.from(bytes).toString('hex');
 
-export const KEY_TYPES: Record<KeyType, KeyTypeFacts> = {
+const KEY_TYPES = {
   integer: {
     width: { text: 19, bytes: 8 },
     parse: (value) => parseIntegerId(value, MAX_INT64),
@@ -36,4 +40,29 @@ export const KEY_TYPES: Record<KeyType, KeyTypeFacts> = {
     toBytes: (key) => Buffer.from(`${key}`, 'hex'),
     fromBytes: (bytes) => parseObjectId(hexOf(bytes)),
   },
-};
+  ulid: base32Type('', UPPER, parseUlid),
+  // Its generator is the user's, so nothing is known of its spellings, and no column is too short for it.
+  text: {
+    width: { text: 0, bytes: 0 },
+    parse(value) {
+      if (typeof value === 'string') return value;
+      throw invalidId(value, 'text');
+    },
+    toBytes: (key) => Buffer.from(`${key}`),
+    fromBytes: (bytes) => Buffer.from(bytes).toString(),
+  },
+} satisfies Record<string, KeyTypeFacts>;
+
+function base32Type(head: string, alphabet: string, parse: KeyTypeFacts['parse']): KeyTypeFacts {
+  return {
+    width: { text: head.length + 26, bytes: 16 },
+    parse,
+    toBytes: (key) => Buffer.from(base32ToHex(`${key}`.slice(-26).toLowerCase()), 'hex'),
+    fromBytes: (bytes) => head + hexToBase32(alphabet, uuidFromBytes(bytes).replaceAll('-', '')),
+  };
+}
+
+export function keyTypeOf(spec: KeySpec): KeyTypeFacts {
+  if (spec.type !== 'typeid') return KEY_TYPES[spec.type];
+  return base32Type(headOf(spec.prefix), LOWER, (value) => parseTypeId(value, spec.prefix));
+}

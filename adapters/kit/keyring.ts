@@ -1,5 +1,5 @@
 import { KeyflakeError } from '../../src/errors.js';
-import { checkCount } from '../../src/input/options.js';
+import { checkCount, invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { factsOf, fingerprint } from '../stores/place.js';
@@ -7,7 +7,7 @@ import { checkField } from './field-checks.js';
 import { StoreGenerators } from './generators.js';
 import type { KeyField } from './key-field.js';
 import type { KeyOptions } from './key-options.js';
-import { type KeySpec, LOCAL_GENERATORS, needsStore } from './key-spec.js';
+import { isLocal, localKey, needsStore, type TextGenerator } from './key-spec.js';
 import type { Key } from './key-types.js';
 import type { ReadStoredKeys } from './largest-key.js';
 import { ownSettings } from './public-codec.js';
@@ -129,6 +129,8 @@ export class Keyring {
         return (await this.generators.ticketsOf(field, spec, readStored)).nextBatch(count);
       case 'custom':
         return spec.generator.nextBatchAsync?.(count) ?? spec.generator.nextBatch(count);
+      case 'function':
+        return textKeys(field, spec.generator, count);
       default:
         return Array.from({ length: count }, () => localKey(spec) as Key);
     }
@@ -176,12 +178,9 @@ function formatNew(field: KeyField, key: Key): unknown {
   );
 }
 
-function isLocal(spec: KeySpec): boolean {
-  return spec.type !== 'integer' || (spec.kind === 'custom' && 'nextString' in spec.generator);
-}
-
-/** A key that needs neither a database nor a wait, if the spec has such. */
-export function localKey(spec: KeySpec): Key | undefined {
-  if (spec.type !== 'integer') return LOCAL_GENERATORS[spec.kind]();
-  return spec.kind === 'custom' && isLocal(spec) ? (spec.generator.nextBatch(1) as bigint[])[0] : undefined;
+async function textKeys(field: KeyField, generate: TextGenerator, count: number): Promise<Key[]> {
+  const keys = await Promise.all(Array.from({ length: count }, async () => generate()));
+  const bad = keys.findIndex((key) => typeof key !== 'string' || key === '');
+  if (bad >= 0) throw invalidOption(`What the generator of ${field.label} gave`, keys[bad], 'text');
+  return keys;
 }

@@ -1,8 +1,10 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { checkOptions } from '../../src/input/known-options.js';
-import { createPublicIds, type PublicIds } from '../../src/public-id/public-ids.js';
+import { createPublicIds, type PublicIdOptions } from '../../src/public-id/public-ids.js';
 import type { Secret } from '../../src/public-id/secrets.js';
+import { uuidFromBytes, uuidToBytes } from '../../src/uuid/text.js';
 import type { KeyField } from './key-field.js';
+import type { Key } from './key-types.js';
 import { onceFor } from './wrap-method.js';
 
 export interface PublicIdSettings {
@@ -33,7 +35,7 @@ export function ownSettings(field: KeyField): { settings?: PublicIdSettings } {
 
 export const isShownAsIs = ({ spec }: KeyField) => spec.publicName === false;
 
-export function codecOf(field: KeyField, fallback: PublicIdSettings | undefined): PublicIds {
+export function codecOf(field: KeyField, fallback: PublicIdSettings | undefined): Codec {
   const settings = ownSettings(field).settings ?? fallback;
   if (!settings) {
     throw new KeyflakeError(
@@ -41,13 +43,35 @@ export function codecOf(field: KeyField, fallback: PublicIdSettings | undefined)
       `${field.label} has no public ids. Add publicIds: { secret } to the options where its key is set up.`,
     );
   }
-  const codecs = onceFor(settings, 'public-codecs', () => new WeakMap<KeyField, PublicIds>());
+  const codecs = onceFor(settings, 'public-codecs', () => new WeakMap<KeyField, Codec>());
   const { spec, facts, label } = field;
   const entity = spec.publicName || (facts.isId ? facts.entity : label);
   const { secret, previousSecrets, prefixes = {} } = settings;
   const prefix = Object.hasOwn(prefixes, entity) ? prefixes[entity] : undefined;
-  const kind = spec.type === 'integer' ? 'snowflake' : spec.type;
-  const codec = codecs.get(field) ?? createPublicIds({ entity, kind, secret, previousSecrets, prefix });
+  const codec = codecs.get(field) ?? newCodec(field, { entity, secret, previousSecrets, prefix });
   codecs.set(field, codec);
   return codec;
+}
+
+interface Codec {
+  encodeAll(keys: Key[]): string[];
+  tryDecodeAll(texts: unknown[]): (Key | undefined)[];
+}
+
+function newCodec(field: KeyField, options: Omit<PublicIdOptions, 'kind'>): Codec {
+  const { type } = field.spec;
+  if (type === 'text') {
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${field.label} comes from a function of yours, so it has no public id. If its keys leak nothing, show them with { generator, publicName: false }.`,
+    );
+  }
+  if (type !== 'ulid' && type !== 'typeid')
+    return createPublicIds({ ...options, kind: type === 'integer' ? 'snowflake' : type });
+  // These have the 128 bits of a UUID.
+  const uuids = createPublicIds({ ...options, kind: 'uuid' });
+  return {
+    encodeAll: (keys) => uuids.encodeAll(keys.map((key) => uuidFromBytes(field.toBytes(key)))),
+    tryDecodeAll: (texts) => uuids.tryDecodeAll(texts).map((uuid) => uuid && field.parse(uuidToBytes(uuid))),
+  };
 }

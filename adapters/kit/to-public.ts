@@ -1,6 +1,7 @@
 import { KeyflakeError } from '../../src/errors.js';
 import type { KeyedEntity, Property } from './entity.js';
 import type { KeyField } from './key-field.js';
+import type { Key } from './key-types.js';
 import { isPlain, isRecord, MAX_DEPTH, tooDeep, unresolved } from './map-keys.js';
 import { codecOf, isShownAsIs, type PublicIdSettings } from './public-codec.js';
 
@@ -37,7 +38,7 @@ export function toPublic(
   value: unknown,
   settings: PublicIdSettings | undefined,
 ): unknown {
-  const slots = new Map<KeyField, { holder: Holder; name: string | number; key: unknown }[]>();
+  const slots = new Map<KeyField, { holder: Holder; name: string | number; key: Key }[]>();
   const above = new Set<object>();
   /** A row that is reached twice is copied once, or shared rows could multiply without end. */
   const copies = new Map<Property, Map<object, unknown>>();
@@ -133,7 +134,7 @@ export function toPublic(
   const root: Holder = {};
   put(root, 'value', { entity, key: idOf(entity) }, value, entity.name);
   for (const [field, waiting] of slots) {
-    const texts = codecOf(field, settings).encodeAll(waiting.map(({ key }) => key as bigint));
+    const texts = codecOf(field, settings).encodeAll(waiting.map(({ key }) => key));
     waiting.forEach(({ holder, name }, index) => {
       holder[name] = texts[index];
     });

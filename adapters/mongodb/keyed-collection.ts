@@ -7,6 +7,7 @@ import {
   type KeyChoice,
   KeyflakeError,
   keySpec,
+  type TextGenerator,
 } from '../kit/index.js';
 import { interceptDriver } from './intercept.js';
 import { MongoField, type MongoKeyOptions } from './mongo-field.js';
@@ -22,7 +23,12 @@ type BigIntChoice =
   | ({ kind: 'snowflake' } & CommonChoice & { as?: 'bigint' });
 
 /** The type of `_id` for each way to name a generator. */
-type IdOf<Choice> = Choice extends { as: 'string' | 'padded' }
+type IdOf<Choice> = Choice extends
+  | { as: 'string' | 'padded' }
+  | 'ulid'
+  | { kind: 'ulid' | 'typeid' }
+  | TextGenerator
+  | { generator: TextGenerator }
   ? string
   : Choice extends { as: 'number' }
     ? number

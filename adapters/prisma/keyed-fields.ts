@@ -114,7 +114,12 @@ function checkType(model: Model, field: Field, { type, kind, as }: KeySpec): voi
   const integerTypes = { ticket: ['BigInt', 'Int'], custom: ['BigInt', 'Int', 'String', 'Bytes'] }[
     kind as string
   ];
-  const possible = type === 'integer' ? (integerTypes ?? ['BigInt', 'String', 'Bytes']) : ['String', 'Bytes'];
+  const possible =
+    type === 'integer'
+      ? (integerTypes ?? ['BigInt', 'String', 'Bytes'])
+      : type === 'text'
+        ? ['String']
+        : ['String', 'Bytes'];
   const types = possible.filter((each) => !as || FORMS[each] === (as === 'padded' ? 'string' : as));
   if (types.includes(field.type) && !field.isList) return;
   throw mismatch(

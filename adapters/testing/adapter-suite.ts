@@ -1,9 +1,12 @@
 import assert from 'node:assert/strict';
+import { decodeTypeId } from '../../src/base32/type-id.js';
+import { decodeUlid } from '../../src/base32/ulid.js';
 import { decodeObjectId } from '../../src/object-id/decode.js';
 import { decodeSnowflake } from '../../src/snowflake/codec.js';
 import { createSnowflake } from '../../src/snowflake/fixed.js';
 import { decodeUuid } from '../../src/uuid/decode.js';
-import type { KeyChoice, KeyOptions, KeysHandle } from '../kit/index.js';
+import { uuidV4 } from '../../src/uuid/v4.js';
+import { type KeyChoice, type KeyOptions, type KeysHandle, keySpec } from '../kit/index.js';
 import { type KeyStore, memoryStore } from '../stores/index.js';
 import { assertAscending, assertDistinct, type DefineTest, times, withCleanUp } from './suite.js';
 import { useTestKeys } from './test-keys.js';
@@ -50,6 +53,9 @@ const KINDS: [KeyChoice, (id: string) => boolean][] = [
   ['uuidv6', (id) => decodeUuid(id).version === 6],
   ['uuidv1', (id) => decodeUuid(id).version === 1],
   ['objectid', (id) => isRecent(decodeObjectId(id))],
+  ['ulid', (id) => isRecent(decodeUlid(id))],
+  [{ kind: 'typeid', prefix: 'item' }, (id) => decodeTypeId(id).prefix === 'item'],
+  [async () => `own ${uuidV4()}`, (id) => id.startsWith('own ')],
 ];
 
 interface Fixture {
@@ -88,7 +94,9 @@ export function adapterSuite<Database>(options: AdapterSuiteOptions<Database>): 
     });
 
   for (const [choice, isRight] of KINDS) {
-    test(`${choice}: inserts and upserts get keys, and an upsert changes none`, async ({ open }) => {
+    test(`${keySpec(choice, 'id').kind}: inserts and upserts get keys, and an upsert changes none`, async ({
+      open,
+    }) => {
       const table = await open(choice);
       const early = await table.keys.next();
       const reported = [

@@ -11,6 +11,7 @@ import {
 } from '../../src/snowflake/layout.js';
 import { formatUuid } from '../../src/uuid/format.js';
 import { packGregorian } from '../../src/uuid/gregorian.js';
+import { uuidToBytes } from '../../src/uuid/text.js';
 import { packV7 } from '../../src/uuid/v7.js';
 import { counterName, ticketFloor } from '../kit/column-tickets.js';
 import type { KeyField } from '../kit/key-field.js';
@@ -77,6 +78,11 @@ class PredictableKeys implements StandIn {
           clockSequence: 0,
           node: mark,
         });
+      case 'ulid':
+      case 'typeid':
+        return field.parse(uuidToBytes(packV7(ms, 0, 0, mark)));
+      case 'function':
+        return `${(mark >>> 16).toString(36).padStart(4, '0')}${`${serial}`.padStart(6, '0')}`;
       case 'objectid':
         return [START / 1000, mark, serial].map((word) => word.toString(16).padStart(8, '0')).join('');
     }

@@ -15,7 +15,10 @@ export const storedBytes = onceFor(globalThis, 'typeorm-bytes', () => new WeakSe
 export function mapColumn(column: ColumnMetadata, field: KeyColumnField, dialect: SqlDialect): void {
   const { type } = field.spec;
   const binary =
-    field.definition.binary && type !== 'integer' && !(type === 'uuid' && dialect === 'postgres');
+    field.definition.binary &&
+    type !== 'integer' &&
+    type !== 'text' &&
+    !(type === 'uuid' && dialect === 'postgres');
   Object.assign(column, columnType(field, dialect, binary));
   // A foreign key with a transformer of the user's is left to it.
   if (column.transformer && !definitionOf(column) && column.transformer !== field.column.transformer) return;
@@ -35,13 +38,14 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumnField, dialect
 }
 
 function columnType(
-  { spec: { type }, width, definition }: KeyColumnField,
+  { spec: { type }, width, definition, column }: KeyColumnField,
   dialect: SqlDialect,
   binary: boolean,
 ) {
   // On SQLite, only a key of the type "integer" is the rowid, and that is what an auto-increment table has.
   if (type === 'integer')
     return { type: !definition.isInt ? 'bigint' : dialect === 'mysql' ? 'int' : 'integer', length: '' };
+  if (type === 'text') return { type: 'varchar', length: column.length || '255' };
   if (type === 'uuid' && dialect === 'postgres') return { type: 'uuid', length: '' };
   if (binary) return { type: BINARY_TYPES[dialect], length: dialect === 'mysql' ? `${width.bytes}` : '' };
   return { type: dialect === 'mysql' ? 'char' : 'varchar', length: `${width.text}` };

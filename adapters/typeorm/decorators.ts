@@ -20,6 +20,7 @@ const COLUMN_OPTIONS = [
   'transformer',
   'unsigned',
   'primaryKeyConstraintName',
+  'length',
 ] as const;
 /** Passed on to TypeORM without a warning, though a key has little use for them. */
 const RARE_COLUMN_OPTIONS = [
@@ -101,7 +102,7 @@ export function keyColumn(
 
 function choiceAsObject(choice: KeyChoice) {
   if (typeof choice === 'string') return { kind: choice };
-  return 'nextBatch' in choice ? { generator: choice } : choice;
+  return typeof choice === 'function' || 'nextBatch' in choice ? { generator: choice } : choice;
 }
 
 /** A property that holds any kind of key. */

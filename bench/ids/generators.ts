@@ -7,9 +7,13 @@ import {
   leaseSnowflake,
   objectId,
   type SnowflakeGenerator,
+  typeId,
+  ulid,
   uuidV7,
 } from 'keyflake';
 import { memoryStore } from 'keyflake/stores';
+import { typeidUnboxed } from 'typeid-js';
+import { monotonicFactory } from 'ulid';
 import { v7 } from 'uuid';
 import { uuidv7 } from 'uuidv7';
 import { compare, type Line, perSecond, sink, useString } from './compare.js';
@@ -79,6 +83,8 @@ export async function* generatorLines(): AsyncGenerator<Line> {
     ['uuidV7()', uuidV7, 'uuid', v7],
     ['uuidV7()', uuidV7, 'crypto.randomUUID()', randomUUID, 1],
     ['objectId()', objectId, 'bson', () => new ObjectId().toHexString(), 1.2],
+    ['typeId()', () => typeId('user'), 'typeid-js', () => typeidUnboxed('user'), 3],
+    ['ulid()', ulid, 'ulid, monotonic', monotonicFactory(), 3],
   ];
   for (const [what, ours, peer, theirs, target] of pairs) {
     yield compare(

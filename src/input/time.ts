@@ -31,6 +31,19 @@ export function parseTime(input: TimeInput, edge: 'start' | 'end' = 'start'): nu
   );
 }
 
+/** Both ends in Unix milliseconds. One that is left out is infinite, and a bare date counts whole. */
+export function parseSpan(from: TimeInput | undefined, to: TimeInput | undefined): [number, number] {
+  // With neither, the caller has most likely lost both.
+  const start =
+    from === undefined && to !== undefined ? Number.NEGATIVE_INFINITY : parseTime(from as TimeInput);
+  const end = to === undefined ? Number.POSITIVE_INFINITY : parseTime(to, 'end');
+  if (start <= end) return [start, end];
+  throw new KeyflakeError(
+    'INVALID_TIME',
+    `The span starts at ${new Date(start).toJSON()}, after its end at ${new Date(end).toJSON()}. Give the earlier time first.`,
+  );
+}
+
 // Date.parse is no use here: it guesses at 01/02/2026, rolls 30 February over and assumes the local zone.
 function readText(input: string, edge: 'start' | 'end'): number {
   const text = input

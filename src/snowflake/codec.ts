@@ -1,7 +1,6 @@
-import { KeyflakeError } from '../errors.js';
 import { type IntegerId, parseIntegerId } from '../input/integer-id.js';
 import { checkInteger } from '../input/options.js';
-import { parseTime, type TimeInput } from '../input/time.js';
+import { parseSpan, parseTime, type TimeInput } from '../input/time.js';
 import {
   checkTick,
   checkWorkerId,
@@ -54,21 +53,21 @@ export function encodeSnowflake(
   );
 }
 
-/** The lowest and highest id of a time span. Both ends count, as in BETWEEN; a bare date counts whole. */
+/**
+ * The lowest and highest id of a time span. Both ends count, as in BETWEEN, and one that is left out is open.
+ * A span in which no id can lie has `min` above `max`.
+ */
 export function snowflakeRange(
-  from: TimeInput,
-  to: TimeInput,
+  from: TimeInput | undefined,
+  to?: TimeInput,
   options: { layout?: LayoutInput } = {},
 ): { min: bigint; max: bigint } {
   const layout = layoutIn(options, 'snowflakeRange()');
-  const [start, end] = [parseTime(from), parseTime(to, 'end')];
-  if (start > end) {
-    throw new KeyflakeError(
-      'INVALID_TIME',
-      `The span starts at ${new Date(start).toJSON()}, after its end at ${new Date(end).toJSON()}. Give the earlier time first.`,
-    );
-  }
-  const first = checkTick(layout, Math.max(tickAt(layout, start), 0));
-  const last = checkTick(layout, Math.min(tickAt(layout, end), finalTick(layout)));
+  const [start, end] = parseSpan(from, to);
+  const [first, last] = [
+    Math.max(tickAt(layout, start), 0),
+    Math.min(tickAt(layout, end), finalTick(layout)),
+  ];
+  if (first > last) return { min: 1n, max: 0n };
   return { min: pack(layout, first, 0, 0), max: pack(layout, last + 1, 0, 0) - 1n };
 }

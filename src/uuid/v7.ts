@@ -18,6 +18,12 @@ export function uuidV7(options?: { time?: TimeInput }): string {
   if (options?.time !== undefined) {
     return packV7(checkMs(parseTime(options.time)), randomWord() & MAX_COUNTER, randomWord(), randomWord());
   }
+  const { ms, counter } = stepV7();
+  return packV7(ms, counter, randomWord(), randomWord());
+}
+
+/** The time and counter of the process's next id. */
+export function stepV7(): Readonly<{ ms: number; counter: number }> {
   const now = Date.now();
   if (now > live.ms || live.counter === MAX_COUNTER) {
     live.ms = checkMs(Math.max(now, live.ms + 1));
@@ -26,7 +32,7 @@ export function uuidV7(options?: { time?: TimeInput }): string {
   } else {
     live.counter++;
   }
-  return packV7(live.ms, live.counter, randomWord(), randomWord());
+  return live;
 }
 
 export function packV7(ms: number, counter: number, random16: number, random32: number): string {

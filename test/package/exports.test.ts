@@ -4,8 +4,8 @@ import { succeed } from '../support/helpers.js';
 
 // A name, once released, stays.
 const EXPORTS = {
-  keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeUuid encodeSnowflake
-    leaseSnowflake objectId snowflakeRange uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
+  keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeTypeId decodeUlid decodeUuid encodeSnowflake
+    keyRange leaseSnowflake objectId snowflakeRange typeId ulid uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
   'keyflake/stores':
     'mariadbStore memoryStore mongoStore mysqlStore postgresStore sqlStore sqliteStore storeSchema',
   'keyflake/flickr': 'addFlickrServer flickrTickets',

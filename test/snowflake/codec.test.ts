@@ -71,7 +71,6 @@ test('a range of dates covers both days whole, and must run forwards', () => {
   expect(() => snowflakeRange('2026-03-02', '2026-03-01')).toThrow(
     typed('INVALID_TIME', /earlier time first/),
   );
-  expect(() => snowflakeRange('2010-01-01', '2011-01-01')).toThrow(typed('CLOCK_BEFORE_EPOCH'));
 });
 
 test('an id that has been a JavaScript number is refused', () => {
