@@ -16,7 +16,8 @@ export default defineConfig(({ mode }) => ({
     include: [mode === 'package' ? 'test/**/*.check.ts' : 'test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/setup.ts',
-    maxWorkers: 2,
+    // Packing rebuilds dist, which the other checks load.
+    maxWorkers: mode === 'package' ? 1 : 2,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000 } },
