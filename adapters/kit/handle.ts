@@ -6,7 +6,7 @@ import type { KeyField } from './key-field.js';
 import type { Keyring, KeysStatus } from './keyring.js';
 import type { ReadStoredKeys } from './largest-key.js';
 import type { KeyMapping } from './map-keys.js';
-import { toPublic } from './to-public.js';
+import { idOf, toPublic } from './to-public.js';
 
 export interface NextOptions<Field = string> {
   /** Default: the primary key, or the only field that has keys. */
@@ -84,10 +84,11 @@ export function keysHandle<Name>(source: HandleSource<Name>) {
   };
 }
 
-function fieldOf({ name, keys }: KeyedEntity, property: string | undefined): KeyField {
+function fieldOf(entity: KeyedEntity, property: string | undefined): KeyField {
+  const { name, keys } = entity;
   const all = [...keys.values()];
-  const ids = all.length === 1 ? all : all.filter(({ facts }) => facts.isId);
-  const field = property === undefined ? ids.length === 1 && ids[0] : keys.get(property);
+  const usual = all.length === 1 ? all[0] : idOf(entity);
+  const field = property === undefined ? usual : keys.get(property);
   if (field) return field;
   if (all.length === 0) throw invalidOption('The entity', name, 'one with a keyflake key');
   throw invalidOption(`The field of ${name}`, property, `one of ${[...keys.keys()].join(', ')}`);

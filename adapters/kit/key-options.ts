@@ -12,12 +12,11 @@ export interface KeyOptions {
   publicIds?: PublicIdSettings;
 }
 
-/** `own` lists the adapter's other options, and `mistakes` those that belong inside one of them. */
+/** `own` lists the adapter's other options. */
 export function checkKeyOptions<T extends KeyOptions>(
   options: T | undefined,
   of: string,
   own: string[] = [],
-  mistakes: Record<string, string> = {},
 ): Partial<T> {
   const checked = checkOptions(options, {
     of,
@@ -27,7 +26,6 @@ export function checkKeyOptions<T extends KeyOptions>(
       ...belongIn('lease', VITAL_LEASE_OPTIONS),
       workerId: 'lease.workerIds',
       epoch: 'lease.layout.epoch',
-      ...mistakes,
     },
   });
   if (checked.publicIds) checkPublicIdSettings(checked.publicIds);

@@ -29,10 +29,9 @@ export const KEY_KINDS = [
   'ulid',
   'typeid',
 ] as const;
-export const KEY_FORMS = ['string', 'bigint', 'number', 'padded'] as const;
+const KEY_FORMS = ['string', 'bigint', 'number', 'padded'] as const;
 
 export type KeyKind = (typeof KEY_KINDS)[number];
-export type KeyType = 'integer' | 'uuid' | 'objectid' | 'ulid' | 'typeid' | 'text';
 /** The type of a key in a row. `padded` is text of 19 digits, which sorts as the integers do. */
 export type KeyForm = (typeof KEY_FORMS)[number];
 

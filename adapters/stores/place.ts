@@ -40,7 +40,7 @@ function describe(value: unknown, depth: number): string {
   return `{${Object.entries(value).map(([name, each]) => `${JSON.stringify(name)}:${describe(each, depth + 1)}`)}}`;
 }
 
-export function serialOf(object: object): number {
+function serialOf(object: object): number {
   const known = registry();
   const serial = known.serials.get(object) ?? ++known.count;
   known.serials.set(object, serial);

@@ -124,7 +124,7 @@ function isPlainInteger(value: unknown): boolean {
 
 const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');
 
-export function isOperator(value: unknown): value is object {
+function isOperator(value: unknown): value is object {
   return typeof value === 'object' && value !== null && '_type' in value && '_value' in value;
 }
 

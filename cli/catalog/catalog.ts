@@ -40,16 +40,18 @@ export interface Catalog {
   searchPath: (string | undefined)[];
 }
 
-export const MAX_BIGINT = 2n ** 63n - 1n;
-
 export const labelOf = ({ schema, name }: Table) => (schema ? `${schema}.${name}` : name);
 export const columnLabel = ({ table, name }: Column) => `${labelOf(table)}.${name}`;
 export const sqlName = ({ reader }: Catalog, { schema, name }: Table) => quote(reader.dialect, schema, name);
 
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
-  for (const item of items)
-    (groups.get(keyOf(item)) ?? groups.set(keyOf(item), []).get(keyOf(item)))?.push(item);
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    group.push(item);
+    groups.set(key, group);
+  }
   return groups;
 }
 

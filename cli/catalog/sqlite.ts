@@ -1,5 +1,6 @@
 import { quote } from '../../adapters/stores/dialects/index.js';
-import { type CatalogRows, groupBy, MAX_BIGINT } from './catalog.js';
+import { MAX_INT64 } from '../../src/input/integer-id.js';
+import { type CatalogRows, groupBy } from './catalog.js';
 import type { Reader } from './reader.js';
 
 export async function readSqlite(reader: Reader): Promise<CatalogRows> {
@@ -43,7 +44,7 @@ export async function readSqlite(reader: Reader): Promise<CatalogRows> {
       table: row.t.toLowerCase(),
       name: row.name,
       type: row.type.toLowerCase(),
-      max: /int/i.test(row.type) ? MAX_BIGINT : undefined,
+      max: /int/i.test(row.type) ? MAX_INT64 : undefined,
       isAuto: isRowid(row),
       isGenerated: row.hidden !== '0',
       isPrimary: row.pk !== '0',

@@ -1,5 +1,7 @@
 import { quote } from '../../adapters/stores/dialects/index.js';
-import { type Catalog, type Column, columnLabel, labelOf, MAX_BIGINT, sqlName } from '../catalog/catalog.js';
+import { MAX_INT64 } from '../../src/input/integer-id.js';
+import { larger } from '../../src/recovery/counter-note.js';
+import { type Catalog, type Column, columnLabel, labelOf, sqlName } from '../catalog/catalog.js';
 import { SEQUENCE_OF_COLUMN } from '../catalog/postgres.js';
 import { type Finding, percent, shellWord } from './finding.js';
 import { isSnowflake } from './store-checks.js';
@@ -44,8 +46,8 @@ export async function checkIntegerKey(
   counter?: bigint,
 ): Promise<Finding[]> {
   const { last = 0, end } = await numberingOf(catalog, key);
-  const used = [largest, BigInt(last), counter ?? 0n].reduce((a, b) => (a > b ? a : b));
-  const limit = end && BigInt(end) < (key.max ?? 0n) ? BigInt(end) : (key.max ?? MAX_BIGINT);
+  const used = [largest, BigInt(last), counter ?? 0n].reduce(larger);
+  const limit = end && BigInt(end) < (key.max ?? 0n) ? BigInt(end) : (key.max ?? MAX_INT64);
   const subject = columnLabel(key);
   const findings = narrowReferences(catalog, key, used);
   if (key.isAuto && isSnowflake(largest)) {
