@@ -5,7 +5,7 @@ import { checkChoice } from './input/options.js';
 import { parseSpan, type TimeInput } from './input/time.js';
 import { dashed } from './uuid/text.js';
 
-const RANGE_KINDS = ['uuidv7', 'ulid', 'typeid', 'objectid'] as const;
+export const RANGE_KINDS = ['uuidv7', 'ulid', 'typeid', 'objectid'] as const;
 
 /**
  * The lowest and highest key of a time span, as `snowflakeRange` gives them. An end that is left out is open,

@@ -1,6 +1,5 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { parseIntegerId } from '../../src/input/integer-id.js';
-import { checkName } from '../../src/input/options.js';
 import { larger } from '../../src/recovery/counter-note.js';
 import { callStore, type StoreLink } from '../../src/store/call-store.js';
 import type { TicketGenerator } from '../../src/ticket/generator.js';
@@ -8,11 +7,8 @@ import { createTickets } from '../../src/ticket/tickets.js';
 import { warn } from '../../src/warn.js';
 import type { KeyField } from './key-field.js';
 import type { TicketChoice } from './key-spec.js';
-import type { ReadStoredKeys, StoredKeys } from './largest-key.js';
-
-export function counterName({ facts }: KeyField, choice: TicketChoice): string {
-  return checkName('counter', choice.counter ?? `${facts.table}.${facts.column}`);
-}
+import { checkSpelling, counterName, type Scope } from './scope.js';
+import type { StoredKeys, TableAccess } from './table-access.js';
 
 /** What a column's tickets must all be above. */
 export function ticketFloor(choice: TicketChoice, stored: StoredKeys): bigint {
@@ -24,12 +20,16 @@ export async function columnTickets(
   link: StoreLink,
   field: KeyField,
   choice: TicketChoice,
-  readStored: ReadStoredKeys,
+  access: TableAccess,
+  scope: Scope,
 ): Promise<TicketGenerator> {
-  const name = counterName(field, choice);
-  const stored = field.facts.isUnindexed && (await isInUse(link, name)) ? {} : await readStored(field);
+  const name = counterName(field, choice, scope);
+  const stored =
+    field.facts.isUnindexed && (await isInUse(link, name)) ? {} : await access.readStored(field, scope);
+  checkSpelling(field, scope, stored);
   if (stored.hidden && choice.startAbove === undefined) await checkCounterExists(link, name, field);
-  const { strict, jump } = choice;
+  // A block for each scope would be mostly lost, when the scope is next forgotten.
+  const { strict = scope.length > 0, jump } = choice;
   return createTickets({
     ...link,
     name,

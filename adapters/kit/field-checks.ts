@@ -4,7 +4,6 @@ import { finalTick, resolveLayout, type SnowflakeLayout } from '../../src/snowfl
 import { warn } from '../../src/warn.js';
 import type { KeyField } from './key-field.js';
 import type { KeyOptions } from './key-options.js';
-import { needsStore } from './key-spec.js';
 
 /** Refuses, or warns of, what would go wrong later with this field and these options. */
 export function checkField(field: KeyField, options: KeyOptions, home: string | undefined): void {
@@ -12,7 +11,7 @@ export function checkField(field: KeyField, options: KeyOptions, home: string | 
   const own = spec.kind === 'custom' ? (spec.generator as { layout?: SnowflakeLayout }).layout : undefined;
   const layout = spec.kind === 'snowflake' ? resolveLayout(options.lease?.layout) : own;
   if (layout) checkSnowflakesFit(field, layout);
-  if (home && !options.store && needsStore(spec) && (facts.schema ?? home) !== home) warnOfSharedTable(field);
+  if (home && !options.store && field.needsStore && (facts.schema ?? home) !== home) warnOfSharedTable(field);
 }
 
 function checkSnowflakesFit({ label, max, facts }: KeyField, layout: SnowflakeLayout): void {

@@ -10,22 +10,28 @@ import { columnTickets } from './column-tickets.js';
 import type { KeyField } from './key-field.js';
 import type { KeyOptions } from './key-options.js';
 import type { TicketChoice } from './key-spec.js';
-import type { ReadStoredKeys } from './largest-key.js';
 import { Lazy } from './lazy.js';
+import { counterName, type Scope } from './scope.js';
 import { holdLease } from './shared-lease.js';
+import type { TableAccess } from './table-access.js';
 
 type Tickets = TicketGenerator & { stock?(): Promise<void> };
 
 const IDLE_MS = 300_000;
+const MAX_SCOPES_KEPT = 1000;
 
 /** The generators that need one database: a lease for all its tables, and a counter for each ticket column. */
 export class StoreGenerators {
   /** Transactions begin without waiting for the store until then. */
   backOffUntil = 0;
+  /** The schemas where the gapless table has been made. */
+  readonly gaplessTables = new Set<string | undefined>();
   private readonly ownStore: Lazy<KeyStore>;
   private readonly hold = new Lazy(() => this.lease());
   private readonly tables = new Lazy(() => this.makeTables());
   private readonly tickets = new Map<string, Tickets>();
+  /** The most recently used last. */
+  private readonly scopedTickets = new Map<string, Tickets>();
   private readonly ticketKeys = new WeakMap<KeyField, string>();
   private usedLately = false;
   private idleTimer?: NodeJS.Timeout;
@@ -60,15 +66,24 @@ export class StoreGenerators {
 
   // Early callers each read the largest key on their own connection. Were they to share one read,
   // a transaction could end up waiting for a caller that is waiting for its connection.
-  async ticketsOf(field: KeyField, choice: TicketChoice, readStored: ReadStoredKeys): Promise<Tickets> {
+  async ticketsOf(
+    field: KeyField,
+    choice: TicketChoice,
+    access: TableAccess,
+    scope: Scope = [],
+  ): Promise<Tickets> {
     const { schema, table, column } = field.facts;
-    const key = this.ticketKeys.get(field) ?? fingerprint(schema, table, column, field.max, choice);
-    this.ticketKeys.set(field, key);
-    if (!this.tickets.has(key)) {
-      const opened = await columnTickets(await this.link(), field, choice, readStored);
-      if (!this.tickets.has(key)) this.tickets.set(key, opened);
-    }
-    return this.tickets.get(key) as Tickets;
+    const ofField = this.ticketKeys.get(field) ?? fingerprint(schema, table, column, field.max, choice);
+    this.ticketKeys.set(field, ofField);
+    const isScoped = scope.length > 0;
+    const kept = isScoped ? this.scopedTickets : this.tickets;
+    const key = isScoped ? ofField + counterName(field, choice, scope) : ofField;
+    const opened = kept.get(key) ?? (await columnTickets(await this.link(), field, choice, access, scope));
+    const tickets = kept.get(key) ?? opened;
+    if (isScoped) kept.delete(key);
+    kept.set(key, tickets);
+    if (isScoped && kept.size > MAX_SCOPES_KEPT) kept.delete(kept.keys().next().value as string);
+    return tickets;
   }
 
   /** Makes sure that the store answers and has its tables. */
@@ -79,6 +94,8 @@ export class StoreGenerators {
   /** Gives the lease back. The next key takes a new one. */
   async close(): Promise<void> {
     this.tickets.clear();
+    this.scopedTickets.clear();
+    this.gaplessTables.clear();
     this.backOffUntil = 0;
     const [store] = await Promise.all([this.ownStore.takeAway(), this.letLeaseGo(), this.tables.takeAway()]);
     store?.hangUp?.();

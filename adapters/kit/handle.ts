@@ -4,8 +4,8 @@ import type { KeyedEntity } from './entity.js';
 import { fromPublic } from './from-public.js';
 import type { KeyField } from './key-field.js';
 import type { Keyring, KeysStatus } from './keyring.js';
-import type { ReadStoredKeys } from './largest-key.js';
 import type { KeyMapping } from './map-keys.js';
+import type { TableAccess } from './table-access.js';
 import { idOf, toPublic } from './to-public.js';
 
 export interface NextOptions<Field = string> {
@@ -44,8 +44,8 @@ export interface HandleSource<Name> {
   keyrings(): Keyring[];
   /** Throws if the name is not that of an entity. */
   entityOf(name: Name): KeyedEntity;
-  /** Reads outside any transaction. */
-  readStored: ReadStoredKeys;
+  /** Outside any transaction. */
+  access: TableAccess;
   mapOperator?: KeyMapping['mapOperator'];
   /** Waits until the client can be used. */
   open?(): Promise<unknown>;
@@ -61,7 +61,7 @@ export function keysHandle<Name>(source: HandleSource<Name>) {
 
     async ready(): Promise<void> {
       await source.open?.();
-      for (const keyring of source.keyrings()) await keyring.ready(source.readStored);
+      for (const keyring of source.keyrings()) await keyring.ready(source.access);
     },
 
     status(): KeysStatus {
@@ -78,7 +78,7 @@ export function keysHandle<Name>(source: HandleSource<Name>) {
       await source.open?.();
       const chosen = fieldOf(source.entityOf(name), field);
       const keyring = source.keyrings().find(({ fields }) => fields.includes(chosen)) as Keyring;
-      const keys = await keyring.take(chosen, count ?? 1, source.readStored);
+      const keys = await keyring.take(chosen, count ?? 1, source.access);
       return count === undefined ? keys[0] : keys;
     },
   };

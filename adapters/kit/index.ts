@@ -27,8 +27,10 @@ export {
 } from './key-spec.js';
 export type { Key } from './key-types.js';
 export { Keyring, type KeyringSource, type KeysStatus } from './keyring.js';
-export { largestKeySql, type ReadStoredKeys, type StoredKeys } from './largest-key.js';
 export { mapKeys } from './map-keys.js';
 export type { PublicIdSettings } from './public-codec.js';
+export type { RowKeys } from './row-tickets.js';
+export type { Scope } from './scope.js';
+export { type SqlSession, type StoredKeys, sqlAccess, type TableAccess } from './table-access.js';
 export type { Public } from './to-public.js';
 export { onceFor, requirePart, wrapMethod } from './wrap-method.js';

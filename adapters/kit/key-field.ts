@@ -12,6 +12,8 @@ export interface FieldFacts {
   schema?: string;
   table: string;
   column: string;
+  /** The columns of the spec's `scope`. */
+  scope?: string[];
   /** Whether it is the key that identifies the entity. */
   isId: boolean;
   /** The type of the property. */
@@ -38,6 +40,12 @@ export class KeyField {
   /** The largest key that both the column and the property hold exactly. */
   readonly max?: bigint;
   readonly width: { text: number; bytes: number };
+  /** The properties that choose a ticket's counter. */
+  readonly scope: readonly string[];
+  readonly isGapless: boolean;
+  /** Whether a key can be made only for a given row, in the write itself. */
+  readonly needsRow: boolean;
+  readonly needsStore: boolean;
   private readonly type: ReturnType<typeof keyTypeOf>;
 
   constructor(
@@ -47,6 +55,10 @@ export class KeyField {
     const { as, max } = facts;
     this.label = `${facts.entity}.${facts.property}`;
     this.max = as === 'number' && (max === undefined || max > MAX_SAFE) ? MAX_SAFE : max;
+    this.scope = spec.kind === 'ticket' ? [spec.scope ?? []].flat() : [];
+    this.isGapless = spec.kind === 'ticket' && Boolean(spec.gapless);
+    this.needsRow = this.isGapless || this.scope.length > 0;
+    this.needsStore = spec.kind === 'snowflake' || (spec.kind === 'ticket' && !spec.gapless);
     this.type = keyTypeOf(spec);
     this.width = this.type.width;
     if (spec.type !== 'integer' && as !== 'string' && as !== 'bytes')
@@ -67,6 +79,23 @@ export class KeyField {
 
   toBytes(key: Key): Buffer {
     return this.type.toBytes(key, this.facts.swapTime);
+  }
+
+  /** Refuses a new row that would leave a gap or repeat a number. */
+  checkGapless(row: { hasValue: boolean; mayBeSkipped: boolean }): void {
+    if (!this.isGapless) return;
+    if (row.mayBeSkipped)
+      throw this.refuseGapless(
+        'this write may insert nothing, and leave a gap. Look the row up, then insert it',
+      );
+    if (row.hasValue)
+      throw this.refuseGapless(
+        'a new row already has one, perhaps from a try that was rolled back. Unset it; import old numbers with SQL',
+      );
+  }
+
+  refuseGapless(problem: string): KeyflakeError {
+    return new KeyflakeError('UNSUPPORTED', `${this.label} takes gapless numbers, and ${problem}.`);
   }
 
   private inForm(key: Key): unknown {

@@ -43,6 +43,10 @@ export interface TicketChoice {
   startAbove?: IntegerId;
   /** How far the counter moves after the store has lost writes. Default: estimated from its use. */
   jump?: IntegerId;
+  /** The property, or properties, whose value chooses the counter: `"tenantId"` numbers each tenant from 1. */
+  scope?: string | readonly string[];
+  /** Takes the number in the caller's transaction, so that a rollback gives it back. */
+  gapless?: boolean;
 }
 
 export interface CommonChoice {
@@ -84,7 +88,7 @@ export type KeySpec = CommonChoice &
     | { type: 'uuid' | 'objectid' | 'ulid'; kind: keyof typeof LOCAL_GENERATORS }
   );
 
-export const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump'] as const;
+export const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'] as const;
 export const COMMON_OPTIONS = ['as', 'publicName'] as const;
 
 /** `where` names the choice in errors. */
@@ -116,6 +120,8 @@ function specOf(options: Options, where: string): KeySpec {
     others: ['kind', 'generator', ...COMMON_OPTIONS],
     mistakes: kind === 'ticket' ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
   });
+  if ([given.scope ?? []].flat().some((name) => typeof name !== 'string'))
+    throw invalidOption(`The scope of ${where}`, given.scope, 'the name of a property, or a list of names');
   const common = {
     ...given,
     as: given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS),
@@ -142,8 +148,4 @@ export function isLocal(spec: KeySpec): boolean {
   return spec.kind === 'custom'
     ? 'nextString' in spec.generator
     : spec.type !== 'integer' && spec.type !== 'text';
-}
-
-export function needsStore({ kind }: KeySpec): boolean {
-  return kind === 'snowflake' || kind === 'ticket';
 }

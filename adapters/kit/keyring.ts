@@ -4,14 +4,17 @@ import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { factsOf, fingerprint } from '../stores/place.js';
 import { checkField } from './field-checks.js';
+import { makeGaplessTable } from './gapless.js';
 import { StoreGenerators } from './generators.js';
 import type { KeyField } from './key-field.js';
 import type { KeyOptions } from './key-options.js';
-import { isLocal, localKey, needsStore, type TextGenerator } from './key-spec.js';
+import { isLocal, localKey, type TextGenerator } from './key-spec.js';
 import type { Key } from './key-types.js';
-import type { ReadStoredKeys } from './largest-key.js';
 import { ownSettings } from './public-codec.js';
+import { type RowKeys, rowTickets } from './row-tickets.js';
+import type { Scope } from './scope.js';
 import { type StandIn, standIns } from './stand-ins.js';
+import type { TableAccess } from './table-access.js';
 
 /** What only the adapter knows of its client. */
 export interface KeyringSource {
@@ -74,9 +77,27 @@ export class Keyring {
   }
 
   /** New keys, in the property's own type. */
-  async take(field: KeyField, count: number, readStored: ReadStoredKeys): Promise<unknown[]> {
-    const keys = await this.noting(this.make(field, checkCount(count), readStored));
+  async take(field: KeyField, count: number, access: TableAccess): Promise<unknown[]> {
+    if (field.needsRow) throw needsRow(field);
+    const keys = await this.noting(this.make(field, checkCount(count), access));
     return keys.map((key) => formatNew(field, key));
+  }
+
+  /** New keys for rows that are about to be written. `scopeOf` gives a row's values of `field.scope`. */
+  async takeForRows<Row>(
+    field: KeyField,
+    rows: Row[],
+    scopeOf: (row: Row) => unknown[],
+    access: TableAccess,
+  ): Promise<RowKeys> {
+    const { spec } = field;
+    if (spec.kind !== 'ticket' || !field.needsRow)
+      return { keys: await this.take(field, rows.length, access), giveBack: async () => {} };
+    const takePlain = (scope: Scope, count: number) => this.make(field, count, access, scope);
+    const { keys, giveBack } = await this.noting(
+      rowTickets(field, spec, rows.map(scopeOf), access, takePlain),
+    );
+    return { keys: keys.map((key) => formatNew(field, key)), giveBack };
   }
 
   /** For callers that cannot wait. Undefined if the key would need the database. */
@@ -90,17 +111,19 @@ export class Keyring {
   }
 
   /** Takes the lease, and opens each counter without using a ticket. */
-  async ready(readStored: ReadStoredKeys): Promise<void> {
-    await this.noting(this.prepare(readStored, false));
+  async ready(access: TableAccess): Promise<void> {
+    await this.prepareGapless(access);
+    await this.noting(this.prepare(access, false));
   }
 
   /**
    * Gets from the store what a transaction may need, before it takes a connection that a pooler
    * could not then give to the store. Never fails: the transaction may need no key.
    */
-  async beforeTransaction(readStored: ReadStoredKeys): Promise<void> {
+  async beforeTransaction(access: TableAccess): Promise<void> {
+    await this.prepareGapless(access);
     if (performance.now() < this.generators.backOffUntil) return;
-    await this.noting(this.prepare(readStored, true)).catch(() => {
+    await this.noting(this.prepare(access, true)).catch(() => {
       this.generators.backOffUntil = performance.now() + BACK_OFF_MS;
     });
   }
@@ -115,18 +138,20 @@ export class Keyring {
     return this.generators.close();
   }
 
-  private async make(field: KeyField, count: number, readStored: ReadStoredKeys): Promise<Key[]> {
+  private async make(field: KeyField, count: number, access: TableAccess, scope?: Scope): Promise<Key[]> {
     const { spec } = field;
     const standIn = this.standIn();
     if (standIn) {
-      const stored = spec.kind === 'ticket' ? await readStored(field) : undefined;
-      return Array.from({ length: count }, () => standIn.next(field, this.options.lease?.layout, stored));
+      const stored = spec.kind === 'ticket' ? await access.readStored(field, scope) : undefined;
+      return Array.from({ length: count }, () =>
+        standIn.next(field, this.options.lease?.layout, stored, scope),
+      );
     }
     switch (spec.kind) {
       case 'snowflake':
         return this.generators.snowflakes(count);
       case 'ticket':
-        return (await this.generators.ticketsOf(field, spec, readStored)).nextBatch(count);
+        return (await this.generators.ticketsOf(field, spec, access, scope)).nextBatch(count);
       case 'custom':
         return spec.generator.nextBatchAsync?.(count) ?? spec.generator.nextBatch(count);
       case 'function':
@@ -136,18 +161,30 @@ export class Keyring {
     }
   }
 
-  private async prepare(readStored: ReadStoredKeys, forTransaction: boolean): Promise<void> {
+  private async prepare(access: TableAccess, forTransaction: boolean): Promise<void> {
     const { fields, generators } = this;
-    if (this.standIn() || !fields.some(({ spec }) => needsStore(spec))) return;
+    if (this.standIn() || !fields.some((field) => field.needsStore)) return;
     if (fields.some(({ spec }) => spec.kind === 'snowflake')) await generators.snowflakes(1);
-    if (!fields.some(({ spec }) => spec.kind === 'ticket')) return;
+    if (!fields.some(({ spec }) => spec.kind === 'ticket' && !spec.gapless)) return;
     const { isPooled } = await generators.openTables();
     // Elsewhere a block would be reserved for nothing, and leave a gap.
     if (forTransaction && !isPooled) return;
     for (const field of fields) {
-      if (field.spec.kind !== 'ticket') continue;
-      const tickets = await generators.ticketsOf(field, field.spec, readStored);
+      if (field.spec.kind !== 'ticket' || field.needsRow) continue;
+      const tickets = await generators.ticketsOf(field, field.spec, access);
       if (forTransaction) await tickets.stock?.();
+    }
+  }
+
+  /** On SQLite the table is made by the write itself. */
+  private async prepareGapless({ sql }: TableAccess): Promise<void> {
+    if (!sql || sql.dialect === 'sqlite') return;
+    const made = this.generators.gaplessTables;
+    for (const field of this.fields) {
+      if (!field.isGapless || made.has(field.facts.schema)) continue;
+      // Each early caller uses its own connection, since one that waited for another could drain the pool.
+      await makeGaplessTable(sql, field);
+      made.add(field.facts.schema);
     }
   }
 
@@ -166,6 +203,13 @@ export class Keyring {
     const { owner, isClient } = this.source;
     return standIns.findLast(({ client }) => !client || client === owner || isClient?.(client));
   }
+}
+
+function needsRow({ label, isGapless }: KeyField): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    `${label} is ${isGapless ? 'gapless' : 'scoped'}, so its number is made only as its row is inserted. Read it from the inserted row.`,
+  );
 }
 
 /** A user's own generator knows nothing of the column. */

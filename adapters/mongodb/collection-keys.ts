@@ -1,7 +1,8 @@
 import type { Collection, Document } from 'mongodb';
-import { type KeyField, KeyflakeError, type StoredKeys } from '../kit/index.js';
+import { type KeyField, KeyflakeError, type Scope, type StoredKeys } from '../kit/index.js';
 import { type MongoField, typeOf } from './mongo-field.js';
-import { fieldsIn, type Gaps, type Shape } from './shape.js';
+import { scopeFilter, scopeText } from './scopes.js';
+import { fieldsIn, type Gap, type Gaps, type Shape } from './shape.js';
 
 const PRIMARY_BIGINTS = { useBigInt64: true, readPreference: 'primary' } as const;
 
@@ -35,25 +36,26 @@ export class CollectionKeys {
   async open(): Promise<void> {
     await this.checkStoredTypes();
     for (const field of this.fields) {
-      if (field.spec.kind === 'snowflake') await field.keyring.ready(this.readStored);
+      if (field.spec.kind === 'snowflake') await field.keyring.ready(this);
     }
   }
 
   /** One call to each generator. */
   async fill(gaps: Gaps): Promise<void> {
     if (!this.isChecked) await this.checkStoredTypes();
-    for (const [field, fills] of gaps) {
-      const keys = await field.keyring.take(field, fills.length, this.readStored);
-      fills.forEach((fill, index) => {
-        fill(keys[index]);
+    for (const [field, places] of gaps) {
+      const scopeOf = (gap: Gap) => field.scope.map((name) => scopeText(gap.sibling(name)));
+      const { keys } = await field.keyring.takeForRows(field, places, scopeOf, this);
+      places.forEach((gap, index) => {
+        gap.fill(keys[index]);
       });
     }
   }
 
   /** For the bulk builders, which cannot wait. */
   fillNow(gaps: Gaps): void {
-    for (const [field, fills] of gaps) {
-      for (const fill of fills) {
+    for (const [field, places] of gaps) {
+      for (const { fill } of places) {
         const key = field.keyring.takeNow(field);
         if (key === undefined)
           throw this.unsupported(`A bulk builder cannot wait for a ${field.spec.kind} key. Use bulkWrite()`);
@@ -68,10 +70,17 @@ export class CollectionKeys {
     return field && this.rules.castsGiven && !field.options.allowMixedIds ? field.cast(value) : value;
   }
 
-  readonly readStored = async (field: KeyField): Promise<StoredKeys> => {
+  async readStored(field: KeyField, scope: Scope = []): Promise<StoredKeys> {
     const { path } = field as MongoField;
     const [name] = path as [string];
-    if (path.length === 1) return { largest: await this.edge(name, { [name]: { $gte: 0 } }, -1) };
+    if (path.length === 1)
+      return {
+        largest: await this.edge(
+          name,
+          { ...scopeFilter(field as MongoField, scope), [name]: { $gte: 0 } },
+          -1,
+        ),
+      };
     const descend = path.flatMap((step): Document[] => [
       {
         $project: {
@@ -87,7 +96,7 @@ export class CollectionKeys {
       { $group: { _id: 0, largest: { $max: '$v' } } },
     ];
     return (await this.collection.aggregate<StoredKeys>(pipeline, PRIMARY_BIGINTS).next()) ?? {};
-  };
+  }
 
   /** The index sorts by type first, so its two ends show every type but those in between. */
   async checkStoredTypes(): Promise<void> {

@@ -30,7 +30,7 @@ export function documentKeys<Row>(
   const handle = keysHandle<undefined>({
     entityOf,
     keyrings: () => fields().map(({ keyring }) => keyring),
-    readStored: async (field) => (await connected()).readStored(field),
+    access: { readStored: async (field) => (await connected()).readStored(field) },
     open: async () => (await connected()).checkStoredTypes(),
   });
   return {

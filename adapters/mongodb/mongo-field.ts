@@ -1,4 +1,5 @@
 import {
+  invalidOption,
   KeyField,
   type KeyForm,
   KeyflakeError,
@@ -27,6 +28,7 @@ export interface FieldPlace {
 export class MongoField extends KeyField {
   readonly keyring: Keyring;
   readonly path: string[];
+  readonly driver: Driver;
   /** The BSON type of its values, with all integers as one. */
   readonly storedType: string;
 
@@ -51,7 +53,18 @@ export class MongoField extends KeyField {
       isUnindexed: path.length > 1,
       wrap: Class && ((text) => new Class(text as string)),
     });
+    if (this.isGapless)
+      throw this.refuseGapless(
+        'MongoDB has none. Use { kind: "ticket", strict: true }, which may leave gaps',
+      );
+    if (this.scope.length > 0 && (path.length > 1 || property === '_id'))
+      throw invalidOption(
+        `The scope of ${this.label}`,
+        this.scope,
+        'left out: only a top-level field other than _id has one',
+      );
     this.path = path;
+    this.driver = driver;
     this.storedType = isText ? 'string' : spec.type;
     // Bulk builders and Mongoose defaults cannot wait for a new lease.
     this.keyring = new Keyring([this], { ...place.source, staysLeased: true }, options);

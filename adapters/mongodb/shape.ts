@@ -12,10 +12,16 @@ export interface Shape {
   isSettled?(document: Document, name: string): boolean;
 }
 
-/** The places that need a key, each with the way to put it there. */
-export class Gaps extends Map<MongoField, ((key: unknown) => void)[]> {
-  add(field: MongoField, fill: (key: unknown) => void): void {
-    (this.get(field) ?? this.set(field, []).get(field))?.push(fill);
+export interface Gap {
+  fill(key: unknown): void;
+  /** The value that the document has, or will have, in another field. */
+  sibling(name: string): unknown;
+}
+
+/** The places that need a key. */
+export class Gaps extends Map<MongoField, Gap[]> {
+  add(field: MongoField, gap: Gap): void {
+    (this.get(field) ?? this.set(field, []).get(field))?.push(gap);
   }
 
   /** Finds the keys that a document and its subdocuments lack. */
@@ -28,8 +34,11 @@ export class Gaps extends Map<MongoField, ((key: unknown) => void)[]> {
     const document = value as Document;
     for (const [name, field] of shape.keys) {
       if (lacks(document, name) && !shape.isSettled?.(document, name)) {
-        this.add(field, (key) => {
-          document[name] = key;
+        this.add(field, {
+          fill(key) {
+            document[name] = key;
+          },
+          sibling: (other) => document[other],
         });
       }
     }

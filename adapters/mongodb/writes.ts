@@ -88,7 +88,11 @@ function prepareUpdate(keys: CollectionKeys, write: Write, gaps: Gaps): void {
     ...shape.keys,
   ])) {
     const isGiven = name === '_id' ? given(name) != null : given(name) !== undefined;
-    if (!isPinned(keys, write, name) && !isGiven) gaps.add(field, (key) => setOnInsert(write, field, key));
+    if (!isPinned(keys, write, name) && !isGiven)
+      gaps.add(field, {
+        fill: (key) => setOnInsert(write, field, key),
+        sibling: (other) => given(other) ?? pinnedValue(write.filter, other),
+      });
   }
 }
 

@@ -108,11 +108,11 @@ export class ModelKeys {
   async warmUp(): Promise<void> {
     if (this.model.db.readyState !== 1) return;
     try {
-      const { readStored } = this.register() as CollectionKeys;
+      const access = this.register() as CollectionKeys;
       await Promise.all(
         this.fields
           .filter(({ spec }) => spec.kind === 'snowflake')
-          .map(({ keyring }) => keyring.ready(readStored)),
+          .map(({ keyring }) => keyring.ready(access)),
       );
     } catch {}
   }

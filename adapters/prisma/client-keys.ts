@@ -3,9 +3,10 @@ import {
   type KeyField,
   Keyring,
   keysHandle,
-  largestKeySql,
   onceFor,
-  type StoredKeys,
+  type RowKeys,
+  sqlAccess,
+  type TableAccess,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { entitiesOf, type PrismaEntity } from './entities.js';
@@ -17,10 +18,10 @@ import {
   partsOf,
   postgresSchemaOf,
   type RawClient,
-  transactionClientOf,
+  transactionOf,
 } from './internals.js';
-import { keyedFields } from './keyed-fields.js';
-import { isAbsent, visitNewRows } from './new-rows.js';
+import { keyedFields, scopeFields } from './keyed-fields.js';
+import { isAbsent, valueIn, visitNewRows } from './new-rows.js';
 import { type Model, readSchema } from './schema.js';
 import { storeOpener } from './store.js';
 import type { KeyflakeOptions } from './types.js';
@@ -46,8 +47,7 @@ export class ClientKeys {
     const keys = keyedFields(this.schema, options.models, defaultSchema);
     this.entities = entitiesOf(this.schema, keys);
     const fields = [...keys.values()];
-    if (!store && fields.some(({ spec }) => spec.kind === 'snowflake' || spec.kind === 'ticket'))
-      storeOpener(adapter);
+    if (!store && fields.some((field) => field.needsStore)) storeOpener(adapter);
     const source = {
       owner: base,
       database: adapter,
@@ -59,32 +59,33 @@ export class ClientKeys {
     this.keyring = new Keyring(fields, source, options);
   }
 
-  /** The call's arguments, with a key in each new row. */
-  async prepare(call: Call): Promise<Data> {
+  /** Runs the call, with a key in each new row. */
+  async run(call: Call): Promise<unknown> {
     const entity = this.entities.get(call.model);
     const args = entity ? checkGivenKeys(entity, call) : call.args;
-    if (!WRITES.has(call.operation)) return args;
+    if (!WRITES.has(call.operation)) return call.query(args);
     // Prisma allows this where every field has a default.
     if (call.operation === 'create' && entity?.keys.size && isAbsent(args.data)) args.data = {};
-    const readStored = (field: KeyField) => this.readStored(field, transactionClientOf(this.client, call));
-    for (const [field, rows] of this.keylessRows(call, args)) {
-      const keys = await this.keyring.take(field, rows.length, readStored);
-      rows.forEach((data, index) => {
-        data[field.facts.property] = keys[index];
-      });
+    const taken: RowKeys[] = [];
+    try {
+      for (const [field, rows] of this.keylessRows(call, args))
+        taken.push(await this.fill(field, rows, call));
+      return await call.query(args);
+    } catch (error) {
+      for (const each of taken) await each.giveBack();
+      throw error;
     }
-    return args;
   }
 
   async beforeTransaction(): Promise<void> {
     // SQLite's store is a file of its own, which no transaction can hold up.
-    if (this.provider !== 'sqlite') await this.keyring.beforeTransaction((field) => this.readStored(field));
+    if (this.provider !== 'sqlite') await this.keyring.beforeTransaction(this.access());
   }
 
   handle() {
     return keysHandle<string>({
       keyrings: () => [this.keyring],
-      readStored: (field) => this.readStored(field),
+      access: this.access(),
       entityOf: (name) => {
         const alike = [...this.entities.values()].find(
           (each) => each.name.toLowerCase() === `${name}`.trim().toLowerCase(),
@@ -98,18 +99,34 @@ export class ClientKeys {
 
   private keylessRows({ model, operation }: Call, args: Data): Map<KeyField, Data[]> {
     const keyless = new Map<KeyField, Data[]>();
-    visitNewRows(this.schema, model, operation, args, (name, data) => {
+    visitNewRows(this.schema, model, operation, args, (name, data, mayBeSkipped) => {
       for (const [property, field] of this.entities.get(name)?.keys ?? []) {
+        field.checkGapless({ hasValue: !isAbsent(data[property]), mayBeSkipped });
         if (isAbsent(data[property])) (keyless.get(field) ?? keyless.set(field, []).get(field))?.push(data);
       }
     });
     return keyless;
   }
 
+  private async fill(field: KeyField, rows: Data[], call: Call): Promise<RowKeys> {
+    const { entity, property } = field.facts;
+    const scope = scopeFields(this.schema.get(entity) as Model, field.spec);
+    const scopeOf = (data: Data) => scope.map((each) => valueIn(data, each));
+    const taken = await this.keyring.takeForRows(field, rows, scopeOf, this.access(call));
+    rows.forEach((data, index) => {
+      data[property] = taken.keys[index];
+    });
+    return taken;
+  }
+
   /** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */
-  private async readStored(field: KeyField, reader = this.client): Promise<StoredKeys> {
-    // Any other provider, such as CockroachDB, gets the plainest SQL.
-    const dialect = DIALECTS[this.provider ?? ''] ?? 'sqlite';
-    return (await reader.$queryRawUnsafe(largestKeySql(dialect, field)))[0] ?? {};
+  private access(call?: Call): TableAccess {
+    const { transaction, inside } = (call && transactionOf(this.client, call)) ?? {};
+    return sqlAccess({
+      // Any other provider, such as CockroachDB, gets the plainest SQL.
+      dialect: DIALECTS[this.provider ?? ''] ?? 'sqlite',
+      query: (sql, values) => (inside?.() ?? this.client).$queryRawUnsafe(sql, ...values),
+      transaction,
+    });
   }
 }

@@ -40,7 +40,7 @@ function extend(client: RawClient, keys: ClientKeys): RawClient {
       return '$keyflake' in primary ? primary : onceFor(keys, 'prisma-primary', () => extend(primary, keys));
     };
   }
-  const $allOperations = async (call: Call) => call.query(await keys.prepare(call));
+  const $allOperations = (call: Call) => keys.run(call);
   return client.$extends({ name: 'keyflake', query: { $allModels: { $allOperations } }, client: methods });
 }
 

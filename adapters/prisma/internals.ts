@@ -1,5 +1,5 @@
 // Every private part of Prisma and its driver adapters that the extension uses.
-import { requirePart, type StoredKeys } from '../kit/index.js';
+import { requirePart } from '../kit/index.js';
 import type { MariadbPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
 
 const VERSIONS = 'Prisma 7';
@@ -14,7 +14,7 @@ export interface RawClient {
   $connect(): Promise<void>;
   $disconnect(): Promise<void>;
   $transaction(...args: unknown[]): Promise<unknown>;
-  $queryRawUnsafe(sql: string): Promise<StoredKeys[]>;
+  $queryRawUnsafe(sql: string, ...values: unknown[]): Promise<Data[]>;
   /** From the read-replicas extension. */
   $primary?(): RawClient;
   _originalClient?: RawClient;
@@ -54,11 +54,12 @@ export function partsOf(client: RawClient) {
 
 export const baseOf = (client: object) => (client as RawClient)._originalClient;
 
-/** A client inside the call's interactive transaction, if it has one. */
-export function transactionClientOf(client: RawClient, call: Call): RawClient | undefined {
+/** The call's interactive transaction, if it has one, and a way to a client inside it. */
+export function transactionOf(client: RawClient, call: Call) {
   const transaction = call.__internalParams?.transaction;
   if (transaction?.kind !== 'itx') return undefined;
-  return requirePart(client._createItxClient?.(transaction), '_createItxClient', VERSIONS);
+  const inside = () => requirePart(client._createItxClient?.(transaction), '_createItxClient', VERSIONS);
+  return { transaction, inside };
 }
 
 export function postgresSchemaOf(adapter: DriverAdapter | undefined): string | undefined {

@@ -77,11 +77,18 @@ export function fieldFor(model: Model, field: Field, spec: KeySpec, defaultSchem
     schema: model.schema ?? defaultSchema,
     table: model.table,
     column: field.column,
+    scope: field.references ? [] : scopeFields(model, spec).map(({ column }) => column),
     isId: field.isId,
     as: form === 'string' && spec.as === 'padded' ? 'padded' : form,
     isText: form === 'string',
     max: form === 'number' ? 2n ** (INTEGER_BITS[field.native?.type ?? ''] ?? 31n) - 1n : undefined,
   });
+}
+
+export function scopeFields(model: Model, spec: KeySpec): Field[] {
+  return [(spec.kind === 'ticket' && spec.scope) || []]
+    .flat()
+    .map((name) => lookUp(model.fields, name, `A scope in ${model.name}`));
 }
 
 /** The id or, of a compound one, the parts that are spelt as keys. */

@@ -1,5 +1,5 @@
 import type { Data } from './internals.js';
-import type { Model } from './schema.js';
+import type { Field, Model } from './schema.js';
 
 /** Calls `found` with the data of every row that an operation may create, parents first. */
 export function visitNewRows(
@@ -7,32 +7,33 @@ export function visitNewRows(
   modelName: string,
   operation: string,
   args: Data,
-  found: (model: string, data: Data) => void,
+  found: (model: string, data: Data, mayBeSkipped: boolean) => void,
 ): void {
-  function create(model: string, input: unknown): void {
+  function create(model: string, input: unknown, mayBeSkipped: boolean): void {
     for (const data of objects(input)) {
-      found(model, data);
-      followRelations(model, data);
+      found(model, data, mayBeSkipped);
+      followRelations(model, data, mayBeSkipped);
     }
   }
 
   function upsert(model: string, input: Data): void {
-    create(model, input.create);
-    for (const data of objects(input.update)) followRelations(model, data);
+    create(model, input.create, true);
+    for (const data of objects(input.update)) followRelations(model, data, true);
   }
 
   // Only relation fields are followed, so a Json value that looks like a nested write is left alone.
-  function followRelations(model: string, data: Data): void {
+  function followRelations(model: string, data: Data, mayBeSkipped: boolean): void {
     for (const { name: field, type: related } of schema.get(model)?.relations ?? []) {
       if (data[field] === undefined) continue;
       for (const write of objects(data[field])) {
-        create(related, write.create);
-        for (const many of objects(write.createMany)) create(related, many.data);
-        for (const each of objects(write.connectOrCreate)) create(related, each.create);
+        create(related, write.create, mayBeSkipped);
+        for (const many of objects(write.createMany))
+          create(related, many.data, mayBeSkipped || many.skipDuplicates === true);
+        for (const each of objects(write.connectOrCreate)) create(related, each.create, true);
         for (const each of objects(write.upsert)) upsert(related, each);
         for (const each of objects(write.update)) {
           for (const inner of objects(isWrapped(related, each) ? each.data : each))
-            followRelations(related, inner);
+            followRelations(related, inner, mayBeSkipped);
         }
       }
     }
@@ -49,8 +50,15 @@ export function visitNewRows(
   }
 
   if (operation === 'upsert') upsert(modelName, args);
-  else if (operation === 'update') for (const data of objects(args.data)) followRelations(modelName, data);
-  else create(modelName, args.data);
+  else if (operation === 'update')
+    for (const data of objects(args.data)) followRelations(modelName, data, false);
+  else create(modelName, args.data, args.skipDuplicates === true);
+}
+
+/** A new row's value of a field, given as such or, for a foreign key, by `connect`. */
+export function valueIn(data: Data, { name, references }: Field): unknown {
+  if (!isAbsent(data[name]) || !references) return data[name];
+  return objects(objects(data[references.relation])[0]?.connect)[0]?.[references.field];
 }
 
 export function isAbsent(value: unknown): boolean {

@@ -9,7 +9,7 @@ export interface Field {
   /** Whether it is the id, or a part of a compound one. */
   isId: boolean;
   /** For a foreign key, what it refers to. */
-  references?: { model: string; field: string };
+  references?: { model: string; field: string; relation: string };
   /** `empty` is `dbgenerated()`, the spelling of a keyflake key. */
   default?: 'empty' | 'autoincrement' | 'other';
   native?: { type: string; length?: number };
@@ -73,7 +73,8 @@ function markForeignKeys(fields: Map<string, Field>, relation: Field, line: stri
   const referenced = namesIn(line, '\\breferences\\s*:');
   namesIn(line, '\\bfields\\s*:').forEach((name, index) => {
     const field = fields.get(name);
-    if (field) field.references = { model: relation.type, field: referenced[index] ?? '' };
+    if (field)
+      field.references = { model: relation.type, field: referenced[index] ?? '', relation: relation.name };
   });
 }
 

@@ -13,11 +13,12 @@ import { formatUuid } from '../../src/uuid/format.js';
 import { packGregorian } from '../../src/uuid/gregorian.js';
 import { uuidToBytes } from '../../src/uuid/text.js';
 import { packV7 } from '../../src/uuid/v7.js';
-import { counterName, ticketFloor } from '../kit/column-tickets.js';
+import { ticketFloor } from '../kit/column-tickets.js';
 import type { KeyField } from '../kit/key-field.js';
 import type { Key } from '../kit/key-types.js';
-import type { StoredKeys } from '../kit/largest-key.js';
+import { counterName, type Scope } from '../kit/scope.js';
 import { type StandIn, standIns } from '../kit/stand-ins.js';
+import type { StoredKeys } from '../kit/table-access.js';
 
 export interface TestKeys {
   /** Starts every sequence again. */
@@ -50,10 +51,10 @@ class PredictableKeys implements StandIn {
 
   constructor(readonly client: object | undefined) {}
 
-  next(field: KeyField, layout: LayoutInput | undefined, stored: StoredKeys = {}): Key {
+  next(field: KeyField, layout: LayoutInput | undefined, stored: StoredKeys = {}, scope?: Scope): Key {
     const { spec, facts } = field;
     if (spec.kind === 'ticket')
-      return this.count(`ticket ${counterName(field, spec)}`, ticketFloor(spec, stored));
+      return this.count(`ticket ${counterName(field, spec, scope)}`, ticketFloor(spec, stored));
     const column = `${facts.table}.${facts.column}`;
     const serial = Number(this.count(column, 0n));
     // Keys of two columns differ, so that a test cannot pass by mixing them up.

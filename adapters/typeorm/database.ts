@@ -1,5 +1,5 @@
 import type { DataSource, QueryRunner } from 'typeorm';
-import { type KeyField, KeyflakeError, largestKeySql, type StoredKeys } from '../kit/index.js';
+import { KeyflakeError, sqlAccess, type TableAccess } from '../kit/index.js';
 import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';
 import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './internals.js';
 
@@ -53,10 +53,10 @@ export async function onPrimary<T>(
   }
 }
 
-export function storedKeysReader(dataSource: DataSource, runner?: QueryRunner) {
-  return (field: KeyField): Promise<StoredKeys> =>
-    onPrimary(dataSource, runner, async (own) => {
-      const rows: StoredKeys[] = await own.query(largestKeySql(dialectOf(dataSource), field));
-      return rows[0] ?? {};
-    });
+export function accessTo(dataSource: DataSource, runner?: QueryRunner): TableAccess {
+  return sqlAccess({
+    dialect: dialectOf(dataSource),
+    query: (sql, values) => onPrimary(dataSource, runner, (own) => own.query(sql, values)),
+    transaction: runner?.isTransactionActive ? runner : undefined,
+  });
 }

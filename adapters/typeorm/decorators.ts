@@ -33,7 +33,7 @@ const RARE_COLUMN_OPTIONS = [
   'width',
   'zerofill',
 ];
-const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump'];
+const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'];
 const COMMON_OPTIONS = ['as', 'publicName'];
 
 export interface KeyColumnOptions

@@ -19,18 +19,30 @@ export async function insertWithKeys(
   if (rows.length === 0) return execute();
   insert.valuesSet = rows;
 
-  const allNew = new Set<ColumnMetadata>();
-  for (const field of table.keys) {
-    if (await assignKeys(table, field, rows, runnerOf(builder))) allNew.add(field.column);
-  }
   const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
+  for (const field of table.keys) {
+    const hasValue = field.isGapless && rows.some((row) => getKey(field.column, row) != null);
+    field.checkGapless({ hasValue, mayBeSkipped: mayConflict });
+  }
 
   const readsBackHere = insert.updateEntity && wouldPairWrongly(table, rows, mayConflict);
-  if (readsBackHere) insert.updateEntity = false;
-  const running = mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute();
-  const result = await running.finally(() => {
+  const allNew = new Set<ColumnMetadata>();
+  const taken = [];
+  let result: InsertResult;
+  try {
+    for (const field of table.keys) {
+      const assigned = await assignKeys(table, field, rows, runnerOf(builder));
+      taken.push(assigned);
+      if (assigned.allLacked) allNew.add(field.column);
+    }
+    if (readsBackHere) insert.updateEntity = false;
+    result = await (mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
+  } catch (error) {
+    for (const each of taken) await each.giveBack?.();
+    throw error;
+  } finally {
     if (readsBackHere) insert.updateEntity = true;
-  });
+  }
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
   reportKeys(result, table, rows, mayConflict);
   return result;

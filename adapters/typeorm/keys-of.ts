@@ -11,7 +11,7 @@ import {
   type Property,
   type Public,
 } from '../kit/index.js';
-import { storedKeysReader } from './database.js';
+import { accessTo } from './database.js';
 import { mapOperator } from './internals.js';
 import { sources, tables } from './set-up.js';
 
@@ -37,7 +37,10 @@ export function keysOf(dataSource: DataSource): TypeormKeys {
   }
   return keysHandle<EntityTarget<ObjectLiteral>>({
     keyrings: () => [sources.get(dataSource)?.keyring ?? []].flat(),
-    readStored: storedKeysReader(dataSource),
+    // Read late, since a data source without keys may be of any type.
+    get access() {
+      return accessTo(dataSource);
+    },
     mapOperator,
     open: async () => checkInitialized(),
     entityOf(target) {

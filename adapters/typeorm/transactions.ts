@@ -1,6 +1,6 @@
 import type { DataSource, EntitySubscriberInterface } from 'typeorm';
 import { Keyring, onceFor, wrapMethod } from '../kit/index.js';
-import { storedKeysReader } from './database.js';
+import { accessTo } from './database.js';
 import { isInsideTransaction } from './internals.js';
 import type { KeyedSource } from './set-up.js';
 
@@ -18,7 +18,7 @@ export function prepareTransactions({ dataSource, dialect, keyring }: KeyedSourc
       // Inside a transaction it is too late, and a failed read would abort it.
       if (schemaWork.running > 0 || isInsideTransaction(runner) || runner.getReplicationMode() === 'slave')
         return;
-      return keyring.beforeTransaction(storedKeysReader(dataSource, runner));
+      return keyring.beforeTransaction(accessTo(dataSource, runner));
     },
   };
   dataSource.subscribers.push(subscriber);

@@ -111,7 +111,7 @@ export class Counter {
   }
 }
 
-function exhausted(name: string, max: bigint): KeyflakeError {
+export function exhausted(name: string, max: bigint): KeyflakeError {
   return new KeyflakeError(
     'COUNTER_EXHAUSTED',
     `Counter "${name}" has reached its maximum, ${max}. Widen the column and raise max, or move to another kind of key.`,

@@ -25,6 +25,20 @@ test.each(['uuidv7', 'uuidv4', 'uuidv6', 'uuidv1', 'objectid'])('new %s pipes in
   );
 });
 
+test('range takes other kinds, open ends and an empty span', async () => {
+  const range = async (...args) => JSON.parse((await keyflake(['range', ...args, '--json'])).stdout);
+  expect(await range('2026-03-01', '--kind', 'UUID v7')).toMatchObject({
+    min: '019ca6b1-dc00-0000-0000-000000000000',
+    max: 'ffffffff-ffff-ffff-ffff-ffffffffffff',
+    from: '2026-03-01T00:00:00.000Z',
+  });
+  expect(await range('-', '2026-03-01', '--kind', 'typeid', '--prefix', 'user')).toMatchObject({
+    min: `user_${'0'.repeat(26)}`,
+    to: '2026-03-01T23:59:59.999Z',
+  });
+  expect(await range('2001-01-01', '2002-01-01')).toEqual({ min: '1', max: '0', from: null, to: null });
+});
+
 test('new snowflake takes a worker id and a layout', async () => {
   const ids = (await lines('new', 'snowflake', '--worker', '7', '--layout', 'Discord', '-n', '10k')).map(
     BigInt,

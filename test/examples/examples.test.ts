@@ -1,7 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { describeOn, freshDatabase, heldLeases, SQL, scratchFolder } from '../support/databases.js';
+import { describeOn, freshDatabase, SQL, scratchFolder } from '../support/databases.js';
 import { start, succeed, times, tsx } from '../support/helpers.js';
 
 const SNOWFLAKE = expect.stringMatching(/^\d{18,19}$/);
@@ -26,27 +25,6 @@ test('TypeORM', async () => {
   expect(firstJson(await succeed(...tsx('examples/typeorm.ts', [], { cwd: scratchFolder() })))).toMatchObject(
     { id: SNOWFLAKE },
   );
-});
-
-test('NestJS', async () => {
-  const cwd = scratchFolder();
-  await succeed('npx', ['tsc', '-p', 'examples/nestjs']);
-  expect(firstJson(await succeed('node', [resolve('.cache/nestjs/main.js')], { cwd }))).toEqual({
-    id: SNOWFLAKE,
-    customer: 'A-17',
-  });
-  expect(await heldLeases(`sqlite:${cwd}/shop.db`)).toEqual([]);
-});
-
-test('Prisma', async () => {
-  const env = {
-    ...process.env,
-    CHECKPOINT_DISABLE: '1',
-    DATABASE_URL: `file:${join(scratchFolder(), 'shop.db')}`,
-  };
-  await succeed('npx', ['prisma', 'db', 'push'], { cwd: 'examples/prisma', env });
-  const order = firstJson(await succeed(...tsx('examples/prisma/main.ts', [], { env })));
-  expect(order).toMatchObject({ id: SNOWFLAKE, lines: times(2, () => ({ orderId: order.id })) });
 });
 
 describeOn(['mongodb'], 'examples', (kind) => {

@@ -14,7 +14,7 @@ const EXPORTS = {
   'keyflake/mongodb': 'keyedCollection keysOf pkFactory',
   'keyflake/mongoose': 'keyflake keysOf',
   'keyflake/kit': `KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions invalidOption keySpec keysHandle
-    largestKeySql mapKeys onceFor quote requirePart warn wrapMethod`,
+    mapKeys onceFor quote requirePart sqlAccess warn wrapMethod`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
 

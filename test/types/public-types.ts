@@ -75,4 +75,4 @@ const Cart = model('Cart', new Schema({ _id: BigInt, number: Number }));
 (await keysOfModel(Cart).next({ field: 'number' })) satisfies number;
 
 const shown = keysOfClient(later).toPublic('Order', await later.order.findMany({ include: { lines: true } }));
-shown satisfies { id: string; customer: string; lines: { id: string; orderId: string }[] }[];
+shown satisfies { id: string; customerId: string; lines: { id: string; orderId: string }[] }[];

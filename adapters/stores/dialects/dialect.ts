@@ -32,6 +32,8 @@ export interface Dialect {
   greatest: string;
   /** Ends an INSERT so that a duplicate changes nothing; without it, duplicates are errors. */
   skipDuplicate: string;
+  /** Ends an INSERT of a counter so that a duplicate locks the stored row and changes nothing. */
+  lockDuplicate: string;
   /** Follows the values of an INSERT … SELECT that reads no table. */
   fromNothing: string;
   /** Ends a read that a proxy must not send to a replica. */

@@ -42,6 +42,7 @@ export const MYSQL: Dialect = {
   now: "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(3)) DIV 1000",
   greatest: 'GREATEST',
   skipDuplicate: '',
+  lockDuplicate: 'ON DUPLICATE KEY UPDATE name = name',
   fromNothing: 'FROM DUAL',
   onPrimary: 'FOR UPDATE',
   replaysStatements: "@@log_bin AND @@binlog_format = 'STATEMENT'",

@@ -47,6 +47,7 @@ export const POSTGRES: Dialect = {
   now: 'CAST(FLOOR(EXTRACT(EPOCH FROM clock_timestamp()) * 1000) AS BIGINT)',
   greatest: 'GREATEST',
   skipDuplicate: 'ON CONFLICT DO NOTHING',
+  lockDuplicate: 'ON CONFLICT (name) DO UPDATE SET name = excluded.name',
   fromNothing: '',
   onPrimary: '',
   // Both last only to the end of the statement, so nothing is left on a pooler's connection.

@@ -16,6 +16,8 @@ export const SQLITE: Dialect = {
   now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
   greatest: 'MAX',
   skipDuplicate: 'ON CONFLICT DO NOTHING',
+  // Any write takes SQLite's one lock.
+  lockDuplicate: 'ON CONFLICT DO NOTHING',
   fromNothing: '',
   onPrimary: '',
   identity: () => ({ file: `${FILE_IDENTITY}()` }),
