@@ -1,4 +1,3 @@
-import { createInterface } from 'node:readline';
 import type { Command } from 'commander';
 import { decodeTypeId, parseTypeId } from '../src/base32/type-id.js';
 import { decodeUlid, parseUlid } from '../src/base32/ulid.js';
@@ -10,6 +9,7 @@ import { decodeSnowflake } from '../src/snowflake/codec.js';
 import type { SnowflakeLayout } from '../src/snowflake/layout.js';
 import { decodeUuid } from '../src/uuid/decode.js';
 import { parseUuid } from '../src/uuid/text.js';
+import { isHeader, isTableFrame, linesOf, withoutBorders } from './input-lines.js';
 import { epochOption, type LayoutFlags, layoutOf, layoutOption } from './options.js';
 import { fail, print } from './output.js';
 
@@ -46,13 +46,17 @@ async function inspect(ids: string[], flags: Flags): Promise<void> {
   const piped = ids.length === 0 || ids.join() === '-';
   if (piped && process.stdin.isTTY)
     throw new KeyflakeError('INVALID_OPTION', 'Give ids as arguments, or pipe them in.');
-  let line = 0;
+  let [line, entries] = [0, 0];
+  let header: string | undefined;
   try {
-    for await (const text of piped
-      ? createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY })
-      : ids) {
+    for await (const raw of piped ? linesOf(process.stdin) : ids) {
       line++;
-      if (text.trim() === '') continue;
+      const text = piped ? withoutBorders(raw) : raw;
+      if (text.trim() === '' || (piped && isTableFrame(raw))) continue;
+      if (piped && entries++ === 0 && isHeader(text)) {
+        header = text;
+        continue;
+      }
       let fields: object;
       try {
         fields = describe(text, layout, flags);
@@ -62,6 +66,8 @@ async function inspect(ids: string[], flags: Flags): Promise<void> {
       }
       await print(flags.json ? JSON.stringify(fields) : asLine(fields));
     }
+    // A word with nothing under it was meant as an id.
+    if (header !== undefined && entries === 1) throw invalidId(header, EXPECTED);
   } finally {
     if (piped) process.stdin.destroy();
   }

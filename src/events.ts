@@ -1,5 +1,5 @@
-import { channel } from 'node:diagnostics_channel';
 import type { KeyflakeError } from './errors.js';
+import { platform } from './platform/node.js';
 
 /** Another server or a restored table took over; a grant was found missing; or `keyflake recover` was run. */
 export type LossCause = 'identity' | 'evidence' | 'command';
@@ -19,8 +19,6 @@ export type KeyflakeEvent =
   | { type: 'ticket-server-down'; server: string; error: KeyflakeError }
   | { type: 'ticket-server-up'; server: string };
 
-const events = channel('keyflake');
-
 export function publish(event: KeyflakeEvent): void {
-  events.publish(event);
+  platform.publish(event);
 }

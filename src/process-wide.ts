@@ -8,3 +8,12 @@ export function processWide<T>(name: string, create: () => T): T {
   registry[key] ??= create();
   return registry[key];
 }
+
+/** As `processWide`, made at first use, so that importing does no work. */
+export function lazyProcessWide<T>(name: string, create: () => T): () => T {
+  let value: T | undefined;
+  return () => {
+    value ??= processWide(name, create);
+    return value;
+  };
+}

@@ -1,6 +1,7 @@
-import { randomUUID } from 'node:crypto';
+import { platform } from './platform/node.js';
 import { processWide } from './process-wide.js';
 import type { UsedTicks } from './snowflake/used-ticks.js';
+import { uuidV4 } from './uuid/v4.js';
 
 /** All that leases and tickets take from their surroundings, so that a simulation can stand in. */
 export interface Runtime {
@@ -20,26 +21,21 @@ export interface Runtime {
   usedTicks(key: string): UsedTicks;
 }
 
-const neverNotified = new Int32Array(new SharedArrayBuffer(4));
 // Taken before a test can fake it, so that a wait for the next tick still ends.
 const realSetTimeout = setTimeout;
 
-export const nodeRuntime: Runtime = {
+export const realRuntime: Runtime = {
   now: () => Date.now(),
-  // Fake timers freeze hrtime and performance.now but not uptime, so a wait under them still ends.
-  elapsed: () => process.uptime() * 1000,
-  block(ms) {
-    // A sleep overshoots, so the last two milliseconds are spun.
-    if (ms > 2) Atomics.wait(neverNotified, 0, 0, ms - 2);
-  },
+  elapsed: () => platform.elapsed(),
+  block: (ms) => platform.block(ms),
   sleep: (ms) => new Promise((resolve) => realSetTimeout(resolve, ms)),
   setTimer(ms, callback, keepAlive) {
     const timer = setTimeout(callback, ms);
-    if (!keepAlive) timer.unref();
+    if (!keepAlive) platform.unref(timer);
     return () => clearTimeout(timer);
   },
   random: () => Math.random(),
-  token: () => randomUUID(),
+  token: () => uuidV4(),
   usedTicks(key) {
     const records = processWide('used-ticks', () => new Map<string, UsedTicks>());
     const runs = records.get(key) ?? [];

@@ -1,3 +1,4 @@
+import { platform } from './platform/node.js';
 import { processWide } from './process-wide.js';
 
 /** A process warning of the type KeyflakeWarning, once for each text. */
@@ -5,5 +6,5 @@ export function warn(message: string): void {
   const given = processWide('warnings', () => new Set<string>());
   if (given.has(message)) return;
   given.add(message);
-  process.emitWarning(message, 'KeyflakeWarning');
+  platform.warn(message);
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError } from '../../src/errors.js';
 import { publish } from '../../src/events.js';
 import { checkTimeout, invalidOption } from '../../src/input/options.js';
-import { nodeRuntime } from '../../src/runtime.js';
+import { realRuntime } from '../../src/runtime.js';
 import type { TicketRun } from '../../src/ticket/generator.js';
 import type { MysqlPool } from '../stores/mysql-connection.js';
 import { misconfigured, TicketServer } from './server.js';
@@ -63,7 +63,7 @@ export class ServerGroup {
     const order = [...this.members.slice(first), ...this.members.slice(0, first)];
     const down = order.filter((member) => member.failure);
     const up = order.filter((member) => !member.failure);
-    for (const member of down) if (nodeRuntime.elapsed() >= member.retryAt) void this.probe(member);
+    for (const member of down) if (realRuntime.elapsed() >= member.retryAt) void this.probe(member);
     // A server that is down is asked only when no other answers.
     for (const member of [...up, ...down]) {
       if (this.closed) break;
@@ -149,7 +149,7 @@ export class ServerGroup {
     if (member.failure?.code !== error.code)
       publish({ type: 'ticket-server-down', server: member.server.name, error });
     member.failure = error;
-    member.retryAt = nodeRuntime.elapsed() + RETRY_AFTER_MS;
+    member.retryAt = realRuntime.elapsed() + RETRY_AFTER_MS;
   }
 
   private allDown(): KeyflakeError {

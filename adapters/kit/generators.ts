@@ -4,6 +4,7 @@ import { currentEra } from '../../src/recovery/era.js';
 import type { LeaseStatus } from '../../src/snowflake/leased.js';
 import { callStore, type StoreLink } from '../../src/store/call-store.js';
 import type { KeyStore } from '../../src/store/key-store.js';
+import type { BlockTickets } from '../../src/ticket/blocks.js';
 import type { TicketGenerator } from '../../src/ticket/generator.js';
 import { factsOf, fingerprint } from '../stores/place.js';
 import { columnTickets } from './column-tickets.js';
@@ -15,7 +16,7 @@ import { counterName, type Scope } from './scope.js';
 import { holdLease } from './shared-lease.js';
 import type { TableAccess } from './table-access.js';
 
-type Tickets = TicketGenerator & { stock?(): Promise<void> };
+type Tickets = TicketGenerator & Partial<Pick<BlockTickets, 'stock' | 'batchInHand'>>;
 
 const IDLE_MS = 300_000;
 const MAX_SCOPES_KEPT = 1000;
@@ -58,6 +59,11 @@ export class StoreGenerators {
       if (detailsOf(error).code === 'LEASE_EXPIRED') return undefined;
       throw error;
     }
+  }
+
+  /** Undefined unless that many are in hand. */
+  ticketsNow(field: KeyField, count: number): bigint[] | undefined {
+    return this.tickets.get(this.ticketKeys.get(field) ?? '')?.batchInHand?.(count);
   }
 
   leaseStatus(): LeaseStatus | undefined {

@@ -3,7 +3,9 @@ export { checkOptions } from '../../src/input/known-options.js';
 export { invalidOption } from '../../src/input/options.js';
 export { warn } from '../../src/warn.js';
 export { quote } from '../stores/dialects/index.js';
+export { defaultStore } from './default-store.js';
 export type { KeyedEntity, Property } from './entity.js';
+export { readIntegersExactly } from './exact-integers.js';
 export {
   type HandleSource,
   type KeysHandle,
@@ -28,6 +30,7 @@ export {
 export type { Key } from './key-types.js';
 export { Keyring, type KeyringSource, type KeysStatus } from './keyring.js';
 export { mapKeys } from './map-keys.js';
+export { keysInHand, type PendingKey, writeWithKeys } from './pending-keys.js';
 export type { PublicIdSettings } from './public-codec.js';
 export type { RowKeys } from './row-tickets.js';
 export type { Scope } from './scope.js';

@@ -30,6 +30,8 @@ export interface KeyringSource {
   openStore(): Promise<KeyStore>;
   /** Keeps the lease while idle, for an adapter that relies on `takeNow`. */
   staysLeased?: boolean;
+  /** Has `ready` reserve a block of tickets, for an adapter that relies on `takeInHand`. */
+  stocksTickets?: boolean;
 }
 
 export interface KeysStatus {
@@ -110,6 +112,17 @@ export class Keyring {
     return key === undefined ? undefined : formatNew(field, key);
   }
 
+  /** As `takeNow`, for several keys, and with tickets from a block that is already reserved. */
+  takeInHand(field: KeyField, count: number): unknown[] | undefined {
+    if (field.spec.kind === 'ticket' && !this.standIn())
+      return this.generators.ticketsNow(field, count)?.map((key) => formatNew(field, key));
+    const standIn = field.needsRow ? undefined : this.standIn();
+    const keys = Array.from({ length: count }, () =>
+      standIn ? formatNew(field, standIn.next(field, this.options.lease?.layout)) : this.takeNow(field),
+    );
+    return keys.includes(undefined) ? undefined : keys;
+  }
+
   /** Takes the lease, and opens each counter without using a ticket. */
   async ready(access: TableAccess): Promise<void> {
     await this.prepareGapless(access);
@@ -172,7 +185,7 @@ export class Keyring {
     for (const field of fields) {
       if (field.spec.kind !== 'ticket' || field.needsRow) continue;
       const tickets = await generators.ticketsOf(field, field.spec, access);
-      if (forTransaction) await tickets.stock?.();
+      if (forTransaction || this.source.stocksTickets) await tickets.stock?.();
     }
   }
 

@@ -1,12 +1,12 @@
 import {
   invalidOption,
-  type KeyField,
   Keyring,
   keysHandle,
   onceFor,
-  type RowKeys,
+  type PendingKey,
   sqlAccess,
   type TableAccess,
+  writeWithKeys,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { entitiesOf, type PrismaEntity } from './entities.js';
@@ -66,15 +66,13 @@ export class ClientKeys {
     if (!WRITES.has(call.operation)) return call.query(args);
     // Prisma allows this where every field has a default.
     if (call.operation === 'create' && entity?.keys.size && isAbsent(args.data)) args.data = {};
-    const taken: RowKeys[] = [];
-    try {
-      for (const [field, rows] of this.keylessRows(call, args))
-        taken.push(await this.fill(field, rows, call));
-      return await call.query(args);
-    } catch (error) {
-      for (const each of taken) await each.giveBack();
-      throw error;
-    }
+    const places = this.keylessPlaces(call, args);
+    return writeWithKeys(places, this.access(call), (keys) => {
+      places.forEach(({ data, field }, index) => {
+        data[field.facts.property] = keys[index];
+      });
+      return call.query(args);
+    });
   }
 
   async beforeTransaction(): Promise<void> {
@@ -97,26 +95,19 @@ export class ClientKeys {
     });
   }
 
-  private keylessRows({ model, operation }: Call, args: Data): Map<KeyField, Data[]> {
-    const keyless = new Map<KeyField, Data[]>();
-    visitNewRows(this.schema, model, operation, args, (name, data, mayBeSkipped) => {
+  private keylessPlaces({ model, operation }: Call, args: Data) {
+    const places: (PendingKey & { data: Data })[] = [];
+    const { keyring, schema } = this;
+    visitNewRows(schema, model, operation, args, (name, data, mayBeSkipped) => {
       for (const [property, field] of this.entities.get(name)?.keys ?? []) {
-        field.checkGapless({ hasValue: !isAbsent(data[property]), mayBeSkipped });
-        if (isAbsent(data[property])) (keyless.get(field) ?? keyless.set(field, []).get(field))?.push(data);
+        const hasValue = !isAbsent(data[property]);
+        field.checkGapless({ hasValue, mayBeSkipped });
+        if (hasValue) continue;
+        const scope = field.needsRow ? scopeFields(schema.get(name) as Model, field.spec) : [];
+        places.push({ keyring, field, data, scope: scope.map((each) => valueIn(data, each)) });
       }
     });
-    return keyless;
-  }
-
-  private async fill(field: KeyField, rows: Data[], call: Call): Promise<RowKeys> {
-    const { entity, property } = field.facts;
-    const scope = scopeFields(this.schema.get(entity) as Model, field.spec);
-    const scopeOf = (data: Data) => scope.map((each) => valueIn(data, each));
-    const taken = await this.keyring.takeForRows(field, rows, scopeOf, this.access(call));
-    rows.forEach((data, index) => {
-      data[property] = taken.keys[index];
-    });
-    return taken;
+    return places;
   }
 
   /** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */

@@ -1,8 +1,8 @@
 // Every private part of Prisma and its driver adapters that the extension uses.
 import { requirePart } from '../kit/index.js';
-import type { MariadbPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
+import type { MariadbPool, PgliteDatabase, PostgresPool } from '../stores/index.js';
 
-const VERSIONS = 'Prisma 7';
+const VERSIONS = 'Prisma 6.16 to 7.x, with a driver adapter';
 
 export interface DataModel {
   dbName?: string;
@@ -36,6 +36,7 @@ export interface Call {
 /** The driver adapter that the client was given. */
 export interface DriverAdapter {
   readonly adapterName: string;
+  readonly provider: string;
   connect(): Promise<{ dispose(): Promise<void> }>;
 }
 
@@ -78,10 +79,12 @@ export function poolOf<Pool extends PostgresPool | MariadbPool>(connected: objec
   );
 }
 
-export function sqliteHandleOf(connected: object): SqliteDatabase {
-  return requirePart(
-    (connected as { client?: SqliteDatabase }).client,
-    "the SQLite adapter's client",
-    VERSIONS,
-  );
+export function clientOf<Client>(connected: object): Client {
+  return requirePart((connected as { client?: Client }).client, "the SQLite adapter's client", VERSIONS);
+}
+
+/** Several packages adapt PGlite, and each keeps it here. */
+export function pgliteOf(adapter: DriverAdapter): PgliteDatabase | undefined {
+  const { client } = adapter as { client?: Partial<PgliteDatabase> };
+  return client?.waitReady && (client as PgliteDatabase);
 }

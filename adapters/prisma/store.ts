@@ -1,21 +1,34 @@
 import { KeyflakeError } from '../kit/index.js';
 import {
   type KeyStore,
+  libsqlStore,
   type MariadbPool,
   mariadbStore,
   type PostgresPool,
+  pgliteStore,
   postgresStore,
+  prismaAdapterStore,
   sqliteStore,
 } from '../stores/index.js';
-import { type DriverAdapter, externalPoolOf, poolOf, postgresSchemaOf, sqliteHandleOf } from './internals.js';
+import {
+  clientOf,
+  type DriverAdapter,
+  externalPoolOf,
+  pgliteOf,
+  poolOf,
+  postgresSchemaOf,
+} from './internals.js';
 
 const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
   async '@prisma/adapter-better-sqlite3'(adapter) {
     const connected = await adapter.connect();
-    const store = sqliteStore(sqliteHandleOf(connected));
+    const store = sqliteStore(clientOf(connected));
     await connected.dispose();
     return store;
   },
+
+  // Not disposed, since a store on a server goes on using this client.
+  '@prisma/adapter-libsql': async (adapter) => libsqlStore(clientOf(await adapter.connect())),
 
   async '@prisma/adapter-pg'(adapter) {
     // Not disposed: this pool has opened nothing, and it may be the user's own.
@@ -41,10 +54,14 @@ const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
 };
 
 export function storeOpener(adapter: DriverAdapter | undefined): () => Promise<KeyStore> {
-  const open = STORES[adapter?.adapterName ?? ''];
-  if (adapter && open) return () => open(adapter);
+  if (typeof adapter?.connect === 'function') return () => (STORES[adapter.adapterName] ?? anyStore)(adapter);
   throw new KeyflakeError(
     'NOT_SET_UP',
-    `Snowflakes and tickets need a database, and keyflake cannot reach one through ${adapter?.adapterName ?? 'a missing adapter'}. Pass the client's adapter (${Object.keys(STORES).join(', ')}) as keyflake({ adapter, … }), or a store from "keyflake/stores".`,
+    'Snowflakes and tickets need a database, and keyflake cannot reach one through a missing adapter. Pass the client\'s driver adapter as keyflake({ adapter, … }), or a store from "keyflake/stores".',
   );
+}
+
+async function anyStore(adapter: DriverAdapter): Promise<KeyStore> {
+  const pglite = pgliteOf(adapter);
+  return pglite ? pgliteStore(pglite) : prismaAdapterStore(adapter, { schema: postgresSchemaOf(adapter) });
 }

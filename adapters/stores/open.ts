@@ -1,33 +1,24 @@
-import { detailsOf, KeyflakeError } from '../../src/errors.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import type { DatabaseUrl } from './database-url.js';
+import { loadDriver } from './load-driver.js';
 import { mongoStore } from './mongodb.js';
 import { mysqlStore } from './mysql.js';
 import { postgresStore } from './postgres.js';
 import { sqliteStore } from './sqlite.js';
 
-async function load<T>(name: string, imported: Promise<T>): Promise<T> {
-  try {
-    return await imported;
-  } catch (cause) {
-    if (detailsOf(cause).code !== 'ERR_MODULE_NOT_FOUND') throw cause;
-    throw new KeyflakeError('DRIVER_MISSING', `This database needs its driver. Run: npm install ${name}`, {
-      cause,
-    });
-  }
-}
-
-/** Drivers are optional peers, so each is loaded only when a URL calls for it. */
+/** Each is loaded only when a URL calls for it. */
 export const drivers: {
   sqlite(): Promise<typeof import('better-sqlite3')>;
   mysql(): Promise<typeof import('mysql2/promise')>;
   postgres(): Promise<typeof import('pg').default>;
   mongodb(): Promise<typeof import('mongodb')>;
 } = {
-  sqlite: async () => (await load('better-sqlite3@12', import('better-sqlite3'))).default,
-  mysql: () => load('mysql2', import('mysql2/promise')),
-  postgres: async () => (await load('pg', import('pg'))).default,
-  mongodb: () => load('mongodb', import('mongodb')),
+  sqlite: async () =>
+    (await loadDriver<{ default: typeof import('better-sqlite3') }>('better-sqlite3', 'better-sqlite3@12'))
+      .default,
+  mysql: () => loadDriver<typeof import('mysql2/promise')>('mysql2/promise', 'mysql2'),
+  postgres: async () => (await loadDriver<typeof import('pg')>('pg')).default,
+  mongodb: () => loadDriver<typeof import('mongodb')>('mongodb'),
 };
 
 /** Prisma's URLs name a PostgreSQL schema this way. */

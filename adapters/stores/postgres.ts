@@ -1,3 +1,4 @@
+import { KeyflakeError } from '../../src/errors.js';
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
@@ -43,6 +44,11 @@ const pooledAddresses = () => processWide('pooled-addresses', () => new Set<stri
 export function postgresStore(pool: PostgresPool, options: { schema?: string } = {}): KeyStore {
   const { Client } = (pool ?? {}) as { Client?: new (options: object) => Client };
   if (!Client || !pool.options) throw invalidOption('pool', pool, 'a Pool from pg');
+  if (!('ref' in Client.prototype))
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      'This version of pg is too old for keyflake. Use pg 8.7 or later.',
+    );
   const { schema } = checkOptions(options, { of: 'postgresStore()', vital: ['schema'] });
   const settings = pool.options as Record<string, unknown>;
   // A client that is never connected, to see the settings with the environment's defaults filled in.

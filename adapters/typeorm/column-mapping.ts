@@ -12,7 +12,11 @@ const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as c
 export const storedBytes = onceFor(globalThis, 'typeorm-bytes', () => new WeakSet<object>());
 
 /** Gives a key column, or one that points to a key, the type and conversions that suit the database. */
-export function mapColumn(column: ColumnMetadata, field: KeyColumnField, dialect: SqlDialect): void {
+export function mapColumn(
+  column: ColumnMetadata,
+  field: KeyColumnField,
+  dialect: SqlDialect | undefined,
+): void {
   const { type } = field.spec;
   const binary =
     field.definition.binary &&
@@ -39,9 +43,11 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumnField, dialect
 
 function columnType(
   { spec: { type }, width, definition, column }: KeyColumnField,
-  dialect: SqlDialect,
+  dialect: SqlDialect | undefined,
   binary: boolean,
 ) {
+  // Each driver has its own name for this.
+  if (!dialect) return { type: String, length: type === 'text' ? column.length || '255' : `${width.text}` };
   // On SQLite, only a key of the type "integer" is the rowid, and that is what an auto-increment table has.
   if (type === 'integer')
     return { type: !definition.isInt ? 'bigint' : dialect === 'mysql' ? 'int' : 'integer', length: '' };

@@ -2,7 +2,9 @@ import type { DataSource, QueryRunner } from 'typeorm';
 import { KeyflakeError, sqlAccess, type TableAccess } from '../kit/index.js';
 import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';
 import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './internals.js';
+import type { KeyColumnField } from './key-column.js';
 
+/** The drivers that read 64-bit integers exactly, and that a store can be opened on. */
 const DIALECTS: Record<string, SqlDialect> = {
   'better-sqlite3': 'sqlite',
   mariadb: 'mysql',
@@ -10,14 +12,23 @@ const DIALECTS: Record<string, SqlDialect> = {
   postgres: 'postgres',
 };
 
+export const hasStore = ({ options: { type } }: DataSource) => type in DIALECTS;
+
+/** Any other driver gets the plainest SQL. */
 export function dialectOf({ options: { type } }: DataSource): SqlDialect {
-  const dialect = DIALECTS[type];
-  if (dialect) return dialect;
+  return DIALECTS[type] ?? (type === 'aurora-mysql' ? 'mysql' : 'sqlite');
+}
+
+/** Keys that are text work on every SQL driver. */
+export function checkDriver(dataSource: DataSource, fields: KeyColumnField[]): void {
+  const { type } = dataSource.options;
+  const beyond = fields.find(({ spec, definition }) => spec.type === 'integer' || definition.binary);
+  if (type !== 'mongodb' && (hasStore(dataSource) || !beyond)) return;
   throw new KeyflakeError(
     'UNSUPPORTED',
     type === 'mongodb'
       ? 'The key decorators do not work on TypeORM\'s MongoDB driver. Declare the key with @ObjectIdColumn(), and put pkFactory: pkFactory("objectid") from "keyflake/mongodb" in the options; for other keys use keyedCollection() from there.'
-      : `The key decorators do not work on TypeORM's "${type}" driver. Use one of ${Object.keys(DIALECTS).join(', ')}.`,
+      : `${beyond?.label} is an integer or binary key, and on TypeORM's "${type}" driver only text keys work, such as a UUID or a ULID. Use one of those, or one of the drivers ${Object.keys(DIALECTS).join(', ')}.`,
   );
 }
 

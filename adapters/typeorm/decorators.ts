@@ -97,7 +97,12 @@ export function keyColumn(
   hookTypeorm();
   // The type is a stand-in that every driver accepts; each data source puts in its own.
   const definition = { spec, binary, swapTime, early, isInt, transformers: [transformer ?? []].flat() };
-  return { ...part(false), primary, type: 'bigint', transformer: markAsKey(definition) };
+  return {
+    ...part(false),
+    primary,
+    type: spec.type === 'integer' ? 'bigint' : String,
+    transformer: markAsKey(definition),
+  };
 }
 
 function choiceAsObject(choice: KeyChoice) {

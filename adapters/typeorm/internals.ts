@@ -37,13 +37,9 @@ export interface ResultTransformerParts {
   extractEntityPrimaryIds(...args: unknown[]): object;
 }
 
-export interface SqliteHandle extends SqliteDatabase {
-  prepare(sql: string): { get(): { one: unknown } };
-}
-
 interface DriverParts {
   options: { schema?: string; nativeBinding?: string; replication?: { master: unknown } };
-  databaseConnection?: SqliteHandle;
+  databaseConnection?: SqliteDatabase;
   master?: PostgresPool;
   pool?: MysqlPool;
   mysql?: { createPool(options: unknown): MysqlPool };
@@ -56,7 +52,7 @@ export function driverOptionsOf(dataSource: DataSource): DriverParts['options'] 
   return driverOf(dataSource).options;
 }
 
-export function sqliteHandleOf(dataSource: DataSource): SqliteHandle {
+export function sqliteHandleOf(dataSource: DataSource): SqliteDatabase {
   return requirePart(driverOf(dataSource).databaseConnection, 'driver.databaseConnection', VERSIONS);
 }
 

@@ -1,11 +1,10 @@
 import type { DataSource, EntityMetadata } from 'typeorm';
-import { KeyflakeError, type KeyOptions, Keyring, onceFor } from '../kit/index.js';
+import { KeyflakeError, type KeyOptions, Keyring, onceFor, readIntegersExactly } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { mapColumn } from './column-mapping.js';
-import { dialectOf, homeOf, storeOf } from './database.js';
+import { checkDriver, dialectOf, hasStore, homeOf, storeOf } from './database.js';
 import { definitionOf } from './definition.js';
 import { guardKeyColumns } from './drop-guard.js';
-import { readIntegersExactly } from './exact-sqlite.js';
 import { type ColumnMetadata, sqliteHandleOf } from './internals.js';
 import { KeyColumnField } from './key-column.js';
 import { prepareTransactions } from './transactions.js';
@@ -43,12 +42,14 @@ export function setUp(dataSource: DataSource): void {
 
   const dialect = dialectOf(dataSource);
   const options = optionsOf(dataSource, defined[0].column);
-  if (dialect === 'sqlite' && dataSource.isInitialized) readIntegersExactly(sqliteHandleOf(dataSource));
+  if (dataSource.options.type === 'better-sqlite3' && dataSource.isInitialized)
+    readIntegersExactly(sqliteHandleOf(dataSource));
   const fields = new Map(
     defined.map(({ column, definition }) => [column, new KeyColumnField(column, definition, dialect)]),
   );
+  checkDriver(dataSource, [...fields.values()]);
   const origins = originsOf(columns, fields);
-  for (const [column, field] of origins) mapColumn(column, field, dialect);
+  for (const [column, field] of origins) mapColumn(column, field, hasStore(dataSource) ? dialect : undefined);
 
   const openStore = async () => storeOf(dataSource);
   const keyring = new Keyring(

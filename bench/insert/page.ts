@@ -25,10 +25,8 @@ function tableHtml({ title, head, rows }: TextTable): string {
 
 /** One page that needs no network: Chart.js is written into it. */
 export async function renderPage(report: Report): Promise<string> {
-  const library = await readFile(
-    join(dirname(createRequire(import.meta.url).resolve('chart.js')), 'chart.umd.min.js'),
-    'utf8',
-  );
+  const root = dirname(createRequire(import.meta.url).resolve('keyflake/package.json'));
+  const library = await readFile(join(root, 'dist/chart.js'), 'utf8');
   const plans = charts(report);
   const title = text(`What a primary key does to ${report.engine.name} ${report.engine.version}`);
   const [verdict = '', ...method] = notes(report);
@@ -48,7 +46,7 @@ export async function renderPage(report: Report): Promise<string> {
 ${tables(report).map(tableHtml).join('\n')}
 <h2>Settings and versions</h2>
 <ul>${method.map((note) => `<li>${text(note)}</li>`).join('')}</ul>
-<script>${library.replace(/^\/\/# sourceMappingURL.*/m, '')}</script>
+<script>${library}</script>
 <script>
 const configs = ${JSON.stringify(plans.map((plan) => plan.config)).replaceAll('<', '\\u003c')};
 document.querySelectorAll('canvas').forEach((canvas, index) => new Chart(canvas, configs[index]));

@@ -1,4 +1,4 @@
-import { execFile } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,8 +6,25 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { freePort, launch, type ThrowawayServer } from './throwaway-server.js';
 
+/** On Debian, `mysqld` is a link to MariaDB's server, which is set up in another way. */
+export function mysqldIsMariadb(): boolean {
+  return /MariaDB/i.test(`${spawnSync('mysqld', ['--version']).stdout}`);
+}
+
 /** Starts the `mysqld` on the PATH, with an empty database and a random root password. */
 export async function startMysqld(settings: string[] = []): Promise<ThrowawayServer> {
+  if (mysqldIsMariadb()) return startMariadbd(settings, 'mysqld');
+  const { plan, common } = await planFor('mysqld', ['--mysqlx=OFF', '--skip-log-bin', ...settings]);
+  return launch(plan, () => promisify(execFile)('mysqld', [...common, '--initialize-insecure']));
+}
+
+export async function startMariadbd(settings: string[], command: string): Promise<ThrowawayServer> {
+  const { plan, common } = await planFor(command, settings);
+  const flags = ['--auth-root-authentication-method=normal', '--skip-test-db'];
+  return launch(plan, () => promisify(execFile)('mariadb-install-db', [...common, ...flags]));
+}
+
+async function planFor(command: string, settings: string[]) {
   const folder = mkdtempSync(join(tmpdir(), 'keyflake-mysql-'));
   const port = await freePort();
   const password = randomBytes(12).toString('hex');
@@ -16,29 +33,22 @@ export async function startMysqld(settings: string[] = []): Promise<ThrowawaySer
   writeFileSync(defaults, '');
   writeFileSync(
     setUp,
-    `ALTER USER root@localhost IDENTIFIED BY '${password}';\nCREATE DATABASE IF NOT EXISTS keyflake;\n`,
+    `ALTER USER root@localhost IDENTIFIED BY '${password}';\nDROP USER IF EXISTS root@'127.0.0.1', root@'::1';\nCREATE DATABASE IF NOT EXISTS keyflake;\n`,
   );
   const common = [
     `--defaults-file=${defaults}`,
     `--datadir=${join(folder, 'data')}`,
     ...(process.getuid?.() === 0 ? ['--user=root'] : []),
   ];
-  const listen = [
-    '--bind-address=127.0.0.1',
-    `--port=${port}`,
-    `--socket=${join(folder, 'socket')}`,
-    '--mysqlx=OFF',
-  ];
-  return launch(
-    {
-      folder,
-      // The server is ours and on loopback, so its public key can be taken on trust.
-      url: `mysql://root:${password}@127.0.0.1:${port}/keyflake?allowPublicKeyRetrieval=true`,
-      command: 'mysqld',
-      args: [...common, ...listen, `--init-file=${setUp}`, '--skip-log-bin', ...settings],
-      ready: /ready for connections/,
-      stopSignal: 'SIGKILL',
-    },
-    () => promisify(execFile)('mysqld', [...common, '--initialize-insecure']),
-  );
+  const listen = ['--bind-address=127.0.0.1', `--port=${port}`, `--socket=${join(folder, 'socket')}`];
+  const plan = {
+    folder,
+    // The server is ours and on loopback, so its public key can be taken on trust.
+    url: `mysql://root:${password}@127.0.0.1:${port}/keyflake?allowPublicKeyRetrieval=true`,
+    command,
+    args: [...common, ...listen, `--init-file=${setUp}`, ...settings],
+    ready: /ready for connections/,
+    stopSignal: 'SIGKILL' as const,
+  };
+  return { plan, common };
 }

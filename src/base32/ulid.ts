@@ -2,15 +2,16 @@ import { checkOptions } from '../input/known-options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
-import { processWide } from '../process-wide.js';
-import { randomWord } from '../random.js';
+import { lazyProcessWide } from '../process-wide.js';
+import { randomWord, withRandom } from '../random.js';
 import { base32ToHex, formatBase32, UPPER } from './base32.js';
 
 const WORD = 0xfffff;
 const EXPECTED = 'a ULID of 26 letters and digits, such as 01ARZ3NDEKTSV4RRFFQ69G5FAV';
 
-const live = processWide('ulid', () => ({ ms: Number.NEGATIVE_INFINITY, a: 0, b: 0, c: 0, d: 0 }));
 const word = () => randomWord() & WORD;
+const words = () => ({ a: word(), b: word(), c: word(), d: word() });
+const state = lazyProcessWide('ulid', () => withRandom({ ms: Number.NEGATIVE_INFINITY }, words));
 const checkMs = (ms: number) => checkTimeField('A ULID', ms, 0, 2 ** 48 - 1);
 
 /** Unix milliseconds and 80 random bits, which count up within a millisecond. An id for a given `time` moves no state. */
@@ -20,20 +21,15 @@ export function ulid(options?: { time?: TimeInput }): string {
     : {};
   if (time !== undefined)
     return formatBase32(UPPER, checkMs(parseTime(time)), word(), word(), word(), word());
+  const live = state();
   const now = Date.now();
-  if (now > live.ms || !countUp())
-    Object.assign(live, {
-      ms: checkMs(Math.max(now, live.ms + 1)),
-      a: word(),
-      b: word(),
-      c: word(),
-      d: word(),
-    });
+  if (now > live.ms || !countUp(live))
+    Object.assign(live, words(), { ms: checkMs(Math.max(now, live.ms + 1)) });
   return formatBase32(UPPER, live.ms, live.a, live.b, live.c, live.d);
 }
 
 /** False when all 80 bits have run over. */
-function countUp(): boolean {
+function countUp(live: ReturnType<typeof words>): boolean {
   if (++live.d <= WORD) return true;
   live.d = 0;
   for (const name of ['c', 'b', 'a'] as const) {

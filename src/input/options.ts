@@ -23,7 +23,7 @@ export function checkTimeout(timeoutMs: unknown = 10_000): number {
 /** A namespace or counter name. Names are compared exactly, so spaces round one would split it in two. */
 export function checkName(name: string, value: unknown): string {
   const text = typeof value === 'string' ? value.trim() : '';
-  if (text && Buffer.byteLength(text) <= MAX_NAME_BYTES && !/[\p{Cc}\p{Cs}]/u.test(text)) return text;
+  if (text && fitsName(text) && !/[\p{Cc}\p{Cs}]/u.test(text)) return text;
   throw invalidOption(name, value, `printable text of 1 to ${MAX_NAME_BYTES} bytes`);
 }
 
@@ -33,4 +33,8 @@ export function checkChoice<T extends string>(name: string, value: unknown, choi
   const choice = typeof value === 'string' && choices.find((each) => fold(each) === fold(value));
   if (choice) return choice;
   throw invalidOption(name, value, `one of ${choices.join(', ')}`);
+}
+
+function fitsName(text: string): boolean {
+  return text.length <= MAX_NAME_BYTES && new TextEncoder().encode(text).length <= MAX_NAME_BYTES;
 }

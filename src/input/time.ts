@@ -1,4 +1,3 @@
-import { types } from 'node:util';
 import { KeyflakeError, show } from '../errors.js';
 import { MAX_INPUT_LENGTH } from './pasted.js';
 
@@ -23,7 +22,7 @@ const DATES = [
 /** Unix milliseconds. A date without a time of day stands for the given edge of that day. */
 export function parseTime(input: TimeInput, edge: 'start' | 'end' = 'start'): number {
   const readable = typeof input === 'string' && input.length <= MAX_INPUT_LENGTH;
-  const ms = readable ? readText(input, edge) : types.isDate(input) ? input.getTime() : input;
+  const ms = readable ? readText(input, edge) : isDate(input) ? input.getTime() : input;
   if (typeof ms === 'number' && !Number.isNaN(new Date(ms).getTime())) return Math.floor(ms);
   throw new KeyflakeError(
     'INVALID_TIME',
@@ -91,4 +90,9 @@ function readTimeOfDay(match: RegExpExecArray): number {
   const zone = (sign === '-' ? -1 : 1) * (Number(zoneHours) * 60 + Number(zoneMinutes));
   const minutes = hours * 60 + Number(minute) - zone;
   return (minutes * 60 + Number(second)) * 1000 + Number(fraction.padEnd(3, '0').slice(0, 3));
+}
+
+/** Also a Date of another realm, or one made before dates were faked. */
+function isDate(value: unknown): value is Date {
+  return Object.prototype.toString.call(value) === '[object Date]';
 }

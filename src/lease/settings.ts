@@ -1,6 +1,6 @@
-import { hostname } from 'node:os';
 import { checkOptions } from '../input/known-options.js';
 import { checkInteger, checkName, checkTimeout, invalidOption } from '../input/options.js';
+import { platform } from '../platform/node.js';
 import {
   checkWorkerId,
   LAYOUT_MISTAKES,
@@ -70,6 +70,6 @@ export function leaseSettings(options: LeaseOptions): LeaseSettings {
     leaseMs: checkInteger('leaseMs', options.leaseMs ?? 60_000, Math.max(100, 3 * layout.tickMs), 86_400_000),
     maxClockSkewMs,
     timeoutMs: checkTimeout(options.timeoutMs),
-    owner: checkName('owner', options.owner ?? `${hostname()}:${process.pid}`),
+    owner: checkName('owner', options.owner ?? `${platform.hostName()}:${platform.processId()}`),
   };
 }

@@ -29,11 +29,11 @@ export function parseObjectId(input: unknown): string {
 
 /** An id does not say which layout made it, so the caller does. */
 export function decodeObjectId(id: string, options: Pick<ObjectIdOptions, 'layout'> = {}): ObjectIdParts {
-  const bytes = Buffer.from(parseObjectId(id), 'hex');
-  const time = new Date(bytes.readUInt32BE(0) * 1000);
-  const counter = bytes.readUIntBE(9, 3);
+  const hex = parseObjectId(id);
+  const bytes = (from: number, to: number) => Number.parseInt(hex.slice(2 * from, 2 * to), 16);
+  const [time, counter] = [new Date(bytes(0, 4) * 1000), bytes(9, 12)];
   const { layout } = checkOptions(options, { of: 'decodeObjectId()', vital: ['layout'] });
   return checkChoice('layout', layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy'
-    ? { time, machineId: bytes.readUIntBE(4, 3), processId: bytes.readUInt16BE(7), counter }
-    : { time, random: bytes.toString('hex', 4, 9), counter };
+    ? { time, machineId: bytes(4, 7), processId: bytes(7, 9), counter }
+    : { time, random: hex.slice(8, 18), counter };
 }

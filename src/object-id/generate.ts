@@ -1,12 +1,11 @@
-import { createHash } from 'node:crypto';
-import { hostname } from 'node:os';
 import { digit } from '../hex.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger } from '../input/options.js';
 import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
-import { processWide } from '../process-wide.js';
-import { randomWord } from '../random.js';
+import { platform } from '../platform/node.js';
+import { lazyProcessWide } from '../process-wide.js';
+import { randomWord, withRandom } from '../random.js';
 
 export const OBJECT_ID_LAYOUTS = ['current', 'legacy'] as const;
 
@@ -25,18 +24,19 @@ const COUNTER_MASK = 0xffffff;
 const LAST_MS = 2 ** 32 * 1000 - 1;
 
 /** The five bytes between time and counter are `upper` (three) and `lower` (two). */
-export const live = processWide('object-id', () => ({
-  upper: randomWord() >>> 8,
-  lower: randomWord() >>> 16,
-  counter: randomWord() >>> 8,
-  second: -1,
-  madeInSecond: 0,
-}));
+export const objectIdState = lazyProcessWide('object-id', () =>
+  withRandom({ second: -1, madeInSecond: 0 }, () => ({
+    upper: randomWord() >>> 8,
+    lower: randomWord() >>> 16,
+    counter: randomWord() >>> 8,
+  })),
+);
 
 let hostHash: number | undefined;
 
 /** 24 hex digits, as MongoDB's ObjectID specification has them. */
 export function objectId(options?: ObjectIdOptions): string {
+  const live = objectIdState();
   live.counter = (live.counter + 1) & COUNTER_MASK;
   if (!options) return format(liveSecond(), live.upper, live.lower, live.counter);
   checkOptions(options, {
@@ -48,9 +48,14 @@ export function objectId(options?: ObjectIdOptions): string {
 
   const second = options.time === undefined ? liveSecond() : secondAt(parseTime(options.time));
   if (checkChoice('layout', options.layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy') {
-    hostHash ??= createHash('sha256').update(hostname()).digest().readUIntBE(0, 3);
+    hostHash ??= Number.parseInt(platform.toHex(platform.sha256(platform.hostName())).slice(0, 6), 16);
     const machineId = checkInteger('machineId', options.machineId ?? hostHash, 0, 0xffffff);
-    const processId = checkInteger('processId', options.processId ?? process.pid & 0xffff, 0, 0xffff);
+    const processId = checkInteger(
+      'processId',
+      options.processId ?? platform.processId() & 0xffff,
+      0,
+      0xffff,
+    );
     return format(second, machineId, processId, live.counter);
   }
   // Ids for one given second are not counted, so each gets its own random part.
@@ -60,6 +65,7 @@ export function objectId(options?: ObjectIdOptions): string {
 
 /** Never goes back, and moves on before the counter comes full circle within a second. */
 function liveSecond(): number {
+  const live = objectIdState();
   const now = Date.now();
   if (now >= (live.second + 1) * 1000 || now < 0 || live.madeInSecond === COUNTER_MASK) {
     live.second = Math.max(secondAt(now), live.second + 1);

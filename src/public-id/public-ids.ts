@@ -3,6 +3,7 @@ import { type IntegerId, parseIntegerId } from '../input/integer-id.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkName, invalidOption } from '../input/options.js';
 import { parseObjectId } from '../object-id/decode.js';
+import { platform } from '../platform/node.js';
 import { uuidFromBytes, uuidToBytes } from '../uuid/text.js';
 import { keyWrap, wrappedLength } from './key-wrap.js';
 import { deriveKey, type Secret } from './secrets.js';
@@ -40,19 +41,28 @@ export interface PublicIds<K extends Kind = Kind> {
 interface KeyBytes {
   family: string;
   length: number;
-  write(key: unknown, bytes: Buffer, at: number): unknown;
-  read(bytes: Buffer, at: number): bigint | string;
+  write(key: unknown, bytes: Uint8Array, at: number): unknown;
+  read(bytes: Uint8Array, at: number): bigint | string;
 }
 
 const textOf = (key: unknown) =>
   ((key as { toHexString?(): string } | undefined)?.toHexString?.() ?? key) as string;
 
+/** One view for all calls, since making one costs more than the cipher does. */
+const int64 = new DataView(new ArrayBuffer(8));
+
 // Snowflakes and tickets share a family, so that public ids outlive a move from one to the other.
 const INTEGER: KeyBytes = {
   family: 'int64',
   length: 8,
-  write: (key, bytes, at) => bytes.writeBigUInt64BE(parseIntegerId(key), at),
-  read: (bytes, at) => bytes.readBigUInt64BE(at),
+  write(key, bytes, at) {
+    int64.setBigUint64(0, parseIntegerId(key));
+    for (let byte = 0; byte < 8; byte++) bytes[at + byte] = int64.getUint8(byte);
+  },
+  read(bytes, at) {
+    for (let byte = 0; byte < 8; byte++) int64.setUint8(byte, bytes[at + byte] as number);
+    return int64.getBigUint64(0);
+  },
 };
 
 const KEY_BYTES: Record<Kind, KeyBytes> = {
@@ -61,14 +71,14 @@ const KEY_BYTES: Record<Kind, KeyBytes> = {
   uuid: {
     family: 'uuid',
     length: 16,
-    write: (key, bytes, at) => uuidToBytes(textOf(key)).copy(bytes, at),
+    write: (key, bytes, at) => bytes.set(uuidToBytes(textOf(key)), at),
     read: (bytes, at) => uuidFromBytes(bytes.subarray(at, at + 16)),
   },
   objectid: {
     family: 'objectid',
     length: 12,
-    write: (key, bytes, at) => bytes.write(parseObjectId(textOf(key)), at, 'hex'),
-    read: (bytes, at) => bytes.toString('hex', at, at + 12),
+    write: (key, bytes, at) => bytes.set(platform.fromHex(parseObjectId(textOf(key))), at),
+    read: (bytes, at) => platform.toHex(bytes.subarray(at, at + 12)),
   },
 };
 
@@ -91,21 +101,25 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   // 16 bytes leave four spare bits in the last character; only zeros there are accepted.
   const body = size === 16 ? '[\\w-]{21}[AQgw]' : '[\\w-]{32}';
   const spelling = new RegExp(`^${prefix}${body}$`);
+  const blank = 'A'.repeat(Math.ceil((size * 4) / 3));
 
   function encodeAll(keys: readonly unknown[]): string[] {
-    const plain = Buffer.allocUnsafe(checkList(keys).length * length);
+    const plain = platform.zeros(checkList(keys).length * length);
     for (let index = 0; index < keys.length; index++) write(keys[index], plain, index * length);
     const wrapped = current.wrap(plain);
-    return keys.map((_, index) => prefix + wrapped.toString('base64url', index * size, (index + 1) * size));
+    return keys.map((_, index) => prefix + platform.toBase64Url(wrapped, index * size, (index + 1) * size));
   }
 
   function tryDecodeAll(publicIds: readonly unknown[]) {
-    const wrapped = Buffer.allocUnsafe(checkList(publicIds).length * size).fill(0);
-    const isWellSpelt = publicIds.map(
-      (text, index) =>
-        typeof text === 'string' &&
-        spelling.test(text) &&
-        wrapped.write(text.slice(prefix.length), index * size, 'base64url') > 0,
+    const isWellSpelt = Array.from(
+      checkList(publicIds),
+      (text) => typeof text === 'string' && spelling.test(text),
+    );
+    const wrapped = bytesOf(
+      isWellSpelt.map((isRight, index) =>
+        isRight ? (publicIds[index] as string).slice(prefix.length) : blank,
+      ),
+      size,
     );
     const keys: (bigint | string | undefined)[] = publicIds.map(() => undefined);
     for (const wrap of wraps) {
@@ -132,6 +146,15 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
 
   const encode = (key: unknown) => encodeAll([key])[0];
   return { encode, decode, tryDecode, encodeAll, tryDecodeAll } as PublicIds<K>;
+}
+
+/** Decodes a whole list in one call. 22 characters need two more to end on a byte, and those two bytes are dropped. */
+function bytesOf(bodies: string[], size: number): Uint8Array {
+  if (size % 3 === 0 || bodies.length === 1) return platform.fromBase64Url(bodies.join(''));
+  const bytes = platform.fromBase64Url(bodies.join('AA'));
+  for (let from = 0, to = 0; from < bytes.length; from += 2)
+    for (const end = to + size; to < end; ) bytes[to++] = bytes[from++] as number;
+  return bytes.subarray(0, bodies.length * size);
 }
 
 function checkList(list: readonly unknown[]): readonly unknown[] {

@@ -1,6 +1,6 @@
 import { KeyflakeError } from '../errors.js';
 import { type LossCause, publish } from '../events.js';
-import { nodeRuntime } from '../runtime.js';
+import { realRuntime } from '../runtime.js';
 import { refusedWrites, type StoreLink } from '../store/call-store.js';
 import type { KeyStore } from '../store/key-store.js';
 import { warn } from '../warn.js';
@@ -37,7 +37,7 @@ const latestSeen = new WeakMap<KeyStore, Era>();
  * the first process to see it starts the next era.
  */
 export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promise<Era> {
-  const { store, runtime = nodeRuntime } = link;
+  const { store, runtime = realRuntime } = link;
   let settledOn: string | undefined;
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     // Taken before the read, so that a slow answer does not look like a store that went back.

@@ -1,5 +1,5 @@
 import { MAX_INT64 } from '../input/integer-id.js';
-import { nodeRuntime } from '../runtime.js';
+import { realRuntime } from '../runtime.js';
 import { callStore, type StoreLink } from '../store/call-store.js';
 import type { StoreRecovery } from '../store/key-store.js';
 import { Counter } from '../ticket/counter.js';
@@ -20,7 +20,7 @@ export async function recoverStore(link: StoreLink, jump?: bigint): Promise<Coun
   for (const [name, from] of counters) {
     // A running process may get to the note first, with its own estimate; the user's jump holds even so.
     const startAbove = from + (jump ?? 0n);
-    const settings = { ...link, runtime: nodeRuntime, name, startAbove, max: MAX_INT64 };
+    const settings = { ...link, runtime: realRuntime, name, startAbove, max: MAX_INT64 };
     const { first } = await new Counter({ ...settings, jump: jump && 0n }).reserve(1);
     moves.push({ counter: name, from, to: first });
   }

@@ -1,6 +1,6 @@
 import { checkOptions } from '../input/known-options.js';
 import { processWide } from '../process-wide.js';
-import { nodeRuntime } from '../runtime.js';
+import { realRuntime } from '../runtime.js';
 import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import {
   checkWorkerId,
@@ -18,8 +18,6 @@ export interface SnowflakeOptions {
   layout?: LayoutInput;
 }
 
-const generators = processWide('fixed-snowflakes', () => new Map<string, SnowflakeGenerator>());
-
 /** A generator that needs no database. Calls with the same layout and worker id share one sequence. */
 export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
   const mistakes = { ...LAYOUT_MISTAKES, worker: 'workerId', machineId: 'workerId', nodeId: 'workerId' };
@@ -27,6 +25,7 @@ export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
   const layout = resolveLayout(options?.layout);
   const workerId = checkWorkerId(layout, options?.workerId);
   const key = `${layoutSignature(layout)}#${workerId}`;
+  const generators = processWide('fixed-snowflakes', () => new Map<string, SnowflakeGenerator>());
   const generator = generators.get(key) ?? fixedGenerator(layout, workerId);
   generators.set(key, generator);
   return generator;
@@ -34,8 +33,8 @@ export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
 
 function fixedGenerator(layout: SnowflakeLayout, workerId: number): SnowflakeGenerator {
   // With a long tick, the process that this one replaces may have used the current one.
-  while (nodeRuntime.elapsed() < layout.tickMs) nodeRuntime.block(layout.tickMs - nodeRuntime.elapsed());
-  const sequencer = new Sequencer(layout, nodeRuntime, 0);
-  sequencer.allow(workerId, Number.NEGATIVE_INFINITY, Number.POSITIVE_INFINITY);
-  return new SequencedGenerator(layout, sequencer, nodeRuntime);
+  const from = realRuntime.elapsed() < layout.tickMs ? realRuntime.now() : Number.NEGATIVE_INFINITY;
+  const sequencer = new Sequencer(layout, realRuntime, 0);
+  sequencer.allow(workerId, from, Number.POSITIVE_INFINITY);
+  return new SequencedGenerator(layout, sequencer, realRuntime);
 }

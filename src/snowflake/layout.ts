@@ -14,7 +14,8 @@ export interface SnowflakeLayout {
   readonly workerLast: boolean;
 }
 
-export type LayoutPreset = 'default' | 'twitter' | 'discord' | 'instagram' | 'sonyflake' | 'safe53';
+export type LayoutPreset =
+  'default' | 'twitter' | 'discord' | 'instagram' | 'sonyflake' | 'sonyflake-v2' | 'safe53';
 
 /** A preset, or the fields that differ from the default. `timeBits` defaults to what is left of 63. */
 export type LayoutInput = LayoutPreset | (Partial<Omit<SnowflakeLayout, 'epoch'>> & { epoch?: TimeInput });
@@ -28,19 +29,22 @@ const DEFAULT: SnowflakeLayout = {
   workerLast: false,
 };
 
+const SONYFLAKE: SnowflakeLayout = {
+  epoch: Date.UTC(2014, 8, 1),
+  tickMs: 10,
+  timeBits: 39,
+  workerBits: 16,
+  sequenceBits: 8,
+  workerLast: true,
+};
+
 const PRESETS: Record<LayoutPreset, SnowflakeLayout> = {
   default: DEFAULT,
   twitter: { ...DEFAULT, epoch: 1288834974657 },
   discord: { ...DEFAULT, epoch: 1420070400000, timeBits: 42 },
   instagram: { ...DEFAULT, epoch: 1314220021721, workerBits: 13, sequenceBits: 10 },
-  sonyflake: {
-    epoch: Date.UTC(2014, 8, 1),
-    tickMs: 10,
-    timeBits: 39,
-    workerBits: 16,
-    sequenceBits: 8,
-    workerLast: true,
-  },
+  sonyflake: SONYFLAKE,
+  'sonyflake-v2': { ...SONYFLAKE, epoch: Date.UTC(2025, 0, 1) },
   safe53: { ...DEFAULT, workerBits: 5, sequenceBits: 7 },
 };
 

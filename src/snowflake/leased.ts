@@ -2,7 +2,7 @@ import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
 import { Lease } from '../lease/lease.js';
 import { type LeaseOptions, type LeaseSettings, leaseSettings, MAX_DRIFT_MS } from '../lease/settings.js';
-import { nodeRuntime, type Runtime } from '../runtime.js';
+import { type Runtime, realRuntime } from '../runtime.js';
 import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import { checkTick, tickAt } from './layout.js';
 import { OUT_OF_RANGE, Sequencer } from './sequencer.js';
@@ -25,7 +25,7 @@ export interface LeasedSnowflake extends SnowflakeGenerator {
 
 /** A generator whose worker id, and each timestamp that it uses, is reserved in the store beforehand. */
 export function leaseSnowflake(options: LeaseOptions): Promise<LeasedSnowflake> {
-  return leaseSnowflakeOn(nodeRuntime, options);
+  return leaseSnowflakeOn(realRuntime, options);
 }
 
 export async function leaseSnowflakeOn(runtime: Runtime, options: LeaseOptions): Promise<LeasedSnowflake> {

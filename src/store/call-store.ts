@@ -1,5 +1,6 @@
 import { KeyflakeError, reasonOf } from '../errors.js';
-import { nodeRuntime, type Runtime } from '../runtime.js';
+import { platform } from '../platform/node.js';
+import { type Runtime, realRuntime } from '../runtime.js';
 import type { KeyStore, StoreCall } from './key-store.js';
 
 /** A store, and the terms on which one generator calls it. */
@@ -11,10 +12,11 @@ export interface StoreLink<Store = KeyStore> {
 
 /** Gives a call to a database a deadline, and its failure a type. After either, the outcome is unknown. */
 export function callStore<T>(
-  { store, timeoutMs, runtime = nodeRuntime }: StoreLink<Pick<KeyStore, 'name' | 'close'>>,
+  { store, timeoutMs, runtime = realRuntime }: StoreLink<Pick<KeyStore, 'name' | 'close'>>,
   action: (call: StoreCall) => Promise<T>,
   identity?: string,
 ): Promise<T> {
+  if (platform.isBuildingSnapshot()) return Promise.reject(inSnapshot());
   let deadline: AbortController | undefined;
   const call = {
     identity,
@@ -38,6 +40,13 @@ export function callStore<T>(
         reject(cause instanceof KeyflakeError ? cause : unavailable(store.name, cause)),
       );
   });
+}
+
+function inSnapshot(): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    'A lease or a block of tickets in a startup snapshot would be shared by every process that starts from it. Take keys only after the snapshot is restored.',
+  );
 }
 
 function timedOut(name: string, timeoutMs: number): KeyflakeError {

@@ -34,6 +34,13 @@ export class BlockTickets implements TicketGenerator {
     return Array.from({ length: count }, () => this.take());
   }
 
+  /** Undefined, with a fetch begun, unless that many are in hand. */
+  batchInHand(count: number): bigint[] | undefined {
+    if (this.inHand >= count) return Array.from({ length: count }, () => this.take());
+    this.waitForBlock(count).catch(() => {});
+    return undefined;
+  }
+
   /** Waits until there are tickets in hand and no fetch is under way. */
   async stock(): Promise<void> {
     await (this.inHand === 0 ? this.fetch() : this.fetching);

@@ -1,7 +1,7 @@
 import { type IntegerId, MAX_INT64, parseIntegerId } from '../input/integer-id.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkName, checkTimeout } from '../input/options.js';
-import { nodeRuntime, type Runtime } from '../runtime.js';
+import { type Runtime, realRuntime } from '../runtime.js';
 import { checkStore, type KeyStore } from '../store/key-store.js';
 import { BlockTickets } from './blocks.js';
 import { Counter } from './counter.js';
@@ -33,7 +33,7 @@ export const START_MISTAKES = Object.fromEntries(
 
 /** Tickets from a named counter: reserved in blocks by default, one by one if strict. */
 export function createTickets(options: TicketOptions): TicketGenerator {
-  return createTicketsOn(nodeRuntime, options);
+  return createTicketsOn(realRuntime, options);
 }
 
 export function createTicketsOn(runtime: Runtime, options: TicketOptions): TicketGenerator {

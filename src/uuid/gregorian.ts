@@ -2,8 +2,8 @@ import { checkOptions } from '../input/known-options.js';
 import { invalidOption } from '../input/options.js';
 import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
-import { processWide } from '../process-wide.js';
-import { randomWord } from '../random.js';
+import { lazyProcessWide } from '../process-wide.js';
+import { randomWord, withRandom } from '../random.js';
 import { formatUuid } from './format.js';
 
 export interface GregorianUuidOptions {
@@ -19,7 +19,9 @@ const LAST_MS = GREGORIAN_EPOCH_MS + Math.floor(2 ** 60 / INTERVALS_PER_MS) - 1;
 
 const KNOWN_OPTIONS = { of: 'A UUIDv1 or v6', others: ['node', 'time'], mistakes: TIME_MISTAKES };
 
-const live = processWide('uuid-gregorian', () => ({ ...randomFields(), ms: Number.NEGATIVE_INFINITY }));
+const state = lazyProcessWide('uuid-gregorian', () =>
+  withRandom({ ms: Number.NEGATIVE_INFINITY }, randomFields),
+);
 
 /** RFC 9562, 5.1. The low bits of the time come first, so these do not sort by time. */
 export function uuidV1(options?: GregorianUuidOptions): string {
@@ -62,6 +64,7 @@ function nextFields(options?: GregorianUuidOptions): Fields {
 }
 
 function step(now: number): Fields {
+  const live = state();
   if (now > live.ms || ++live.interval === INTERVALS_PER_MS) {
     live.ms = checkMs(Math.max(now, live.ms + 1));
     live.interval = 0;

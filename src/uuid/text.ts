@@ -1,5 +1,6 @@
 import { checkOptions } from '../input/known-options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
+import { platform } from '../platform/node.js';
 
 export interface UuidByteOptions {
   /** The order of MySQL's `UUID_TO_BIN(x, 1)`, which makes version 1 ascend. */
@@ -22,15 +23,16 @@ export function parseUuid(input: unknown): string {
   return dashed(digits.replace(/[- ]/g, ''));
 }
 
+/** In browsers and workerd, a plain Uint8Array. */
 export function uuidToBytes(uuid: string, options: UuidByteOptions = {}): Buffer {
   const [low, mid, high, variant, node] = parseUuid(uuid).split('-');
   const time = swapsTime(options) ? `${high}${mid}${low}` : `${low}${mid}${high}`;
-  return Buffer.from(`${time}${variant}${node}`, 'hex');
+  return platform.fromHex(`${time}${variant}${node}`) as Buffer;
 }
 
 export function uuidFromBytes(bytes: Uint8Array, options: UuidByteOptions = {}): string {
   if (!ArrayBuffer.isView(bytes) || bytes.byteLength !== 16) throw invalidId(bytes, 'the 16 bytes of a UUID');
-  const hex = Buffer.from(bytes.buffer, bytes.byteOffset, 16).toString('hex');
+  const hex = platform.toHex(new Uint8Array(bytes.buffer, bytes.byteOffset, 16));
   return dashed(
     swapsTime(options) ? hex.slice(8, 16) + hex.slice(4, 8) + hex.slice(0, 4) + hex.slice(16) : hex,
   );

@@ -1,13 +1,13 @@
 import { checkOptions } from '../input/known-options.js';
 import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
-import { processWide } from '../process-wide.js';
+import { lazyProcessWide } from '../process-wide.js';
 import { randomWord } from '../random.js';
 import { formatUuid } from './format.js';
 
 const MAX_COUNTER = 2 ** 26 - 1;
 
-const live = processWide('uuid-v7', () => ({ ms: Number.NEGATIVE_INFINITY, counter: 0 }));
+const state = lazyProcessWide('uuid-v7', () => ({ ms: Number.NEGATIVE_INFINITY, counter: 0 }));
 
 /**
  * Unix milliseconds, a 26-bit counter and 48 random bits (RFC 9562, 5.7 and 6.2, method 1).
@@ -24,6 +24,7 @@ export function uuidV7(options?: { time?: TimeInput }): string {
 
 /** The time and counter of the process's next id. */
 export function stepV7(): Readonly<{ ms: number; counter: number }> {
+  const live = state();
   const now = Date.now();
   if (now > live.ms || live.counter === MAX_COUNTER) {
     live.ms = checkMs(Math.max(now, live.ms + 1));

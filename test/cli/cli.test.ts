@@ -25,6 +25,22 @@ test.each(['uuidv7', 'uuidv4', 'uuidv6', 'uuidv1', 'objectid'])('new %s pipes in
   );
 });
 
+test.each([
+  ['a header', '"Order ID"\r\n175928847299117063\r\n'],
+  ["psql's table", '  id  \n------\n 175928847299117063\n(1 row)\n'],
+  ["mysql's table", '+----+\n| id |\n+----+\n| 175928847299117063 |\n+----+\n'],
+])('inspect reads past %s', async (_, input) => {
+  expect(await keyflake(['inspect'], { input })).toEqual(await keyflake(['inspect', '175928847299117063']));
+});
+
+test('inspect refuses a lone word and an endless line, and knows the epoch of Sonyflake v2', async () => {
+  expect(await keyflake(['inspect'], { input: 'hello\n' })).toMatchObject({ code: 1 });
+  const endless = await keyflake(['inspect'], { input: `1\n${'1'.repeat(1e7)}` });
+  expect(endless).toMatchObject({ code: 1, stderr: expect.stringContaining('Line 2 is over') });
+  const { stdout } = await keyflake(['inspect', `${8_640_000n << 24n}`, '--layout', 'Sonyflake v2']);
+  expect(stdout).toContain('2025-01-02T00:00:00.000Z');
+});
+
 test('range takes other kinds, open ends and an empty span', async () => {
   const range = async (...args) => JSON.parse((await keyflake(['range', ...args, '--json'])).stdout);
   expect(await range('2026-03-01', '--kind', 'UUID v7')).toMatchObject({

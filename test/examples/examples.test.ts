@@ -21,8 +21,14 @@ describeOn(SQL, 'npm start', (kind) => {
   });
 });
 
-test('TypeORM', async () => {
-  expect(firstJson(await succeed(...tsx('examples/typeorm.ts', [], { cwd: scratchFolder() })))).toMatchObject(
+test('Drizzle', async () => {
+  expect(await succeed(...tsx('examples/drizzle.ts', [], { cwd: scratchFolder() }))).toMatch(
+    /orderId: (\d{18,19}n),\s+order: \{ id: \1,/,
+  );
+});
+
+test.each(['typeorm', 'kysely'])('%s', async (name) => {
+  expect(firstJson(await succeed(...tsx(`examples/${name}.ts`, [], { cwd: scratchFolder() })))).toMatchObject(
     { id: SNOWFLAKE },
   );
 });

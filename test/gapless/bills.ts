@@ -34,6 +34,32 @@ export const OPENERS = {
     };
   },
 
+  async drizzle(kind, url, ticket) {
+    const { openDrizzle, DIALECTS } = await import('../drizzle/open.js');
+    const { key, table, text } = DIALECTS[kind];
+    const number = key({ kind: 'ticket', as: 'number', ...ticket }, { type: 'int' });
+    const bill = table('bill', { id: key('uuidv7').primaryKey(), tenant: text(), number, note: text() });
+    // The transactions of better-sqlite3 cannot wait.
+    const { db, close } = await openDrizzle(kind === 'sqlite' ? 'libsql' : kind, url, { bill });
+    const writer = (tx) => ({
+      insert: async (rows) => tx.insert(bill).values(rows),
+      upsert: async (row) => DIALECTS[kind].upsert(tx.insert(bill).values(row), bill.note, row),
+    });
+    return { ...writer(db), transaction: (body) => db.transaction((tx) => body(writer(tx))), close };
+  },
+
+  async kysely(kind, url, ticket) {
+    const { openKysely, upsert } = await import('../kysely/open.js');
+    const tables = { bill: 'uuidv7', 'bill.number': { kind: 'ticket', ...ticket } };
+    const db = openKysely(kind, url, { tables });
+    const writer = (tx) => ({
+      insert: (rows) => tx.insertInto('bill').values(rows).execute(),
+      upsert: (row) => upsert(kind, tx.insertInto('bill').values(row), 'note', row).execute(),
+    });
+    const transaction = (body) => db.transaction().execute((tx) => body(writer(tx)));
+    return { ...writer(db), transaction, close: () => db.destroy() };
+  },
+
   async prisma(kind, url, ticket) {
     const { keyflake } = await import('keyflake/prisma');
     const { PrismaClient } = await {

@@ -2,7 +2,7 @@ import { ObjectId } from 'bson';
 import fc from 'fast-check';
 import { decodeObjectId, objectId } from 'keyflake';
 import { expect, test } from 'vitest';
-import { live } from '../../src/object-id/generate.js';
+import { objectIdState } from '../../src/object-id/generate.js';
 import { expectDistinct, times, typed } from '../support/helpers.js';
 
 test('ids are unique, carry the current second, and share one random part', () => {
@@ -27,13 +27,13 @@ test('the time is unsigned, as bson reads it', () => {
 });
 
 test('the counter wraps to 0', () => {
-  live.counter = 0xfffffe;
+  objectIdState().counter = 0xfffffe;
   expect(times(3, () => objectId().slice(18))).toEqual(['ffffff', '000000', '000001']);
 });
 
 test('a second in which the counter comes full circle is left behind', () => {
   const first = objectId();
-  live.madeInSecond = 0xffffff;
+  objectIdState().madeInSecond = 0xffffff;
   expect(decodeObjectId(objectId()).time > decodeObjectId(first).time).toBe(true);
 });
 

@@ -7,14 +7,16 @@ const EXPORTS = {
   keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeTypeId decodeUlid decodeUuid encodeSnowflake
     keyRange leaseSnowflake objectId snowflakeRange typeId ulid uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
   'keyflake/stores':
-    'mariadbStore memoryStore mongoStore mysqlStore postgresStore sqlStore sqliteStore storeSchema',
+    'libsqlStore mariadbStore memoryStore mongoStore mysqlStore pgliteStore postgresJsStore postgresStore prismaAdapterStore sqlStore sqliteStore storeSchema',
   'keyflake/flickr': 'addFlickrServer flickrTickets',
   'keyflake/typeorm': 'KeyColumn ObjectId ObjectIdKey SnowflakeId TicketId UuidId keyColumn keysOf withKeys',
   'keyflake/prisma': 'bigIntReplacer keyflake keysOf',
   'keyflake/mongodb': 'keyedCollection keysOf pkFactory',
   'keyflake/mongoose': 'keyflake keysOf',
-  'keyflake/kit': `KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions invalidOption keySpec keysHandle
-    mapKeys onceFor quote requirePart sqlAccess warn wrapMethod`,
+  'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
+  'keyflake/kysely': 'keysOf withKeys',
+  'keyflake/kit': `KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions defaultStore invalidOption keySpec keysHandle keysInHand
+    mapKeys onceFor quote readIntegersExactly requirePart sqlAccess warn wrapMethod writeWithKeys`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
 

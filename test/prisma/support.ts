@@ -1,12 +1,16 @@
-import { copyFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
+import * as sqlite from '@prisma/adapter-better-sqlite3';
 import { PrismaMariaDb } from '@prisma/adapter-mariadb';
 import { PrismaPg } from '@prisma/adapter-pg';
 import { keyflake } from 'keyflake/prisma';
 import { onTestFinished } from 'vitest';
-import { freshDatabase, projectScratchFolder, sql } from '../support/databases.js';
+import { freshDatabase, projectScratchFolder } from '../support/databases.js';
 import { succeed } from '../support/helpers.js';
+import { sqlScript } from '../support/statement.js';
+
+// Prisma 6 spells it in the second way.
+const PrismaBetterSqlite3 = sqlite.PrismaBetterSqlite3 ?? sqlite.PrismaBetterSQLite3;
 
 const ADAPTERS = {
   sqlite: (url) => new PrismaBetterSqlite3({ url: url.replace('sqlite:', 'file:') }),
@@ -39,19 +43,9 @@ export function prismaProject(
   return (...args) => succeed('node', [resolve('node_modules/prisma/build/index.js'), ...args], { cwd, env });
 }
 
-const ddl = {};
-
 /** A database with the test schema, made from Prisma's own DDL. */
 export async function migratedDatabase(kind) {
   const url = await freshDatabase(kind);
-  ddl[kind] ??= await prismaProject(kind, url)(
-    'migrate',
-    'diff',
-    '--from-empty',
-    '--to-schema',
-    'schema.prisma',
-    '--script',
-  );
-  for (const statement of ddl[kind].split(/;\s*$/m).filter((each) => each.trim())) await sql(url, statement);
+  await sqlScript(url, readFileSync(`test/prisma/generated/${kind}/schema.sql`, 'utf8'));
   return url;
 }

@@ -43,6 +43,10 @@ export default async function setUp() {
     }),
   );
   if (!locate('pgbouncer')) skipped.push('PgBouncer suites: put pgbouncer on the PATH.');
+  // It is no program to install, so CI meets this by running on a newer Node as well.
+  const lacking = process.getBuiltinModule('node:sqlite')
+    ? ''
+    : 'SKIPPED node:sqlite: use Node 22.16 or later.';
   const notice = skipped.map((line) => `SKIPPED ${line}`).join('\n');
   const failure = outcomes.find((outcome) => outcome.status === 'rejected')?.reason;
   if (failure || (notice && process.env.CI)) {
@@ -51,6 +55,6 @@ export default async function setUp() {
   }
   return async () => {
     await stopAll();
-    if (notice) console.warn(`\n${notice}\n`);
+    if (notice || lacking) console.warn(`\n${notice}\n${lacking}\n`);
   };
 }

@@ -1,46 +1,21 @@
 import { execFile } from 'node:child_process';
 import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
-import { tmpdir, userInfo } from 'node:os';
+import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
+import { mysqldIsMariadb, startMariadbd } from '../../bench/servers/mysqld.js';
 import { postgresPlan, unprivilegedUser } from '../../bench/servers/postgres.js';
 import { freePort, launch } from '../../bench/servers/throwaway-server.js';
 
+/** A `mysqld` that is MariaDB does not count as MySQL. */
 export function locate(program) {
-  return process.env.PATH.split(delimiter)
+  const path = process.env.PATH.split(delimiter)
     .map((folder) => join(folder, program))
     .find(existsSync);
+  return path && program === 'mysqld' && mysqldIsMariadb() ? undefined : path;
 }
 
-export async function startMariadb(settings = []) {
-  const folder = mkdtempSync(join(tmpdir(), 'keyflake-mariadb-'));
-  const port = await freePort();
-  const common = ['--no-defaults', `--datadir=${folder}/data`, `--user=${userInfo().username}`];
-  writeFileSync(`${folder}/init.sql`, 'CREATE DATABASE IF NOT EXISTS keyflake;\n');
-  return launch(
-    {
-      folder,
-      url: `mysql://root@127.0.0.1:${port}/keyflake`,
-      command: 'mariadbd',
-      args: [
-        ...common,
-        '--bind-address=127.0.0.1',
-        `--port=${port}`,
-        `--socket=${folder}/socket`,
-        `--init-file=${folder}/init.sql`,
-        ...settings,
-      ],
-      ready: /ready for connections/,
-      stopSignal: 'SIGKILL',
-    },
-    () =>
-      promisify(execFile)('mariadb-install-db', [
-        ...common,
-        '--auth-root-authentication-method=normal',
-        '--skip-test-db',
-      ]),
-  );
-}
+export const startMariadb = (settings = []) => startMariadbd(settings, 'mariadbd');
 
 /** An asynchronous standby of the PostgreSQL server at `primary`. */
 export async function startStandby(primary) {

@@ -29,3 +29,13 @@ export async function sql(url, statement) {
   await client.connect();
   return (await client.query(statement).finally(() => client.end())).rows;
 }
+
+/** Runs many statements on one connection. */
+export async function sqlScript(url, script) {
+  const { kind, location } = parseDatabaseUrl(url);
+  if (kind === 'sqlite') return new Database(location).exec(`BEGIN; ${script}; COMMIT`).close();
+  return sql(
+    kind === 'mysql' ? `${url}${url.includes('?') ? '&' : '?'}multipleStatements=true` : url,
+    script,
+  );
+}

@@ -2,7 +2,7 @@ import { setImmediate as settle } from 'node:timers/promises';
 import { createTickets } from 'keyflake';
 import { memoryStore } from 'keyflake/stores';
 import { describe, expect, test, vi } from 'vitest';
-import { nodeRuntime } from '../../src/runtime.js';
+import { realRuntime } from '../../src/runtime.js';
 import { createTicketsOn } from '../../src/ticket/tickets.js';
 import { expectAscending, times, typed } from '../support/helpers.js';
 
@@ -71,7 +71,7 @@ test('a strict caller never joins a round trip that began before it asked', asyn
 test('the next block is fetched before this one ends, and its size follows demand', async () => {
   const { store, sizes } = watchedStore();
   let elapsed = 0;
-  const tickets = createTicketsOn({ ...nodeRuntime, elapsed: () => elapsed }, { store, name: 'c' });
+  const tickets = createTicketsOn({ ...realRuntime, elapsed: () => elapsed }, { store, name: 'c' });
   await tickets.nextBatch(8);
   await settle();
   expect(sizes()).toEqual([16, 64]);

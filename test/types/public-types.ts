@@ -20,7 +20,7 @@ const computed = client.$extends({
 const extended = computed.$extends(
   keyflake({ adapter, models: { Order: 'snowflake', 'Line.sku': 'uuidv4' } }),
 );
-const order = await extended.order.create({ data: { customer: 'a' } });
+const order = await extended.order.create({ data: { customerId: 1n } });
 order.id satisfies bigint;
 order.label satisfies string;
 // @ts-expect-error the extended client keeps its types
@@ -49,7 +49,7 @@ createPublicIds({ entity: 'a', kind: 'uuid', secret: '' }).decode('') satisfies 
 
 const keys = keyflake({ adapter, models: { Order: 'snowflake' } });
 const later = client.$extends(keys);
-(await later.order.create({ data: { customer: 'a' } })).id satisfies bigint;
+(await later.order.create({ data: { customerId: 1n } })).id satisfies bigint;
 (await keysOfClient(later).next('Order')) satisfies bigint;
 (await keysOfClient(extended).next('Line', { field: 'sku', count: 2 })) satisfies string[];
 // @ts-expect-error no such model

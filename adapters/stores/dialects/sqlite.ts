@@ -1,8 +1,8 @@
 import { detailsOf } from '../../../src/errors.js';
 import { advanceReturning, type Dialect } from './dialect.js';
 
-/** SQL cannot tell one file from another, so a driver may define this function to do it. */
-export const FILE_IDENTITY = 'keyflake_file';
+/** SQL cannot tell one file from another, so a driver may put the file's identity in place of this call. */
+export const FILE_IDENTITY = 'keyflake_file()';
 
 export const SQLITE: Dialect = {
   name: 'sqlite',
@@ -20,7 +20,7 @@ export const SQLITE: Dialect = {
   lockDuplicate: 'ON CONFLICT DO NOTHING',
   fromNothing: '',
   onPrimary: '',
-  identity: () => ({ file: `${FILE_IDENTITY}()` }),
+  identity: () => ({ file: FILE_IDENTITY }),
   concat: (texts) => texts.join(' || '),
   advance: advanceReturning,
   withPlaceholders: (sql) => sql,

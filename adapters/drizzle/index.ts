@@ -1,0 +1,2 @@
+export { type KeyColumnOptions, mysqlKey, pgKey, sqliteKey } from './columns.js';
+export { type DrizzleKeys, keysOf, withKeys } from './with-keys.js';

@@ -1,0 +1,72 @@
+import type { Table } from 'drizzle-orm';
+import {
+  checkKeyOptions,
+  KeyflakeError,
+  type KeyOptions,
+  Keyring,
+  type KeysHandle,
+  keysHandle,
+  type NextOptions,
+  type NextResult,
+  type Public,
+} from '../kit/index.js';
+import { readKeysExactly } from './exact-reads.js';
+import { databaseOf } from './internals.js';
+import { KeyedDatabase, keyedDatabases } from './keyed-database.js';
+
+export interface DrizzleKeys extends KeysHandle {
+  /** The key before the insert, in the column's own type. */
+  next<Of extends Table, const Options extends NextOptions<keyof Of['$inferSelect']> = object>(
+    table: Of,
+    options?: Options,
+  ): Promise<NextResult<Of['$inferSelect'], Options>>;
+  /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
+  toPublic<Value>(table: Table, value: Value): Public<Value>;
+  /** The way back, for an id or a body. Throws INVALID_PUBLIC_ID. */
+  fromPublic<Result = unknown>(table: Table, input: unknown): Result;
+  /** Gives the lease back. Closing the driver's client does this too. */
+  close(): Promise<void>;
+}
+
+/** Sets a database up for keys, and returns it: `withKeys(drizzle(pool, { schema }))`. */
+export function withKeys<Db extends object>(given: Db, options?: KeyOptions): Db {
+  const checked = checkKeyOptions(options, 'withKeys()');
+  const { db: outer, dialect } = databaseOf(given);
+  for (const db of [outer.$primary ?? outer, ...(outer.$replicas ?? [])]) {
+    if (keyedDatabases().has(db.dialect))
+      throw new KeyflakeError(
+        'INVALID_OPTION',
+        'This database is already set up for keys. Call withKeys() once.',
+      );
+    keyedDatabases().set(db.dialect, new KeyedDatabase(db, dialect, checked));
+    readKeysExactly(db.dialect, dialect);
+  }
+  return given;
+}
+
+/** The keys of a database that went through `withKeys`. */
+export function keysOf(db: object): DrizzleKeys {
+  const keyed = keyedDatabases().get(databaseOf(db).db.dialect);
+  if (!keyed)
+    throw new KeyflakeError(
+      'NOT_SET_UP',
+      'This database is not set up for keys. Wrap it: withKeys(drizzle(…)).',
+    );
+  const { tables } = keyed;
+  const handle = keysHandle<Table>({
+    keyrings: () => tables.keyrings(),
+    entityOf: (table) => tables.get(table),
+    access: keyed.access(),
+  });
+  return {
+    ...handle,
+    async ready() {
+      if (tables.keyrings().length > 0) return handle.ready();
+      throw new KeyflakeError(
+        'NOT_SET_UP',
+        'ready() knows of no table. Give them to Drizzle: drizzle(client, { schema }).',
+      );
+    },
+    close: () => Keyring.closeAll(keyed.owner),
+  } as DrizzleKeys;
+}

@@ -1,0 +1,2 @@
+export type { KyselyKeyOptions } from './table-map.js';
+export { type KyselyKeys, keysOf, withKeys } from './with-keys.js';

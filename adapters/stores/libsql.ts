@@ -1,0 +1,63 @@
+import { reasonOf } from '../../src/errors.js';
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyStore } from '../../src/store/key-store.js';
+import { loadDriver } from './load-driver.js';
+import type { Query } from './own-connection.js';
+import { sqlStore } from './sql-store.js';
+import { memoryStoreOf, storeBeside } from './sqlite-file.js';
+
+/** A client of @libsql/client. */
+export interface LibsqlClient {
+  readonly protocol: string;
+  execute(statement: {
+    sql: string;
+    args: string[];
+  }): Promise<{ rows: ArrayLike<unknown>[]; rowsAffected: number }>;
+  sync(): Promise<unknown>;
+  close(): void;
+}
+
+export function isLibsqlClient(given: unknown): given is LibsqlClient {
+  const { protocol, execute } = (given ?? {}) as Partial<LibsqlClient>;
+  return typeof protocol === 'string' && typeof execute === 'function';
+}
+
+/** On a server, the tables are in the database itself; for a local file, in `<file>.keyflake`. */
+export async function libsqlStore(client: LibsqlClient): Promise<KeyStore> {
+  if (!isLibsqlClient(client)) throw invalidOption('client', client, 'a client of @libsql/client');
+  const query = queryOn(client);
+  if (client.protocol !== 'file' || (await isReplica(client)))
+    return sqlStore({
+      dialect: 'sqlite',
+      name: 'libSQL',
+      connect: () => ({ query, keepAlive() {}, close() {} }),
+    });
+  const file = (await query('PRAGMA database_list', [])).rows[0]?.[2];
+  if (!file) return memoryStoreOf(client);
+  const { createClient } = await loadDriver<{ createClient(config: object): LibsqlClient }>('@libsql/client');
+  return storeBeside(String(file), (path) => {
+    const own = createClient({
+      url: `file:${encodeURI(path).replace(/[?#]/g, encodeURIComponent)}`,
+      concurrency: 1,
+    });
+    return { query: queryOn(own), close: () => own.close() };
+  });
+}
+
+/** An embedded replica is a file too, but other machines write its database. */
+function isReplica(client: LibsqlClient): Promise<boolean> {
+  return client.sync().then(
+    () => true,
+    (error) => {
+      if (/not ?supported/i.test(reasonOf(error))) return false;
+      throw error;
+    },
+  );
+}
+
+function queryOn(client: LibsqlClient): Query {
+  return async (sql, args) => {
+    const { rows, rowsAffected } = await client.execute({ sql, args });
+    return { rows: rows.map((row) => Array.from(row)), changed: rows.length || rowsAffected };
+  };
+}

@@ -1,0 +1,53 @@
+import { checkOptions } from '../../src/input/known-options.js';
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyStore } from '../../src/store/key-store.js';
+import type { SqlDialect } from './dialects/dialect.js';
+import type { SqlResult } from './own-connection.js';
+import { sqlStore } from './sql-store.js';
+
+/** What a Prisma client is given as `adapter`. */
+export interface PrismaDriverAdapter {
+  readonly provider: string;
+  connect(): Promise<object>;
+}
+
+interface Connected {
+  queryRaw(query: object): Promise<{ rows: unknown[][]; lastInsertId?: string }>;
+  executeRaw(query: object): Promise<number>;
+  dispose(): Promise<void>;
+}
+
+const TEXT = { scalarType: 'string', arity: 'scalar' };
+
+/** For adapters that reach a server, and open new connections at each `connect()`. */
+export function prismaAdapterStore(
+  adapter: PrismaDriverAdapter,
+  options: { schema?: string } = {},
+): KeyStore {
+  if (typeof adapter?.connect !== 'function')
+    throw invalidOption('adapter', adapter, 'a driver adapter of Prisma 6.16 or later');
+  const { schema } = checkOptions(options, { of: 'prismaAdapterStore()', vital: ['schema'] });
+  async function connect() {
+    const connected = (await adapter.connect()) as Connected;
+    return {
+      query: (sql: string, args: string[]) => run(connected, sql, args).catch(asDriverError),
+      close: () => connected.dispose(),
+    };
+  }
+  return sqlStore({ dialect: adapter.provider as SqlDialect, connect, schema });
+}
+
+/** An adapter reports either rows or a count. */
+async function run(connected: Connected, sql: string, args: string[]): Promise<SqlResult> {
+  const query = { sql, args, argTypes: args.map(() => TEXT) };
+  if (!/^SELECT| RETURNING |LAST_INSERT_ID/.test(sql))
+    return { rows: [], changed: await connected.executeRaw(query) };
+  const { rows, lastInsertId: insertId } = await connected.queryRaw(query);
+  return { rows, insertId, changed: rows.length || Number(Number(insertId) > 0) };
+}
+
+/** The dialects know errors by the database's own codes. */
+function asDriverError(error: { cause?: { originalCode?: string; originalMessage?: string } }): never {
+  const { originalCode: code, originalMessage: message } = error?.cause ?? {};
+  throw message ? Object.assign(new Error(message, { cause: error }), { code, errno: code }) : error;
+}

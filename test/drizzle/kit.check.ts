@@ -1,0 +1,48 @@
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { createTickets } from 'keyflake';
+import { expect, test } from 'vitest';
+import { describeOn, freshDatabase, projectScratchFolder, SQL, sql, storeAt } from '../support/databases.js';
+import { succeed } from '../support/helpers.js';
+
+const PREFIXES = { sqlite: 'sqlite', mysql: 'mysql', postgres: 'pg' };
+
+describeOn(SQL, 'drizzle-kit', (kind) => {
+  test("finds nothing the second time, and leaves keyflake's tables alone", async () => {
+    const [cwd, url, prefix] = [projectScratchFolder(), await freshDatabase(kind), PREFIXES[kind]];
+    writeFileSync(
+      join(cwd, 'schema.ts'),
+      `import { ${prefix}Table as table } from 'drizzle-orm/${prefix}-core';
+       import { ${prefix}Key as key } from 'keyflake/drizzle';
+       export const orders = table('orders', {
+         id: key('snowflake').primaryKey(),
+         number: key({ kind: 'ticket', as: 'number' }, { type: 'int' }),
+         token: key('uuidv7'),
+         label: key({ kind: 'typeid', prefix: 'ord' }),
+         own: key(() => 'x', { name: 'own_key', length: 40 }),
+       });
+       export const lines = table('lines', {
+         id: key('ulid').primaryKey(),
+         orderId: key.ref('snowflake').references(() => orders.id),
+       });`,
+    );
+    const config = {
+      dialect: kind === 'postgres' ? 'postgresql' : kind,
+      schema: './schema.ts',
+      dbCredentials: { url: url.replace('sqlite:', 'file:') },
+      tablesFilter: ['!keyflake_*'],
+    };
+    writeFileSync(join(cwd, 'drizzle.config.ts'), `export default ${JSON.stringify(config)};`);
+    const kit = (...args) => succeed(resolve('node_modules/.bin/drizzle-kit'), args, { cwd });
+
+    await kit('generate');
+    expect(await kit('generate')).toMatch(/No schema changes/);
+    expect(readdirSync(join(cwd, 'drizzle')).filter((name) => name.endsWith('.sql'))).toHaveLength(1);
+
+    await kit('push');
+    await createTickets({ store: await storeAt(url), name: 'n', strict: true }).next();
+    await sql(url, 'CREATE TABLE keyflake_gapless (name VARCHAR(9) PRIMARY KEY)');
+    expect(await kit('push', '--force')).toMatch(/No changes detected/);
+    expect(await createTickets({ store: await storeAt(url), name: 'n', strict: true }).next()).toBe(2n);
+  });
+});

@@ -1,0 +1,54 @@
+import * as my from 'drizzle-orm/mysql-core';
+import * as pg from 'drizzle-orm/pg-core';
+import * as lite from 'drizzle-orm/sqlite-core';
+import { mysqlKey, pgKey, sqliteKey, withKeys } from 'keyflake/drizzle';
+
+const onConflict = (insert, target, set) => insert.onConflictDoUpdate({ target, set });
+
+export const DIALECTS = {
+  sqlite: {
+    key: sqliteKey,
+    table: lite.sqliteTable,
+    text: lite.text,
+    integer: lite.integer,
+    upsert: onConflict,
+  },
+  postgres: { key: pgKey, table: pg.pgTable, text: pg.text, integer: pg.integer, upsert: onConflict },
+  mysql: {
+    key: mysqlKey,
+    table: my.mysqlTable,
+    text: () => my.varchar({ length: 400 }),
+    integer: my.int,
+    upsert: (insert, _, set) => insert.onDuplicateKeyUpdate({ set }),
+  },
+};
+
+/** Each driver's module of Drizzle, and its client. Pools have two connections. */
+const DRIVERS = {
+  sqlite: async (url) => [
+    await import('drizzle-orm/better-sqlite3'),
+    new (await import('better-sqlite3')).default(url.slice('sqlite:'.length)),
+  ],
+  libsql: async (url) => [
+    await import('drizzle-orm/libsql'),
+    (await import('@libsql/client')).createClient({ url: url.replace('sqlite:', 'file:'), timeout: 60_000 }),
+  ],
+  mysql: async (uri) => [
+    await import('drizzle-orm/mysql2'),
+    (await import('mysql2/promise')).createPool({ uri, connectionLimit: 2 }),
+  ],
+  postgres: async (connectionString) => [
+    await import('drizzle-orm/node-postgres'),
+    new (await import('pg')).default.Pool({ connectionString, max: 2 }),
+  ],
+  'postgres.js': async (url) => [
+    await import('drizzle-orm/postgres-js'),
+    (await import('postgres')).default(url, { max: 2, onnotice() {} }),
+  ],
+};
+
+export async function openDrizzle(driver, url, schema, options, config) {
+  const [{ drizzle }, client] = await DRIVERS[driver](url);
+  const db = withKeys(drizzle(client, { schema, mode: 'default', ...config }), options);
+  return { db, close: async () => (client.end ? client.end() : client.close()) };
+}

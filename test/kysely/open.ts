@@ -1,0 +1,24 @@
+import Database from 'better-sqlite3';
+import { withKeys } from 'keyflake/kysely';
+import { Kysely, MysqlDialect, PostgresDialect, SqliteDialect } from 'kysely';
+import mysql from 'mysql2';
+import pg from 'pg';
+
+/** Pools have two connections. */
+const CLIENTS = {
+  sqlite: (url) => new Database(url.slice('sqlite:'.length), { timeout: 60_000 }),
+  mysql: (uri) => mysql.createPool({ uri, connectionLimit: 2 }),
+  postgres: (connectionString) => new pg.Pool({ connectionString, max: 2 }),
+};
+const DIALECTS = { sqlite: SqliteDialect, mysql: MysqlDialect, postgres: PostgresDialect };
+
+export function openKysely(kind, url, options, plugins = []) {
+  const client = CLIENTS[kind](url);
+  const dialect = new DIALECTS[kind]({ database: client, pool: client });
+  return new Kysely({ dialect: withKeys(dialect, { client, ...options }), plugins });
+}
+
+export const upsert = (kind, insert, column, set) =>
+  kind === 'mysql'
+    ? insert.onDuplicateKeyUpdate(set)
+    : insert.onConflict((conflict) => conflict.column(column).doUpdateSet(set));

@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import { PGlite } from '@electric-sql/pglite';
+import { createClient } from '@libsql/client';
+import { PrismaLibSql } from '@prisma/adapter-libsql';
+import { PrismaMariaDb } from '@prisma/adapter-mariadb';
+import { PrismaPg } from '@prisma/adapter-pg';
+import { createTickets } from 'keyflake';
+import { libsqlStore, pgliteStore, postgresJsStore, prismaAdapterStore, sqliteStore } from 'keyflake/stores';
+import { storeSuite } from 'keyflake/testing';
+import postgres from 'postgres';
+import { afterAll, describe, expect, test } from 'vitest';
+import { suiteTest } from '../support/adapter-suite.js';
+import { describeOn, freshDatabase, scratchFolder, storeAt } from '../support/databases.js';
+import { times } from '../support/helpers.js';
+
+const suiteOn = (kind, storeOn) =>
+  storeSuite({
+    test: suiteTest,
+    async open(count) {
+      const url = await freshDatabase(kind);
+      return Promise.all(times(count, () => storeOn(url)));
+    },
+  });
+const fileUrl = (url) => url.replace('sqlite:', 'file:');
+
+describeOn(['postgres'], 'postgres.js', (kind) =>
+  suiteOn(kind, (url) => postgresJsStore(postgres(url, { transform: postgres.camel }))),
+);
+
+const ADAPTERS = {
+  postgres: (url) => new PrismaPg({ connectionString: url }),
+  mysql: (url) => new PrismaMariaDb(`${url}${url.includes('?') ? '&' : '?'}connectionLimit=1`),
+  sqlite: (url) => new PrismaLibSql({ url: fileUrl(url), intMode: 'bigint' }),
+};
+describeOn(Object.keys(ADAPTERS), 'a Prisma driver adapter', (kind) =>
+  suiteOn(kind, (url) => prismaAdapterStore(ADAPTERS[kind](url))),
+);
+
+describe('libsql', () => {
+  suiteOn('sqlite', (url) => libsqlStore(createClient({ url: fileUrl(url) })));
+
+  test('shares its counters with better-sqlite3', async () => {
+    const url = await freshDatabase('sqlite');
+    const next = (store) => createTickets({ store, name: 'n', strict: true }).next();
+    const store = await libsqlStore(createClient({ url: fileUrl(url) }));
+    const first = await next(store).finally(() => store.close());
+    expect([first, await next(await storeAt(url))]).toEqual([1n, 2n]);
+  });
+});
+
+const nodeSqlite = process.getBuiltinModule('node:sqlite');
+describe.skipIf(!nodeSqlite)('node:sqlite', () =>
+  suiteOn('sqlite', (url) => sqliteStore(new nodeSqlite.DatabaseSync(url.slice('sqlite:'.length)))),
+);
+
+describe('PGlite', () => {
+  // Making a database takes seconds, so one is emptied for each test.
+  const path = join(scratchFolder(afterAll), 'db');
+  let database;
+  afterAll(() => database?.close());
+  storeSuite({
+    test: suiteTest,
+    async open(count) {
+      database ??= new PGlite(path);
+      const store = await pgliteStore(database);
+      await store.close();
+      const own = new PGlite(`${path}.keyflake`);
+      await own.exec('DROP TABLE IF EXISTS keyflake_leases, keyflake_counters').finally(() => own.close());
+      return Array(count).fill({ ...store });
+    },
+  });
+});
