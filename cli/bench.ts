@@ -16,24 +16,38 @@ export function addBench(program: Command): void {
     .description('measure what each kind of key does to inserts and to the B-tree')
     .option(
       '--db <url>',
-      'mysql://…, postgres://… or sqlite:<path>; "mysql" or "postgres" starts a throwaway server',
+      'a database URL; "mysql", "postgres" or "mongodb" starts a throwaway server',
       'sqlite',
     )
     .option(
       '--rows <n>',
-      'rows in each table (default: SQLite 70k, MySQL 50k, PostgreSQL 100k)',
+      'rows in each table (default: SQLite 70k, MySQL 50k, others 100k; with --rate, 15 seconds of it)',
       wholeNumber(100, 1e9),
     )
-    .option('--batch <n>', 'rows in each transaction', wholeNumber(1, 10_000), 1000)
+    .option(
+      '--rate <n>',
+      'rows a second, from several real processes, in place of full speed',
+      wholeNumber(1, 1e6),
+    )
+    .option('--batch <n>', 'rows in each transaction (default: 1000; with --rate, 1)', wholeNumber(1, 10_000))
     .option('--payload <bytes>', 'bytes in each row beside its key', wholeNumber(0, 4000), 100)
     .option(
       '--cache <mb>',
-      'page cache of SQLite or a throwaway server (default: 2 on SQLite, 5 elsewhere)',
+      'page cache of SQLite or a throwaway server (default: 2 on SQLite, 16 on MongoDB, else 5)',
       wholeNumber(1, 65_536),
     )
     .option('--index', 'add a secondary index', false)
-    .option('--writers <n>', 'connections that insert at once', wholeNumber(1, 64), 1)
-    .option('--repeats <n>', 'runs of each key', wholeNumber(1, 100), 3)
+    .option(
+      '--writers <n>',
+      'connections that insert at once (default: 1); with --rate, processes (default: 8)',
+      wholeNumber(1, 64),
+    )
+    .option(
+      '--repeats <n>',
+      'runs of each key (default: as many as fit in a minute; with --rate, 1)',
+      wholeNumber(1, 100),
+    )
+    .option('--stripe-bits <n>', 'the width of a stripe of snowflake-striped', wholeNumber(1, 40))
     .option('--keys <list>', `any of ${KEY_NAMES.join(', ')}`)
     .option('--enable-counters', "switch on InnoDB's page-split counter, server-wide, for the run", false)
     .option('--json', 'print JSON in place of the tables')
@@ -44,6 +58,7 @@ export function addBench(program: Command): void {
 Examples:
   keyflake bench --html report.html
   keyflake bench --db mysql --keys snowflake,uuidv7,uuidv4
+  keyflake bench --db mysql --rate 1000
   keyflake bench --db postgres://localhost/scratch --rows 5m --writers 4`,
     )
     .action(bench);
@@ -70,14 +85,13 @@ async function bench({
   });
   bar.start(1000, 0, { key: 'starting' });
   const progress = (share: number, key: string) => bar.update(Math.floor(share * 1000), { key });
-  const report = await runBenchmark(
-    { ...options, keys: chosen ?? KEY_NAMES },
-    interruption.signal,
-    progress,
-  ).finally(() => bar.stop());
+  const report = await runBenchmark({ ...options, keys: chosen }, interruption.signal, progress).finally(() =>
+    bar.stop(),
+  );
 
   if (html) await writeFile(html, await renderPage(report));
   if (json) return print(JSON.stringify(report, null, 2));
+  await print(`${report.verdict.join('\n')}\n`);
   for (const { title, head, rows } of tables(report)) {
     await print(title);
     await printTable(head, rows);

@@ -46,7 +46,11 @@ Examples:
     )
     .action(async (from: string, to: string | undefined, flags: Flags) => {
       const [first, last] = [from, to].map((time) => (time?.trim() === '-' ? undefined : time));
-      const { min, max, timeOf } = boundsOf(first, last, flags);
+      const { min, max, timeOf, widened } = boundsOf(first, last, flags);
+      if (widened)
+        console.error(
+          'Striped ids are ordered only by the stripe, so these bounds cover more time than you gave.',
+        );
       const [start, end] = [min, max].map((id) => (min > max ? null : timeOf(`${id}`).toJSON()));
       const json = JSON.stringify({ min: `${min}`, max: `${max}`, from: start, to: end });
       const empty = 'no key can lie in this span';
@@ -57,7 +61,11 @@ Examples:
 function boundsOf(from: string | undefined, to: string | undefined, flags: Flags) {
   const kind = checkChoice('--kind', flags.kind, KINDS);
   if (kind !== 'snowflake')
-    return { ...keyRange(kind, from, to, { prefix: flags.prefix }), timeOf: TIME_OF[kind] };
+    return {
+      ...keyRange(kind, from, to, { prefix: flags.prefix }),
+      widened: undefined,
+      timeOf: TIME_OF[kind],
+    };
   const layout = layoutOf(flags);
   return {
     ...snowflakeRange(from, to, { layout }),

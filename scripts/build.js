@@ -1,46 +1,84 @@
+// Code is bundled into a few shared chunks, and types are pruned, since a small file takes a whole block on disk.
 import { execSync } from 'node:child_process';
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
-import { build } from 'esbuild';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { build, transform } from 'esbuild';
+import { noticesOf } from './notices.js';
 
-/** Libraries that the package carries inside it, since installing them would cost megabytes. */
-const CARRIED = { '@noble/ciphers': 'LICENSE', '@noble/hashes': 'LICENSE', 'chart.js': 'LICENSE.md' };
+const { exports, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const subpaths = Object.values(exports).flatMap(
+  (each) => each.require?.default.replace(/^.\/dist\/cjs\/|\.js$/g, '') ?? [],
+);
+const NOTICE = '/*! May include code under the licences in dist/NOTICES.txt. */';
+const COMMON = { bundle: true, format: 'esm', target: 'es2023', metafile: true, banner: { js: NOTICE } };
+const FOR_NODE = {
+  ...COMMON,
+  platform: 'node',
+  splitting: true,
+  outbase: '.',
+  external: Object.keys(peerDependencies),
+};
 
-const read = (path) => readFileSync(`node_modules/${path}`, 'utf8');
-const bundle = (source, outfile, options) =>
-  build({
-    entryPoints: [source],
-    outfile,
-    bundle: true,
-    format: 'esm',
-    target: 'es2023',
-    banner: { js: '/*! Includes code under the licences in dist/NOTICES.txt. */' },
-    ...options,
-  });
+function write(path, text) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+/** Writes the declarations that `module` needs, and no others. */
+function keepTypes(module, seen) {
+  if (seen.has(module)) return;
+  seen.add(module);
+  const text = readFileSync(`dist/types/${module}.d.ts`, 'utf8');
+  for (const format of ['esm', 'cjs']) write(`dist/${format}/${module}.d.ts`, text);
+  for (const [, path] of text.matchAll(/["'](\.\.?\/[^"']+)\.js["']/g))
+    keepTypes(join(dirname(module), path), seen);
+}
 
 rmSync('dist', { recursive: true, force: true });
-execSync('tsc -p scripts/tsconfig.esm.json && tsc -p scripts/tsconfig.cjs.json', { stdio: 'inherit' });
-writeFileSync('dist/cjs/package.json', '{ "type": "commonjs" }\n');
-chmodSync('dist/esm/cli/main.js', 0o755);
+execSync('tsc -p scripts/tsconfig.types.json', { stdio: 'inherit' });
+const typed = new Set();
+for (const module of subpaths) keepTypes(module, typed);
+rmSync('dist/types', { recursive: true });
 
-for (const format of ['esm', 'cjs']) {
-  await bundle('src/public-id/padded-wrap.ts', `dist/${format}/src/public-id/padded-wrap.js`, {
-    format,
-    platform: 'node',
-  });
-  for (const end of ['js', 'd.ts']) rmSync(`dist/${format}/src/platform/web.${end}`, { force: true });
+// The last two are not exported; the tests' own processes open stores by URL with them.
+const entryPoints = [...subpaths, 'adapters/stores/open', 'adapters/stores/database-url'].map(
+  (module) => `${module}.ts`,
+);
+const library = await build({ ...FOR_NODE, entryPoints, outdir: 'dist/esm' });
+for (const path of Object.keys(library.metafile.outputs)) {
+  const options = { format: 'cjs', platform: 'node', supported: { 'dynamic-import': false } };
+  write(path.replace('dist/esm', 'dist/cjs'), (await transform(readFileSync(path), options)).code);
 }
+write('dist/cjs/package.json', '{ "type": "commonjs" }\n');
+
+const command = await build({
+  ...FOR_NODE,
+  entryPoints: { main: 'cli/main.ts', writer: 'bench/insert/writer.ts' },
+  outdir: 'dist/esm/cli',
+  minify: true,
+  keepNames: true,
+  // For the CommonJS libraries inside it.
+  banner: {
+    js: `${NOTICE}\nconst require = process.getBuiltinModule('node:module').createRequire(import.meta.url);`,
+  },
+});
+chmodSync('dist/esm/cli/main.js', 0o755);
 
 const webPlatform = {
   name: 'web-platform',
   setup: ({ onResolve }) =>
     onResolve({ filter: /platform\/node\.js$/ }, () => ({ path: resolve('src/platform/web.ts') })),
 };
-await bundle('src/index.ts', 'dist/web/index.js', { plugins: [webPlatform] });
+const web = await build({
+  ...COMMON,
+  entryPoints: ['src/index.ts'],
+  outfile: 'dist/web.js',
+  plugins: [webPlatform],
+});
 
-writeFileSync(
-  'dist/chart.js',
-  read('chart.js/dist/chart.umd.min.js').replace(/^\/\/# sourceMappingURL.*/m, ''),
+const chart = 'node_modules/chart.js/dist/chart.umd.min.js';
+write('dist/chart.js', readFileSync(chart, 'utf8').replace(/^\/\/# sourceMappingURL.*/m, ''));
+write(
+  'dist/NOTICES.txt',
+  noticesOf([chart, ...[library, command, web].flatMap(({ metafile }) => Object.keys(metafile.inputs))]),
 );
-const notices = Object.entries(CARRIED).map(([name, file]) => `${name}\n\n${read(`${name}/${file}`)}`);
-writeFileSync('dist/NOTICES.txt', notices.join('\n\n'));

@@ -11,7 +11,7 @@ import {
 import { MySqlDialect, getTableConfig as mysqlConfig } from 'drizzle-orm/mysql-core';
 import { PgDialect, getTableConfig as pgConfig } from 'drizzle-orm/pg-core';
 import { SQLiteDialect, getTableConfig as sqliteConfig } from 'drizzle-orm/sqlite-core';
-import { invalidOption, requirePart } from '../kit/index.js';
+import { invalidOption, readIntegersExactly, requirePart } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 
 export const VERSIONS = 'drizzle-orm 0.40 to 0.45';
@@ -102,5 +102,5 @@ export async function runRaw(session: Session, dialect: SqlDialect, query: Query
 export function askForBigNumbers(prepared: Prepared): void {
   const { query, rawQuery } = prepared as { query?: unknown; rawQuery?: unknown };
   for (const options of [query, rawQuery])
-    if (typeof options === 'object' && options !== null) Object.assign(options, { supportBigNumbers: true });
+    if (typeof options === 'object' && options !== null) readIntegersExactly(options);
 }

@@ -4,9 +4,14 @@ interface SqliteHandle {
   prepare(sql: string): { get(): { one: unknown } };
 }
 
-interface MysqlPool {
-  pool?: MysqlPool;
-  config?: { connectionConfig?: { supportBigNumbers?: boolean } };
+type TypeCast = (field: { type: string }, next: () => unknown) => unknown;
+
+/** A mysql2 pool, or the options of one of its statements. */
+interface MysqlSettings {
+  pool?: MysqlSettings;
+  config?: { connectionConfig?: MysqlSettings };
+  supportBigNumbers?: boolean;
+  typeCast?: TypeCast | boolean;
 }
 
 interface Statement {
@@ -23,10 +28,23 @@ const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
 export function readIntegersExactly(client: object): void {
   if ('defaultSafeIntegers' in client)
     onceFor(client, 'exact-integers', () => patchSqlite(client as unknown as SqliteHandle));
-  const { pool, config } = client as MysqlPool;
-  const settings = (pool?.config ?? config)?.connectionConfig;
-  if (settings) settings.supportBigNumbers = true;
+  const given = client as MysqlSettings;
+  const settings = (given.pool ?? given).config?.connectionConfig ?? given;
+  if (settings.typeCast) onceFor(settings, 'exact-integers', () => patchMysql(settings));
 }
+
+/** Older versions still give a large integer as a number, if that prints with the same digits. */
+function patchMysql(settings: MysqlSettings): void {
+  const { typeCast } = settings;
+  settings.supportBigNumbers = true;
+  settings.typeCast = (field, next) => {
+    const read = () => exact(field, next());
+    return typeof typeCast === 'function' ? typeCast(field, read) : read();
+  };
+}
+
+const exact = ({ type }: { type: string }, value: unknown) =>
+  type === 'LONGLONG' && typeof value === 'number' && !Number.isSafeInteger(value) ? `${value}` : value;
 
 function patchSqlite(database: SqliteHandle): void {
   if (typeof database.prepare('SELECT 1 AS one').get().one === 'bigint') return;

@@ -43,7 +43,11 @@ async function run(connected: Connected, sql: string, args: string[]): Promise<S
   if (!/^SELECT| RETURNING |LAST_INSERT_ID/.test(sql))
     return { rows: [], changed: await connected.executeRaw(query) };
   const { rows, lastInsertId: insertId } = await connected.queryRaw(query);
-  return { rows, insertId, changed: rows.length || Number(Number(insertId) > 0) };
+  // Prisma 6 gives bytes as an array.
+  const values = rows.map((row) =>
+    row.map((value) => (Array.isArray(value) ? Uint8Array.from(value) : value)),
+  );
+  return { rows: values, insertId, changed: rows.length || Number(Number(insertId) > 0) };
 }
 
 /** The dialects know errors by the database's own codes. */

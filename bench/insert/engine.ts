@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import type { BenchKey, KeyValue } from './keys.js';
 
+import type { Target } from './open-engine.js';
+
 export interface Settings {
   rows: number;
   batch: number;
@@ -8,6 +10,9 @@ export interface Settings {
   index: boolean;
   writers: number;
   repeats: number;
+  /** Rows a second, from `writers` processes. Absent for one process at full speed. */
+  rate?: number;
+  stripeBits?: number;
 }
 
 /** Null is a figure that this account or system cannot read. */
@@ -18,6 +23,8 @@ export interface Sizes {
   indexBytes: number;
   /** Of the primary key's B-tree, from 0 to 1. */
   pageFill: Figure;
+  /** Where space is taken in large steps: what of it holds rows. */
+  usedBytes?: number;
 }
 
 export interface Row {
@@ -26,10 +33,14 @@ export interface Row {
 }
 
 export interface BenchTable {
+  /** By which another process opens it. */
+  name: string;
   /** How the rows are stored, for the report. */
   storage: string;
   /** Builds the statement; calling the result runs it. Only that call is timed. */
   prepareInsert(rows: Row[], writer: number): () => unknown;
+  /** Where checkpoints are ours to run: the next, if it is due or `isLast`. */
+  dueCheckpoint?(isLast: boolean): (() => unknown) | undefined;
   /** Reads whole rows by key, and returns how many it found. */
   read(keys: KeyValue[]): Promise<number>;
   count(): Promise<number>;
@@ -42,10 +53,13 @@ export interface BenchTable {
 export interface Engine {
   name: string;
   version: string;
+  /** Where other processes find it. */
+  target: Target;
   cacheBytes: number;
   /** Settings that bear on the result, and how to read the figures. */
   notes: string[];
-  createTable(key: BenchKey): Promise<BenchTable>;
+  /** Makes a new table, unless it is given the name of one. */
+  openTable(key: BenchKey, existing?: string): Promise<BenchTable>;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,6 @@
 import { createHistogram } from 'node:perf_hooks';
-import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { BenchTable, Figure, Settings, Sizes } from './engine.js';
+import { type Recorder, timed } from './fill.js';
 import type { BenchKey, KeyValue } from './keys.js';
 
 export interface Measurement extends Sizes {
@@ -16,48 +16,36 @@ export interface Measurement extends Sizes {
 export const NEWEST_ROWS = 5000;
 const KEYS_PER_READ = 500;
 const STRETCHES = 20;
-const CUSTOMERS = 100_000;
 
-/** Fills one table. Nothing here grows with the number of rows. */
+/** Measures one table while `fill` fills it. Nothing here grows with the number of rows. */
 export async function measure(
   table: BenchTable,
   key: BenchKey,
   settings: Settings,
+  fill: (record: Recorder) => Promise<void>,
   onRows: (rows: number) => void,
 ): Promise<Measurement> {
-  const nextKeys = key.start(settings.rows);
   const latencies = createHistogram();
-  const growth: Measurement['growth'] = [];
   const newest: KeyValue[] = [];
-  const stretch = { rows: 0, ms: 0 };
+  const count = Math.min(STRETCHES, Math.ceil(settings.rows / settings.batch));
+  const edge = (at: number) => Math.round((settings.rows * at) / count);
+  const stretches = Array.from({ length: count }, (_, at) => ({ from: edge(at), to: edge(at + 1), ms: 0 }));
   let done = 0;
-  let totalMs = 0;
 
   const before = await table.counters();
-  while (done < settings.rows) {
-    const inserts: (() => unknown)[] = [];
-    while (inserts.length < settings.writers && done < settings.rows) {
-      const keys = await nextKeys(Math.min(settings.batch, settings.rows - done));
-      const rows = keys.map((each) => ({ key: each, customer: Math.floor(Math.random() * CUSTOMERS) }));
-      inserts.push(table.prepareInsert(rows, inserts.length));
+  await fill({
+    batch(keys, ms) {
+      latencies.record(Math.ceil(ms * 1000) || 1);
       done += keys.length;
       if (done > settings.rows - NEWEST_ROWS) newest.push(...keys);
-    }
-    const ms = await timed(() =>
-      Promise.all(
-        inserts.map(async (insert) => latencies.record(Math.ceil((await timed(insert)) * 1000) || 1)),
-      ),
-    );
-    totalMs += ms;
-    stretch.ms += ms;
-    if (done - stretch.rows >= settings.rows / STRETCHES || done === settings.rows) {
-      growth.push({ rows: done, rowsPerSecond: ((done - stretch.rows) / stretch.ms) * 1000 });
-      Object.assign(stretch, { rows: done, ms: 0 });
-    }
-    // SQLite never yields by itself, and Ctrl-C has to get through.
-    await yieldToEvents();
-    onRows(done);
-  }
+    },
+    charge(rows, ms) {
+      for (const stretch of stretches)
+        stretch.ms +=
+          (ms * Math.max(0, Math.min(done, stretch.to) - Math.max(done - rows, stretch.from))) / rows;
+      onRows(done);
+    },
+  });
 
   // Before anything scans the table, so that the cache is as the inserts left it.
   const after = await table.counters();
@@ -71,8 +59,8 @@ export async function measure(
     end === null || before[label] == null ? null : end - before[label],
   ];
   return {
-    rowsPerSecond: (settings.rows / totalMs) * 1000,
-    growth,
+    rowsPerSecond: (settings.rows / stretches.reduce((sum, { ms }) => sum + ms, 0)) * 1000,
+    growth: stretches.map(({ from, to, ms }) => ({ rows: to, rowsPerSecond: ((to - from) / ms) * 1000 })),
     batchP50Ms: latencies.percentile(50) / 1000,
     batchP99Ms: latencies.percentile(99) / 1000,
     readNewestMs,
@@ -88,10 +76,4 @@ async function readAll(table: BenchTable, keys: KeyValue[], { column }: BenchKey
   // Auto-increment may skip values, so its keys are only a close guess.
   if (found !== keys.length && column !== 'auto')
     throw new Error(`Found ${found} of the ${keys.length} newest rows`);
-}
-
-async function timed(action: () => unknown): Promise<number> {
-  const start = performance.now();
-  await action();
-  return performance.now() - start;
 }

@@ -3,9 +3,11 @@ import { dirname } from 'node:path';
 import { type DatabaseUrl, parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { KeyflakeError } from '../../src/errors.js';
+import { startMongod } from '../servers/mongod.js';
 import { startMysqld } from '../servers/mysqld.js';
 import { startPostgres } from '../servers/postgres.js';
 import type { Engine, Settings } from './engine.js';
+import { mongodbEngine } from './engines/mongodb.js';
 import { mysqlEngine } from './engines/mysql.js';
 import { postgresEngine } from './engines/postgres.js';
 import { sqliteEngine } from './engines/sqlite.js';
@@ -14,11 +16,12 @@ export interface Target {
   kind: DatabaseUrl['kind'];
   /** Absent for a scratch file or a throwaway server. */
   location?: string;
+  /** SQLite only, in MB. */
+  cache?: number;
 }
 
-/** InnoDB's smallest buffer pool is 5 MB. */
-const SERVER_CACHE_MB = 5;
-const SQLITE_CACHE_MB = 2;
+/** About the least that each works with. */
+const CACHE_MB = { sqlite: 2, mysql: 5, postgres: 5, mongodb: 16 };
 
 export function targetOf(db: string): Target {
   const bare = /^\s*\w+\s*$/.test(db);
@@ -32,15 +35,13 @@ export async function openEngine(
   options: { cache?: number; enableCounters: boolean },
 ): Promise<Engine> {
   const refuse = (message: string) => new KeyflakeError('INVALID_OPTION', message);
-  if (kind === 'mongodb')
-    throw refuse('The benchmark runs on SQLite, MySQL and PostgreSQL. Give --db one of those.');
   if (kind === 'sqlite') {
-    if (settings.writers > 1)
-      throw refuse('SQLite has one writer at a time. Use --writers with MySQL or PostgreSQL.');
-    return sqliteEngine(location ? dirname(location) : tmpdir(), options.cache ?? SQLITE_CACHE_MB, settings);
+    if (settings.writers > 1 && !settings.rate)
+      throw refuse('SQLite has one writer at a time. Use --writers with --rate, or with another database.');
+    return connectEngine({ kind, location, cache: options.cache }, settings);
   }
   const connect = (url: string, enableCounters: boolean) =>
-    kind === 'mysql' ? mysqlEngine(url, enableCounters, settings) : postgresEngine(url, settings);
+    connectEngine({ kind, location: url }, settings, enableCounters);
   if (location) {
     if (options.cache)
       throw refuse(
@@ -50,12 +51,31 @@ export async function openEngine(
   }
 
   await drivers[kind]();
-  const cache = options.cache ?? SERVER_CACHE_MB;
-  const server = await (kind === 'mysql'
-    ? startMysqld([`--innodb-buffer-pool-size=${cache}M`, '--innodb-buffer-pool-chunk-size=1M'])
-    : startPostgres(['-c', `shared_buffers=${cache}MB`]));
+  const cache = options.cache ?? CACHE_MB[kind];
+  const server = await {
+    mysql: () => startMysqld([`--innodb-buffer-pool-size=${cache}M`, '--innodb-buffer-pool-chunk-size=1M']),
+    postgres: () => startPostgres(['-c', `shared_buffers=${cache}MB`]),
+    mongodb: () => startMongod([`--wiredTigerEngineConfigString=cache_size=${cache}M`]),
+  }[kind]();
   const engine = await connect(server.url, true).catch((error) =>
     server.stop().then(() => Promise.reject(error)),
   );
   return { ...engine, close: () => engine.close().finally(() => server.stop()) };
+}
+
+export function connectEngine(
+  { kind, location = '', cache }: Target,
+  settings: Settings,
+  enableCounters = false,
+): Promise<Engine> {
+  switch (kind) {
+    case 'sqlite':
+      return sqliteEngine(location ? dirname(location) : tmpdir(), cache ?? CACHE_MB.sqlite, settings);
+    case 'mysql':
+      return mysqlEngine(location, enableCounters, settings);
+    case 'postgres':
+      return postgresEngine(location, settings);
+    case 'mongodb':
+      return mongodbEngine(location, settings);
+  }
 }

@@ -1,27 +1,79 @@
 import { median } from '../median.js';
 import type { Figure } from './engine.js';
+import { geometricMean, type Interval, intervalOf } from './interval.js';
+import type { KeyName } from './keys.js';
 import type { Measurement } from './measure.js';
 
-/** The median of each figure over the repeats. */
-export interface Summary extends Measurement {
+export interface Runs {
+  key: KeyName;
+  storage: string;
+  /** One for each round that the key took part in, from the first. */
+  runs: Measurement[];
+}
+
+/** The geometric mean of the rate over the repeats, and the median of each other figure. */
+interface Summary extends Measurement {
   /** The slowest and fastest repeat, in rows a second. */
   spread: { min: number; max: number };
 }
 
-export function summarise(runs: Measurement[]): Summary {
+export interface Result extends Summary {
+  key: KeyName;
+  storage: string;
+  repeats: number;
+  /** Rows a second over the baseline's. */
+  ratio: number;
+  /** Null for the baseline, and for a single batch. */
+  interval: Interval | null;
+  /** Whether the interval holds 1. */
+  tie: boolean;
+  /** Space over the baseline's. */
+  sizeRatio: number;
+  fitsCache: boolean;
+}
+
+/** The first entry is the baseline. */
+export function resultsOf(entries: Runs[], cacheBytes: number): Result[] {
+  const baseRuns = (entries[0] as Runs).runs;
+  const base = summarise(baseRuns);
+  const space = (of: Summary) => of.usedBytes ?? of.tableBytes + of.indexBytes;
+  const over = (ours: { rowsPerSecond: number }[], theirs: { rowsPerSecond: number }[]) =>
+    ours.map(({ rowsPerSecond }, at) => rowsPerSecond / (theirs[at]?.rowsPerSecond as number));
+  return entries.map(({ key, storage, runs }) => {
+    const summary = summarise(runs);
+    const ratio = summary.rowsPerSecond / base.rowsPerSecond;
+    // Each round is set against the baseline's in that round or, with too few, each stretch against its own.
+    const samples = runs.length > 2 ? over(runs, baseRuns) : over(summary.growth, base.growth);
+    const interval = runs === baseRuns ? null : intervalOf(ratio, samples);
+    return {
+      key,
+      storage,
+      ...summary,
+      repeats: runs.length,
+      ratio,
+      interval,
+      tie: interval !== null && interval.low <= 1 && interval.high >= 1,
+      sizeRatio: space(summary) / space(base),
+      fitsCache: summary.tableBytes + summary.indexBytes <= cacheBytes,
+    };
+  });
+}
+
+function summarise(runs: Measurement[]): Summary {
   const first = runs[0] as Measurement;
   const of = (pick: (run: Measurement) => number) => median(runs.map(pick));
   const ifKnown = (pick: (run: Measurement) => Figure | undefined) =>
     runs.some((run) => pick(run) == null) ? null : of(pick as (run: Measurement) => number);
   const rates = runs.map((run) => run.rowsPerSecond);
   return {
-    rowsPerSecond: median(rates),
+    rowsPerSecond: geometricMean(rates),
     spread: { min: Math.min(...rates), max: Math.max(...rates) },
     batchP50Ms: of((run) => run.batchP50Ms),
     batchP99Ms: of((run) => run.batchP99Ms),
     readNewestMs: of((run) => run.readNewestMs),
     tableBytes: of((run) => run.tableBytes),
     indexBytes: of((run) => run.indexBytes),
+    usedBytes: ifKnown((run) => run.usedBytes) ?? undefined,
     pageFill: ifKnown((run) => run.pageFill),
     counters: Object.fromEntries(
       Object.keys(first.counters).map((label) => [label, ifKnown((run) => run.counters[label])]),

@@ -1,4 +1,4 @@
-// Bun's OpenSSL has no AES key wrap, so every runtime uses this one. The build bundles it into this file.
+// Bun's OpenSSL has no AES key wrap, so every runtime uses this one.
 import { aeskwp } from '@noble/ciphers/aes.js';
 
 export function wrapPadded(key: Uint8Array, plain: Uint8Array): Uint8Array {

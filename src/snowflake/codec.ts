@@ -19,6 +19,14 @@ export interface SnowflakeParts {
 }
 
 export function pack(layout: SnowflakeLayout, tick: number, workerId: number, sequence: number): bigint {
+  if (layout.stripeBits) {
+    const ticks = 2 ** layout.stripeBits;
+    const run = (BigInt(Math.floor(tick / ticks)) << BigInt(layout.workerBits)) | BigInt(workerId);
+    return (
+      (((run << BigInt(layout.stripeBits)) | BigInt(tick % ticks)) << BigInt(layout.sequenceBits)) |
+      BigInt(sequence)
+    );
+  }
   const low = layout.workerLast
     ? sequence * 2 ** layout.workerBits + workerId
     : workerId * 2 ** layout.sequenceBits + sequence;
@@ -29,13 +37,20 @@ export function decodeSnowflake(id: IntegerId, options: { layout?: LayoutInput }
   const layout = layoutIn(options, 'decodeSnowflake()');
   const lowBits = layout.workerBits + layout.sequenceBits;
   const value = parseIntegerId(id, 2n ** BigInt(layout.timeBits + lowBits) - 1n);
-  const low = Number(BigInt.asUintN(lowBits, value));
-  const divisor = 2 ** (layout.workerLast ? layout.workerBits : layout.sequenceBits);
-  const [upper, lower] = [Math.floor(low / divisor), low % divisor];
+  let rest = value;
+  const take = (bits: number) => {
+    const field = Number(BigInt.asUintN(bits, rest));
+    rest >>= BigInt(bits);
+    return field;
+  };
+  const { stripeBits = 0, workerLast } = layout;
+  const lastWorkerId = workerLast ? take(layout.workerBits) : 0;
+  const [sequence, tickInStripe] = [take(layout.sequenceBits), take(stripeBits)];
+  const workerId = workerLast ? lastWorkerId : take(layout.workerBits);
   return {
-    time: new Date(startOfTick(layout, Number(value >> BigInt(lowBits)))),
-    workerId: layout.workerLast ? lower : upper,
-    sequence: layout.workerLast ? upper : lower,
+    time: new Date(startOfTick(layout, Number(rest) * 2 ** stripeBits + tickInStripe)),
+    workerId,
+    sequence,
   };
 }
 
@@ -55,13 +70,14 @@ export function encodeSnowflake(
 
 /**
  * The lowest and highest id of a time span. Both ends count, as in BETWEEN, and one that is left out is open.
- * A span in which no id can lie has `min` above `max`.
+ * A span in which no id can lie has `min` above `max`. Under a striped layout the bounds are those of whole
+ * stripes, and `widened` gives their span if it is more than was asked for.
  */
 export function snowflakeRange(
   from: TimeInput | undefined,
   to?: TimeInput,
   options: { layout?: LayoutInput } = {},
-): { min: bigint; max: bigint } {
+): { min: bigint; max: bigint; widened?: { from: Date; to: Date } } {
   const layout = layoutIn(options, 'snowflakeRange()');
   const [start, end] = parseSpan(from, to);
   const [first, last] = [
@@ -69,5 +85,12 @@ export function snowflakeRange(
     Math.min(tickAt(layout, end), finalTick(layout)),
   ];
   if (first > last) return { min: 1n, max: 0n };
-  return { min: pack(layout, first, 0, 0), max: pack(layout, last + 1, 0, 0) - 1n };
+  const ticks = 2 ** (layout.stripeBits ?? 0);
+  const [opening, after] = [first - (first % ticks), last - (last % ticks) + ticks];
+  const bounds = { min: pack(layout, opening, 0, 0), max: pack(layout, after, 0, 0) - 1n };
+  if (opening === first && after === last + 1) return bounds;
+  return {
+    ...bounds,
+    widened: { from: new Date(startOfTick(layout, opening)), to: new Date(startOfTick(layout, after) - 1) },
+  };
 }

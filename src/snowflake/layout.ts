@@ -12,10 +12,12 @@ export interface SnowflakeLayout {
   readonly sequenceBits: number;
   /** The worker id takes the lowest bits, below the sequence, as in Sonyflake. */
   readonly workerLast: boolean;
+  /** This many low bits of the time go below the worker id, so that each worker's ids lie together. Absent for none. */
+  readonly stripeBits?: number;
 }
 
 export type LayoutPreset =
-  'default' | 'twitter' | 'discord' | 'instagram' | 'sonyflake' | 'sonyflake-v2' | 'safe53';
+  'default' | 'twitter' | 'discord' | 'instagram' | 'sonyflake' | 'sonyflake-v2' | 'safe53' | 'striped';
 
 /** A preset, or the fields that differ from the default. `timeBits` defaults to what is left of 63. */
 export type LayoutInput = LayoutPreset | (Partial<Omit<SnowflakeLayout, 'epoch'>> & { epoch?: TimeInput });
@@ -46,11 +48,14 @@ const PRESETS: Record<LayoutPreset, SnowflakeLayout> = {
   sonyflake: SONYFLAKE,
   'sonyflake-v2': { ...SONYFLAKE, epoch: Date.UTC(2025, 0, 1) },
   safe53: { ...DEFAULT, workerBits: 5, sequenceBits: 7 },
+  striped: { ...DEFAULT, stripeBits: 18 },
 };
 
 export const LAYOUT_PRESETS = Object.keys(PRESETS) as LayoutPreset[];
 
-export const LAYOUT_MISTAKES = { ...belongIn('layout', Object.keys(DEFAULT)), preset: 'layout' };
+const FIELDS = Object.keys(PRESETS.striped);
+
+export const LAYOUT_MISTAKES = { ...belongIn('layout', FIELDS), preset: 'layout' };
 
 /** For functions whose only option is the layout. */
 export function layoutIn(options: { layout?: LayoutInput } | undefined, of: string): SnowflakeLayout {
@@ -61,9 +66,8 @@ export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
   if (typeof input !== 'object' || input === null) {
     return Object.freeze(PRESETS[checkChoice('layout', input, LAYOUT_PRESETS)]);
   }
-  const fields = Object.keys(DEFAULT);
-  const unknownField = Object.keys(input).find((field) => !fields.includes(field));
-  if (unknownField) throw invalidOption('A field of the layout', unknownField, `one of ${fields.join(', ')}`);
+  const unknownField = Object.keys(input).find((field) => !FIELDS.includes(field));
+  if (unknownField) throw invalidOption('A field of the layout', unknownField, `one of ${FIELDS.join(', ')}`);
   const workerBits = checkInteger('workerBits', input.workerBits ?? DEFAULT.workerBits, 0, 20);
   const sequenceBits = checkInteger('sequenceBits', input.sequenceBits ?? DEFAULT.sequenceBits, 1, 24);
   const rest = 63 - workerBits - sequenceBits;
@@ -74,6 +78,9 @@ export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
       `The layout needs ${timeBits} + ${workerBits} + ${sequenceBits} bits, but an id has 64. Narrow timeBits, workerBits or sequenceBits.`,
     );
   }
+  const stripeBits = checkInteger('stripeBits', input.stripeBits ?? 0, 0, Math.min(timeBits, rest) - 1);
+  if (stripeBits > 0 && input.workerLast)
+    throw invalidOption('stripeBits', stripeBits, 'left out with workerLast');
   return Object.freeze({
     epoch: parseTime(input.epoch ?? DEFAULT.epoch),
     tickMs: checkInteger('tickMs', input.tickMs ?? DEFAULT.tickMs, 1, 1000),
@@ -81,6 +88,7 @@ export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
     workerBits,
     sequenceBits,
     workerLast: Boolean(input.workerLast),
+    ...(stripeBits > 0 && { stripeBits }),
   });
 }
 
@@ -88,7 +96,9 @@ export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
 export function layoutSignature(layout: SnowflakeLayout): string {
   const low = [`w${layout.workerBits}`, `s${layout.sequenceBits}`];
   if (layout.workerLast) low.reverse();
-  return `t${layout.timeBits}.${low.join('.')}/${layout.tickMs}ms@${layout.epoch}`;
+  const { stripeBits = 0 } = layout;
+  if (stripeBits > 0) low.splice(1, 0, `t${stripeBits}`);
+  return `t${layout.timeBits - stripeBits}.${low.join('.')}/${layout.tickMs}ms@${layout.epoch}`;
 }
 
 export function tickAt(layout: SnowflakeLayout, ms: number): number {

@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { KEY_NAMES, KEYS } from '../../bench/insert/keys.js';
 import { measure } from '../../bench/insert/measure.js';
 import { renderPage } from '../../bench/insert/page.js';
+import { resultsOf } from '../../bench/insert/summary.js';
+import { verdictOf } from '../../bench/insert/verdict.js';
 import { describeOn, freshDatabase, SQL, scratchFolder, sql } from '../support/databases.js';
 import { CLI, keyflake, start, succeed } from '../support/helpers.js';
 import { locate } from '../support/servers.js';
@@ -22,7 +24,7 @@ const tablesIn = async (kind, url) =>
     )
   ).map(({ name }) => name);
 
-describeOn(SQL, 'the insert benchmark', (kind) => {
+describeOn([...SQL, 'mongodb'], 'the insert benchmark', (kind) => {
   test('measures every key, and says when the table fit the cache', async () => {
     const url = await freshDatabase(kind);
     const { results } = await report([
@@ -30,6 +32,8 @@ describeOn(SQL, 'the insert benchmark', (kind) => {
       '--db',
       url,
       '--index',
+      '--keys',
+      KEY_NAMES.join(),
       ...(kind === 'sqlite' ? [] : ['--writers', '2']),
     ]);
     expect(results.map(({ key }) => key)).toEqual(KEY_NAMES);
@@ -41,19 +45,41 @@ describeOn(SQL, 'the insert benchmark', (kind) => {
       expect(result.growth.at(-1).rows).toBe(2000);
       expect(result.tableBytes).toBeGreaterThan(2000 * 100);
       expect(result.indexBytes).toBeGreaterThan(0);
-      expect(result.pageFill).toSatisfy((fill) => fill > 0.3 && fill <= 1);
+      if (kind !== 'mongodb') expect(result.pageFill).toSatisfy((fill) => fill > 0.3 && fill <= 1);
     }
     expect(await succeed('node', [CLI, 'bench', ...SMALL, '--db', url, '--keys', 'Snowflake'])).toMatch(
-      /1\.00×.*Every table fit in the cache/s,
+      /^On .* choose snowflake.*Every table fit in the cache.*1\.00×/s,
     );
+  });
+
+  test('has real processes write at a rate, and leaves no table', async () => {
+    const url = await freshDatabase(kind);
+    const load = ['--rate', '2k', '--rows', '301', '--writers', '2', '--keys', 'snowflake-striped,ticket'];
+    // The run itself fails unless every row is stored, and found again by its key.
+    const { results, settings, verdict } = await report(['--db', url, ...load]);
+    expect(settings).toMatchObject({ rate: 2000, batch: 1, writers: 2 });
+    expect(results.map(({ growth }) => growth.at(-1).rows)).toEqual([301, 301, 301]);
+    expect(verdict[0]).toMatch(/2,000 rows a second from 2 processes/);
+    if (kind === 'mysql' || kind === 'postgres') expect(await tablesIn(kind, url)).toEqual([]);
   });
 });
 
 describeOn(['mysql', 'postgres'], 'Ctrl-C', (kind) => {
-  test("drops the benchmark's table and no other", async () => {
+  test.each(['--batch', '--rate'])("with %s drops the benchmark's table and no other", async (load) => {
     const url = await freshDatabase(kind);
     await sql(url, 'CREATE TABLE orders (id int)');
-    const { child, done } = start('node', [CLI, 'bench', '--db', url, '--rows', '100m']);
+    const { child, done } = start('node', [
+      CLI,
+      'bench',
+      '--db',
+      url,
+      '--rows',
+      '100m',
+      load,
+      '100',
+      '--writers',
+      '2',
+    ]);
     await expect.poll(() => tablesIn(kind, url)).toHaveLength(2);
     child.kill('SIGINT');
     expect(await done).toEqual({ code: 130, stdout: '', stderr: '' });
@@ -145,14 +171,51 @@ describeOn(['mysql', 'mariadb'], "someone else's server", (kind) => {
   });
 });
 
-test('a run that loses rows fails', async () => {
-  const lossy = {
-    prepareInsert: () => () => {},
+describe('with made-up timings', () => {
+  const SETTINGS = { rows: 100, batch: 10, writers: 1 };
+  const table = (count) => ({
     counters: async () => ({}),
     read: async (keys) => keys.length,
-    count: async () => 99,
-  };
-  await expect(measure(lossy, KEYS.uuidv7, { rows: 100, batch: 10, writers: 1 }, () => {})).rejects.toThrow(
-    /99 rows after 100/,
-  );
+    count: async () => count,
+    sizes: async () => ({ tableBytes: 1000, indexBytes: 0 }),
+  });
+  const measured = (msPerBatch, { count = 100, checkpointMs = 0 } = {}) =>
+    measure(
+      table(count),
+      KEYS.uuidv7,
+      SETTINGS,
+      async (record) => {
+        for (let batch = 0; batch < 10; batch++) {
+          record.batch(Array(10).fill(1n), msPerBatch);
+          record.charge(10, msPerBatch);
+        }
+        record.charge(100, checkpointMs);
+      },
+      () => {},
+    );
+
+  test('a run that loses rows fails', async () => {
+    await expect(measured(1, { count: 99 })).rejects.toThrow(/99 rows after 100/);
+  });
+
+  test('a checkpoint is spread over the rows that caused it', async () => {
+    const { growth } = await measured(1, { checkpointMs: 10 });
+    expect(growth.map(({ rowsPerSecond }) => rowsPerSecond)).toEqual(Array(10).fill(5000));
+  });
+
+  test('a difference within the interval is a tie, and the verdict follows the figures', async () => {
+    async function judge(timings) {
+      const entries = [];
+      for (const [key, each] of Object.entries({ 'auto-increment': [10, 10, 10], ...timings }))
+        entries.push({ key, runs: await Promise.all(each.map((ms) => measured(ms))) });
+      const results = resultsOf(entries, 1);
+      const engine = { name: 'X', version: '1', cacheBytes: 1 };
+      return { ...byKey({ results }), text: verdictOf({ engine, results, settings: SETTINGS }).join(' ') };
+    }
+    const usual = await judge({ snowflake: [8, 10, 12.5], uuidv4: [100, 101, 99] });
+    // t(2) = 4.30 times ln(1.25) / √3
+    expect(usual.snowflake).toMatchObject({ tie: true, interval: { high: expect.closeTo(1.74, 2) } });
+    expect(usual.text).toMatch(/choose snowflake: .*a tie.*uuidv4, ran at 0\.10×/);
+    expect((await judge({ snowflake: [50, 51, 49], uuidv4: [10, 10, 10] })).text).toMatch(/choose uuidv4/);
+  });
 });

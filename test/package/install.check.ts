@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { describeOn, freshDatabase, scratchFolder } from '../support/databases.js';
@@ -51,6 +51,24 @@ test('publint and Are the Types Wrong find nothing', async () => {
   await succeed('npx', ['attw', tarball]);
 });
 
+test('installed, it is under 3 MB, has its notices, and no version of a peer stands in its way', async () => {
+  const cwd = scratchFolder();
+  const { peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+  const versions = ['0.0.1', '999.0.0', '1.0.0-beta.1'];
+  // npm judges a peer by its version alone.
+  const peers = Object.keys(peerDependencies).map((name, at) => {
+    mkdirSync(join(cwd, `peer${at}`));
+    writeFileSync(join(cwd, `peer${at}/package.json`), JSON.stringify({ name, version: versions[at % 3] }));
+    return [name, `file:peer${at}`];
+  });
+  writeFileSync(join(cwd, 'package.json'), JSON.stringify({ dependencies: Object.fromEntries(peers) }));
+  await succeed('npm', ['install', '--strict-peer-deps', tarball], { cwd });
+  expect(Number.parseInt(await succeed('du', ['-sk', 'node_modules'], { cwd }), 10)).toBeLessThan(3000);
+  expect(readFileSync(join(cwd, 'node_modules/keyflake/dist/NOTICES.txt'), 'utf8')).toMatch(
+    /Paul Miller.*Chart\.js.*commander/s,
+  );
+});
+
 test.each([
   ['npm pack', () => tarball],
   ['a git URL', () => `git+file://${resolve('.')}`],
@@ -90,6 +108,14 @@ test.each([
     }
   },
 );
+
+test.each([
+  ['drizzle', 'drizzle-orm'],
+  ['kysely', 'kysely'],
+])('installed with only %s, it runs that example', { timeout: 5 * MINUTES }, async (name, peer) => {
+  const cwd = await project(tarball, peer, 'better-sqlite3', '@types/better-sqlite3');
+  expect(await runExample(cwd, name)).toMatch(/\d{18,19}/);
+});
 
 describeOn(['mongodb'], 'installed from npm pack', (kind) => {
   test.each(['mongodb', 'mongoose'])(

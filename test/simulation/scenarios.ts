@@ -1,6 +1,6 @@
 // Long ticks of four ids, so that two owners of one tick are all but sure to collide.
-const lease = (workerBits, maxClockSkewMs) => ({
-  layout: { tickMs: 50, workerBits, sequenceBits: 2, timeBits: 40 },
+const lease = (workerBits, maxClockSkewMs, stripeBits) => ({
+  layout: { tickMs: 50, workerBits, sequenceBits: 2, timeBits: 40, stripeBits },
   leaseMs: 400,
   timeoutMs: 150,
   maxClockSkewMs,
@@ -13,4 +13,6 @@ export const SCENARIOS = [
   // Writes are lost while clocks keep within the limit: with room to change halves, and without.
   { lease: lease(5, 300), faultyMs: 7000, clockJumpMs: 300, storeClockJumpMs: 0, losses: 2 },
   { lease: lease(1, 300), faultyMs: 4000, clockJumpMs: 300, storeClockJumpMs: 0, losses: 2 },
+  // Striped, with a new stripe every 400 ms.
+  { lease: lease(2, 300, 3), faultyMs: 4000, clockJumpMs: 300, storeClockJumpMs: 0, losses: 1 },
 ];

@@ -1,3 +1,4 @@
+import { decodeSnowflake, encodeSnowflake } from '../../src/snowflake/codec.js';
 import { Database } from './database.js';
 import { Machine } from './machine.js';
 import { SCENARIOS } from './scenarios.js';
@@ -27,13 +28,21 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   };
   const tolerate = (error) => EXPECTED.includes(error.code) || fail(`unexpected ${error}`);
 
+  /** Striped ids may step back with a new worker id, but their times may not. */
+  const { layout } = lease;
+  const inTimeOrder = (id) =>
+    layout.stripeBits
+      ? encodeSnowflake(decodeSnowflake(id, { layout }), { layout: { ...layout, stripeBits: 0 } })
+      : id;
+
   function record(process, source, ids) {
     const kind = source === 'snowflake' ? source : 'ticket';
     for (const id of ids) {
       if (seen[kind].has(id)) fail(`${kind} ${id} repeated`);
-      if (id <= process.last[source]) fail(`${source} ${id} did not ascend`);
+      const place = kind === 'snowflake' ? inTimeOrder(id) : id;
+      if (place <= process.last[source]) fail(`${source} ${id} did not ascend`);
       seen[kind].add(id);
-      process.last[source] = id;
+      process.last[source] = place;
       if (kind === 'ticket' && id > highestTicket) highestTicket = id;
       result.ids++;
       result.checksum ^= id;

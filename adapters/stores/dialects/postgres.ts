@@ -54,7 +54,7 @@ export const POSTGRES: Dialect = {
   writeSettings: `set_config('synchronous_commit', 'on', true) || set_config('lock_timeout', '${LOCK_WAIT_SECONDS}s', true) <> ''`,
   isRestoring:
     "EXISTS (SELECT 1 FROM pg_stat_activity WHERE application_name = 'pg_restore' AND datname = current_database())",
-  schemasWithTables: `SELECT DISTINCT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+  schemasWithTables: `SELECT DISTINCT CAST(nspname AS TEXT) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
     WHERE relname IN ('keyflake_leases', 'keyflake_counters') ORDER BY 1`,
   hidesRows(quotedTable) {
     const table = `CAST(${postgresLiteral(quotedTable)} AS REGCLASS)`;

@@ -8,9 +8,10 @@ const RECORD_OVERHEAD = 5 + 6 + 7 + 4;
 const DENIED = [1044, 1142, 1143, 1227];
 const SPLITS = "SELECT count FROM information_schema.innodb_metrics WHERE name = 'index_page_splits'";
 
-function columnType({ column, width }: BenchKey): string {
+function columnType({ column, width, asOrm }: BenchKey): string {
   if (column === 'auto') return 'BIGINT AUTO_INCREMENT';
   if (column === 'integer') return 'BIGINT';
+  if (asOrm) return `CHAR(${width})`;
   return column === 'text' ? `CHAR(${width}) CHARACTER SET ascii COLLATE ascii_bin` : `BINARY(${width})`;
 }
 
@@ -60,16 +61,19 @@ export async function mysqlEngine(url: string, enableCounters: boolean, settings
   return {
     name: 'MySQL',
     version: String(version),
+    target: { kind: 'mysql', location: url },
     cacheBytes: Number(cacheBytes),
     notes: [
-      `innodb_flush_log_at_trx_commit = ${flush}, log_bin = ${binlog}. Page fill is record bytes over leaf pages.`,
+      `innodb_flush_log_at_trx_commit = ${flush}, log_bin = ${binlog}. Page fill is record bytes over leaf pages, and space counts leaf pages.`,
       "InnoDB's counters cover the whole server. Page splits need the PROCESS privilege and, if they are off, --enable-counters.",
     ],
-    async createTable(key) {
-      const table = freshTableName();
-      await query(`CREATE TABLE ${table} (id ${columnType(key)} PRIMARY KEY, customer INT NOT NULL,
+    async openTable(key, existing) {
+      const table = existing ?? freshTableName();
+      if (!existing)
+        await query(`CREATE TABLE ${table} (id ${columnType(key)} PRIMARY KEY, customer INT NOT NULL,
         payload VARBINARY(4000) NOT NULL ${settings.index ? ', INDEX (customer)' : ''}) ENGINE=InnoDB`);
       return {
+        name: table,
         storage: 'clustered',
         prepareInsert(rows, writer) {
           const values = rows.map((row) => [key.column === 'auto' ? null : row.key, row.customer, payload]);
@@ -96,7 +100,8 @@ export async function mysqlEngine(url: string, enableCounters: boolean, settings
           );
           const record = RECORD_OVERHEAD + key.width + settings.payload + (settings.payload > 127 ? 2 : 1);
           const pageFill = leaves ? (settings.rows * record) / (leaves * Number(pageBytes)) : null;
-          return { tableBytes: Number(tableBytes), indexBytes: Number(indexBytes), pageFill };
+          const usedBytes = leaves ? leaves * Number(pageBytes) + Number(indexBytes) : undefined;
+          return { tableBytes: Number(tableBytes), indexBytes: Number(indexBytes), pageFill, usedBytes };
         },
         drop: async () => void (await query(`DROP TABLE ${table}`)),
       };
