@@ -12,12 +12,11 @@ export default defineConfig(({ mode }) => ({
     ],
   },
   test: {
-    // These install from the registry or run the ORMs' commands, and take minutes, so they are a run of their own.
+    // These install from the registry, start servers or run the ORMs' commands, and take minutes, so they are a run of their own.
     include: [mode === 'slow' ? 'test/**/*.check.ts' : 'test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
     setupFiles: 'test/support/setup.ts',
-    // Packing rebuilds dist, which the other checks load.
-    maxWorkers: mode === 'slow' ? 1 : 2,
+    maxWorkers: 2,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000 } },

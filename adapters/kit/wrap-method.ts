@@ -1,6 +1,9 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { processWide } from '../../src/process-wide.js';
 
+const SUPPORTED =
+  'TypeORM 0.3.20 to 1.x, Prisma 6.16 to 7.x, Drizzle 0.40 to 0.45, Kysely 0.28 or later, mongodb 6 to 8, or Mongoose 8.10 to 9';
+
 /**
  * Replaces a method with `wrapper`, which is given the receiver, the arguments and the original.
  * Fails with UNSUPPORTED if there is no such method.
@@ -18,11 +21,11 @@ export function wrapMethod<Self, Args extends unknown[] = unknown[], Result = un
 }
 
 /** Checks that a private part of a library is there. */
-export function requirePart<T>(part: T | undefined | null, name: string, versions?: string): T {
+export function requirePart<T>(part: T | undefined | null, name: string, versions = SUPPORTED): T {
   if (part !== undefined && part !== null) return part;
   throw new KeyflakeError(
     'UNSUPPORTED',
-    `keyflake relies on ${name}, which the installed version lacks. Use ${versions ?? 'a version that its manual lists'}, or upgrade keyflake.`,
+    `keyflake relies on ${name}, which the installed version lacks. Use ${versions}, or upgrade keyflake.`,
   );
 }
 

@@ -75,3 +75,7 @@ export function castPopulated(path: SchemaType, args: unknown[]): unknown {
   const { _castRef } = path as { _castRef?(...args: unknown[]): unknown };
   return requirePart(_castRef, 'SchemaType._castRef', VERSIONS).call(path, value, document, init, options);
 }
+
+export function checkMongoose(): void {
+  requirePart(mongoose.Model.recompileSchema, 'Model.recompileSchema()', VERSIONS);
+}

@@ -3,7 +3,7 @@ import { checkKeyOptions, invalidOption, type KeyChoice, KeyflakeError, type Key
 import type { MongoKeyOptions } from '../mongodb/mongo-field.js';
 import { FIELD_OPTIONS, type FieldChoices, specsOf } from '../mongodb/specs.js';
 import { hookMongoose } from './hooks.js';
-import { type AnyModel, modelOf } from './internals.js';
+import { type AnyModel, checkMongoose, modelOf } from './internals.js';
 import { writeIdsAsText } from './json.js';
 import { type KeyMark, markOptions } from './marks.js';
 import { keysOfModel } from './model-keys.js';
@@ -20,6 +20,7 @@ const TYPES_OF_FORMS = { bigint: 'BigInt', number: 'Number', string: 'String', p
 export function keyflake(schema: Schema, given?: KeyflakePluginOptions): void {
   if (typeof schema?.path !== 'function')
     throw invalidOption('schema', schema, 'a Schema: use schema.plugin(keyflake, { id })');
+  checkMongoose();
   // Mongoose itself reads the last two.
   const options = checkKeyOptions(given, 'The keyflake plugin', [...FIELD_OPTIONS, 'deduplicate', 'tags']);
   for (const [name, spec] of specsOf(options)) {

@@ -43,6 +43,12 @@ export function mongoStore(db: MongoDatabase): KeyStore {
   if (typeof db?.databaseName !== 'string') throw invalidOption('db', db, 'a Db, from client.db()');
   const name = `MongoDB database "${db.databaseName}"`;
   const leases = db.collection(LEASES, OPTIONS) as Collection;
+  // Until version 6 removed this method, the driver gave its results in another shape.
+  if ('stats' in leases)
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      'This version of mongodb is too old for keyflake. Use mongodb 6 or later.',
+    );
   const counters = db.collection(COUNTERS, OPTIONS) as Collection;
   const idOf = (row: Pick<LeaseRow, 'namespace' | 'workerId'>) => `${row.workerId}:${row.namespace}`;
 

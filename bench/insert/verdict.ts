@@ -91,7 +91,8 @@ function atRate({ engine, results, settings: { rate = 0, writers } }: Measured):
   ];
 }
 
-function cacheWarning({ results }: Measured): string | undefined {
+function cacheWarning({ results, settings }: Measured): string | undefined {
+  if (settings.rate && withRole(results, 'random').length === 0) return undefined;
   const fitted: KeyName[] = results.filter((result) => result.fitsCache).map((result) => result.key);
   if (fitted.length === 0) return undefined;
   const which = fitted.length === results.length ? 'Every table' : `The table of ${list(fitted)}`;

@@ -67,15 +67,7 @@ export const OPENERS = {
       mysql: () => import('../prisma/generated/mysql/client/client.ts'),
       postgres: () => import('../prisma/generated/postgres/client/client.ts'),
     }[kind]();
-    const adapter = await {
-      sqlite: async () =>
-        new (await import('@prisma/adapter-better-sqlite3')).PrismaBetterSqlite3({
-          url: url.replace('sqlite:', 'file:'),
-          timeout: 60_000,
-        }),
-      mysql: async () => new (await import('@prisma/adapter-mariadb')).PrismaMariaDb(url),
-      postgres: async () => new (await import('@prisma/adapter-pg')).PrismaPg({ connectionString: url }),
-    }[kind]();
+    const adapter = (await import('../prisma/adapters.js')).ADAPTERS[kind](url);
     const models = { Bill: 'uuidv7', 'Bill.number': { kind: 'ticket', ...ticket } };
     const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models }));
     const writer = ({ bill }) => ({

@@ -42,7 +42,8 @@ async function runExample(cwd, name, ...args) {
 }
 
 beforeAll(async () => {
-  const output = await succeed('npm', ['pack', '--silent', '--pack-destination', packed]);
+  // A build would pull dist from under the other checks.
+  const output = await succeed('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', packed]);
   tarball = join(packed, output.trim().split('\n').at(-1));
 });
 

@@ -1,22 +1,12 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import * as sqlite from '@prisma/adapter-better-sqlite3';
-import { PrismaMariaDb } from '@prisma/adapter-mariadb';
-import { PrismaPg } from '@prisma/adapter-pg';
 import { keyflake } from 'keyflake/prisma';
 import { onTestFinished } from 'vitest';
 import { freshDatabase, projectScratchFolder } from '../support/databases.js';
 import { succeed } from '../support/helpers.js';
 import { sqlScript } from '../support/statement.js';
 
-// Prisma 6 spells it in the second way.
-const PrismaBetterSqlite3 = sqlite.PrismaBetterSqlite3 ?? sqlite.PrismaBetterSQLite3;
-
-const ADAPTERS = {
-  sqlite: (url) => new PrismaBetterSqlite3({ url: url.replace('sqlite:', 'file:') }),
-  mysql: (url) => new PrismaMariaDb(`${url}${url.includes('?') ? '&' : '?'}connectionLimit=2`),
-  postgres: (url) => new PrismaPg({ connectionString: url, max: 2 }),
-};
+import { ADAPTERS } from './adapters.js';
 
 export async function openClient(kind, url, adapter = ADAPTERS[kind](url)) {
   const { PrismaClient } = await import(`./generated/${kind}/client/client.ts`);

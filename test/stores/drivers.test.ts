@@ -1,16 +1,13 @@
-import { join } from 'node:path';
-import { PGlite } from '@electric-sql/pglite';
 import { createClient } from '@libsql/client';
 import { PrismaLibSql } from '@prisma/adapter-libsql';
-import { PrismaMariaDb } from '@prisma/adapter-mariadb';
-import { PrismaPg } from '@prisma/adapter-pg';
 import { createTickets } from 'keyflake';
-import { libsqlStore, pgliteStore, postgresJsStore, prismaAdapterStore, sqliteStore } from 'keyflake/stores';
+import { libsqlStore, postgresJsStore, prismaAdapterStore, sqliteStore } from 'keyflake/stores';
 import { storeSuite } from 'keyflake/testing';
 import postgres from 'postgres';
-import { afterAll, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { ADAPTERS as PRISMA_ADAPTERS } from '../prisma/adapters.js';
 import { suiteTest } from '../support/adapter-suite.js';
-import { describeOn, freshDatabase, scratchFolder, storeAt } from '../support/databases.js';
+import { describeOn, freshDatabase, storeAt } from '../support/databases.js';
 import { times } from '../support/helpers.js';
 
 const suiteOn = (kind, storeOn) =>
@@ -28,8 +25,7 @@ describeOn(['postgres'], 'postgres.js', (kind) =>
 );
 
 const ADAPTERS = {
-  postgres: (url) => new PrismaPg({ connectionString: url }),
-  mysql: (url) => new PrismaMariaDb(`${url}${url.includes('?') ? '&' : '?'}connectionLimit=1`),
+  ...PRISMA_ADAPTERS,
   sqlite: (url) => new PrismaLibSql({ url: fileUrl(url), intMode: 'bigint' }),
 };
 describeOn(Object.keys(ADAPTERS), 'a Prisma driver adapter', (kind) =>
@@ -52,21 +48,3 @@ const nodeSqlite = process.getBuiltinModule('node:sqlite');
 describe.skipIf(!nodeSqlite)('node:sqlite', () =>
   suiteOn('sqlite', (url) => sqliteStore(new nodeSqlite.DatabaseSync(url.slice('sqlite:'.length)))),
 );
-
-describe('PGlite', () => {
-  // Making a database takes seconds, so one is emptied for each test.
-  const path = join(scratchFolder(afterAll), 'db');
-  let database;
-  afterAll(() => database?.close());
-  storeSuite({
-    test: suiteTest,
-    async open(count) {
-      database ??= new PGlite(path);
-      const store = await pgliteStore(database);
-      await store.close();
-      const own = new PGlite(`${path}.keyflake`);
-      await own.exec('DROP TABLE IF EXISTS keyflake_leases, keyflake_counters').finally(() => own.close());
-      return Array(count).fill({ ...store });
-    },
-  });
-});
