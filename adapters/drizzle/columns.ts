@@ -80,12 +80,8 @@ function columnType<Value>(
   });
   const parameters = {
     dataType: () => sqlTypeOf(dialect, field, isInt, length),
-    toDriver(value: Value) {
-      const key = field.parse(value);
-      // MySQL would compare a list of strings with a BIGINT as doubles; some SQLite drivers take no bigint.
-      return dialect === 'mysql' ? key : `${key}`;
-    },
-    fromDriver: (value: unknown) => field.format(field.parse(value)) as Value,
+    toDriver: (value: Value) => field.toParameter(value, dialect),
+    fromDriver: (value: unknown) => field.format(field.parseStored(value)) as Value,
   };
   definitions().set(parameters, { spec, form, isReference });
   return parameters;

@@ -31,10 +31,10 @@ export function fillSlotsOnRun(prepared: Prepared, slots: KeySlot[], execution: 
       const places = slots.map((slot) => slot.place(values));
       const run = (keys: unknown[]) => original(withKeys(values, slots, keys), ...rest);
       if (execution.isSync) {
-        const keys = keysInHand(places);
+        const couldWait = caller().isAwaiting && !execution.inTransaction();
+        const keys = keysInHand(places, couldWait);
         if (keys) return run(keys);
-        if (!caller().isAwaiting || execution.inTransaction())
-          throw cannotWait(places[0]?.field.facts.entity);
+        if (!couldWait) throw cannotWait(places[0]?.field.facts.entity);
       }
       return writeWithKeys(places, execution.access(), async (keys) =>
         withReportedIds(await run(keys), slots, keys),

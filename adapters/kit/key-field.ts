@@ -1,5 +1,6 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
+import type { SqlDialect } from '../stores/dialects/dialect.js';
 import type { KeyForm, KeySpec } from './key-spec.js';
 import { type Key, keyTypeOf } from './key-types.js';
 
@@ -71,10 +72,25 @@ export class KeyField {
     return value instanceof Uint8Array ? type.fromBytes(value, this.facts.swapTime) : type.parse(value);
   }
 
+  /** As `parse`, for a column that may hold an old sentinel such as -1, which is no id but must still load. */
+  parseStored(value: unknown): Key {
+    const isSentinel =
+      this.spec.type === 'integer' && typeof value !== 'object' && /^-\d{1,15}$/.test(`${value}`);
+    return isSentinel ? BigInt(value as string) : this.parse(value);
+  }
+
   /** A key as the property holds it. */
   format(key: Key): unknown {
     const value = this.inForm(key);
     return this.facts.wrap ? this.facts.wrap(value) : value;
+  }
+
+  /** A given key as a parameter of SQL. */
+  toParameter(value: unknown, dialect: SqlDialect | undefined): Key {
+    const key = this.parseStored(value);
+    if (this.facts.as === 'padded') return this.inForm(key) as string;
+    // MySQL would compare a list of strings with a BIGINT as doubles; some SQLite drivers take no bigint.
+    return dialect === 'mysql' ? key : `${key}`;
   }
 
   toBytes(key: Key): Buffer {

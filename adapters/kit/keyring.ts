@@ -113,10 +113,12 @@ export class Keyring {
   }
 
   /** As `takeNow`, for several keys, and with tickets from a block that is already reserved. */
-  takeInHand(field: KeyField, count: number): unknown[] | undefined {
-    if (field.spec.kind === 'ticket' && !this.standIn())
+  takeInHand(field: KeyField, count: number, couldWait: boolean): unknown[] | undefined {
+    const standIn = this.standIn();
+    // A stand-in's tickets start above the stored keys, where there is time to read them.
+    if (field.needsRow || (field.spec.kind === 'ticket' && standIn && couldWait)) return undefined;
+    if (field.spec.kind === 'ticket' && !standIn)
       return this.generators.ticketsNow(field, count)?.map((key) => formatNew(field, key));
-    const standIn = field.needsRow ? undefined : this.standIn();
     const keys = Array.from({ length: count }, () =>
       standIn ? formatNew(field, standIn.next(field, this.options.lease?.layout)) : this.takeNow(field),
     );

@@ -33,11 +33,11 @@ export async function writeWithKeys<T>(
   }
 }
 
-/** For a driver that cannot wait. Undefined if a key would need the database. */
-export function keysInHand(places: PendingKey[]): unknown[] | undefined {
+/** For a synchronous driver. Undefined if a key would need the database. */
+export function keysInHand(places: PendingKey[], couldWait: boolean): unknown[] | undefined {
   const keys = new Array<unknown>(places.length);
   for (const [{ keyring, field }, positions] of byField(places)) {
-    const made = keyring.takeInHand(field, positions.length);
+    const made = keyring.takeInHand(field, positions.length, couldWait);
     if (!made) return undefined;
     spread(made, positions, keys);
   }

@@ -29,14 +29,6 @@ export class KeySlot {
 
 const COMPARISONS = new Set(['=', '==', '!=', '<>', '<', '<=', '>', '>=', 'in', 'not in']);
 
-/** MySQL would compare a list of strings with a BIGINT as doubles; some SQLite drivers take no bigint. */
-export function parameterFor(field: KeyField, value: unknown, dialect: SqlDialect | undefined): unknown {
-  if (value === null || value === undefined) return value;
-  const key = field.parse(value);
-  if (field.facts.isText) return field.format(key);
-  return dialect === 'mysql' ? key : `${key}`;
-}
-
 /** Puts a slot wherever a new row lacks a key, and every given key into one spelling. */
 export class KeyTransformer extends OperationNodeTransformer {
   private names?: Names;
@@ -138,7 +130,8 @@ export class KeyTransformer extends OperationNodeTransformer {
 
   private inSpelling(field: KeyField | undefined, node: OperationNode): OperationNode {
     if (!field) return node;
-    const convert = (value: unknown) => parameterFor(field, value, this.dialect);
+    const convert = (value: unknown) =>
+      value === null || value === undefined ? value : field.toParameter(value, this.dialect);
     if (PrimitiveValueListNode.is(node)) return PrimitiveValueListNode.create(node.values.map(convert));
     if (ValueListNode.is(node))
       return ValueListNode.create(node.values.map((each) => this.inSpelling(field, each)));

@@ -1,7 +1,7 @@
 import { CompiledQuery, type DatabaseConnection, type Driver, type QueryResult } from 'kysely';
 import { Keyring, onceFor, sqlAccess, type TableAccess, wrapMethod, writeWithKeys } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { KeySlot, parameterFor } from './key-transformer.js';
+import { KeySlot } from './key-transformer.js';
 import { readKeys } from './results.js';
 import { Names } from './shapes.js';
 import type { TableMap } from './table-map.js';
@@ -79,7 +79,7 @@ function keyConnection(
       (keys) => {
         const made = keys.values();
         const fill = (each: unknown) =>
-          each instanceof KeySlot ? parameterFor(each.place.field, made.next().value, dialect) : each;
+          each instanceof KeySlot ? each.place.field.toParameter(made.next().value, dialect) : each;
         return send({ ...query, parameters: query.parameters.map(fill) });
       },
     );

@@ -77,7 +77,7 @@ const quoteIfRounded = (token: string) =>
 /** In a join, `selectAll` may have put another table's column under the same name. */
 function asKey(field: KeyField, value: unknown): unknown {
   try {
-    return field.format(field.parse(value));
+    return field.format(field.parseStored(value));
   } catch (error) {
     if (error instanceof KeyflakeError && error.code === 'INVALID_ID') return value;
     throw error;

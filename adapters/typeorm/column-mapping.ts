@@ -29,7 +29,7 @@ export function mapColumn(
   const { to, from } = transformer(field, binary);
   column.transformer = { to, from };
   // TypeORM compares some raw values with properties, and those may be bytes, numbers or text.
-  const identify = (value: unknown) => (isKeyLike(value) ? read(field, value) : value);
+  const identify = (value: unknown) => (isKeyLike(value) ? field.parseStored(value) : value);
   column.compareEntityValue = (entity, raw) =>
     identify(to(column.getEntityValue(entity))) === identify(isKeyLike(raw) ? raw : to(raw));
   readInOneSpelling(column, field);
@@ -66,14 +66,14 @@ function transformer(field: KeyColumnField, binary: boolean): ValueTransformer {
       const value = unwrap && !isOperator(given) ? unwrap(given) : given;
       if (isInteger && isPlainInteger(value)) return value;
       if (!isKeyLike(value) || isPattern(value)) return value;
-      return binary ? field.toBytes(read(field, value)) : `${read(field, value)}`;
+      return binary ? field.toBytes(field.parseStored(value)) : `${field.parseStored(value)}`;
     },
     from(value: unknown) {
       if (isInteger && field.facts.as === 'string' && !wrap && isPlainInteger(value)) return value;
       // The query cache keeps its rows as JSON, where bytes are a plain object.
       const cached = value as { type?: string; data: number[] } | undefined;
       const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
-      if (isKeyLike(stored)) return field.format(read(field, stored));
+      if (isKeyLike(stored)) return field.format(field.parseStored(stored));
       return wrap && stored === null ? wrap(stored) : stored;
     },
   };
@@ -90,7 +90,7 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumnField): void 
     if (!isKeyLike(value) || (keepsPlainIntegers && isPlainInteger(value))) return value;
     if (typeof value === 'object' && storedBytes.has(value)) return value;
     try {
-      return field.format(read(field, unwrap ? unwrap(value) : value));
+      return field.format(field.parseStored(unwrap ? unwrap(value) : value));
     } catch {
       // Not a key. The transformer says so, if it gets as far as a query.
       return value;
@@ -109,12 +109,6 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumnField): void 
       holder[column.propertyName] = normalize(holder[column.propertyName]);
     return map;
   };
-}
-
-/** Old tables may hold a sentinel such as -1, which is no id but must still load. */
-function read(field: KeyColumnField, value: unknown) {
-  const isSentinel = field.spec.type === 'integer' && typeof value !== 'object' && Number(value) < 0;
-  return isSentinel ? BigInt(value as string) : field.parse(value);
 }
 
 /** TypeORM asks about one value several times running. */

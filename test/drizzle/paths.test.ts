@@ -5,6 +5,7 @@ import { drizzle as onSqlite } from 'drizzle-orm/better-sqlite3';
 import { drizzle as onPglite } from 'drizzle-orm/pglite';
 import { decodeSnowflake } from 'keyflake';
 import { keysOf, withKeys } from 'keyflake/drizzle';
+import { useTestKeys } from 'keyflake/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { SHOP } from '../support/adapter-suite.js';
 import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
@@ -167,6 +168,13 @@ test('better-sqlite3: sync calls use what ready() reserved, and otherwise name t
   expect(insert(2).map(({ number }) => number)).toEqual([9, 10]);
   expect(() => insert(500)).toThrow(typed('UNSUPPORTED', /count/));
   expect(await db.$count(orders)).toBe(4);
+});
+
+test('an old sentinel loads, and test keys start above the stored ones', async () => {
+  const { db, orders, line } = await openShop('sqlite', 'sqlite');
+  onTestFinished(useTestKeys(db).restore);
+  expect(await db.insert(orders).values({}).returning()).toMatchObject([{ number: 9 }]);
+  expect(await db.insert(line).values({ orderId: -1n }).returning()).toMatchObject([{ orderId: -1n }]);
 });
 
 test('libsql: a batch gets keys', async () => {
