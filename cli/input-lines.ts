@@ -25,8 +25,9 @@ export function isTableFrame(line: string): boolean {
   return /^\s*(?:[-+=|─┌┐└┘├┤╭╮╰╯╞╡═]*|\(\d+ rows?\)|\d+ rows? in set.*)\s*$/.test(line);
 }
 
+/** Also drops the separator that some exports leave after the last column. */
 export function withoutBorders(line: string): string {
-  return line.replace(/^\s*[|│](.*)[|│]\s*$/, '$1');
+  return line.replace(/^\s*[|│](.*)[|│]\s*$/, '$1').replace(/[,;]\s*$/, '');
 }
 
 /** A column's name, such as `id` or `"Order ID"`. It has too few digits to be a damaged id. */

@@ -27,6 +27,7 @@ test.each(['uuidv7', 'uuidv4', 'uuidv6', 'uuidv1', 'objectid'])('new %s pipes in
 
 test.each([
   ['a header', '"Order ID"\r\n175928847299117063\r\n'],
+  ['a last separator', 'id;\n175928847299117063;\n'],
   ["psql's table", '  id  \n------\n 175928847299117063\n(1 row)\n'],
   ["mysql's table", '+----+\n| id |\n+----+\n| 175928847299117063 |\n+----+\n'],
 ])('inspect reads past %s', async (_, input) => {
