@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
@@ -31,13 +32,16 @@ export async function pgliteStore(database: PgliteDatabase): Promise<KeyStore> {
   if (!dataDir || dataDir.startsWith('memory://')) return memoryStoreOf(database);
   const path = pathBeside(dataDir.replace(/^file:\/\//, ''));
   // One store for a folder, since two instances there would corrupt it.
-  const stores = processWide('pglite-stores', () => new Map<string, KeyStore>());
+  const stores = processWide('pglite-stores', () => new Map<string, Promise<KeyStore>>());
   const store = stores.get(path) ?? storeAt(path, database.constructor as new (path: string) => Instance);
   stores.set(path, store);
+  store.catch(() => stores.delete(path));
   return store;
 }
 
-function storeAt(path: string, PGlite: new (path: string) => Instance): KeyStore {
+async function storeAt(path: string, PGlite: new (path: string) => Instance): Promise<KeyStore> {
+  // Making a database takes seconds, which a call's deadline would not allow for.
+  if (!existsSync(path)) await new PGlite(path).close();
   let closed = Promise.resolve();
   async function connect() {
     const before = closed;
