@@ -10,6 +10,7 @@ async function startReplicaSet() {
   const [, version] = /v(\S+)/.exec(`${spawnSync('mongod', ['--version']).stdout}`.replace('db version', ''));
   const set = await MongoMemoryReplSet.create({
     binary: { systemBinary: locate('mongod'), version },
+    instanceOpts: [{ launchTimeout: 120_000 }],
     replSet: { count: 1, ip: '127.0.0.1' },
   });
   return { url: set.getUri(), stop: () => set.stop() };
