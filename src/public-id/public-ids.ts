@@ -111,8 +111,7 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   }
 
   function tryDecodeAll(publicIds: readonly unknown[]) {
-    const isWellSpelt = Array.from(
-      checkList(publicIds),
+    const isWellSpelt = [...checkList(publicIds)].map(
       (text) => typeof text === 'string' && spelling.test(text),
     );
     const wrapped = bytesOf(
