@@ -4,7 +4,7 @@ import { type DatabaseUrl, parseDatabaseUrl } from '../../adapters/stores/databa
 import { drivers } from '../../adapters/stores/open.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { startMongod } from '../servers/mongod.js';
-import { startMysqld } from '../servers/mysqld.js';
+import { mysqldIsMariadb, startMysqld } from '../servers/mysqld.js';
 import { startPostgres } from '../servers/postgres.js';
 import type { Engine, Settings } from './engine.js';
 import { mongodbEngine } from './engines/mongodb.js';
@@ -51,7 +51,9 @@ export async function openEngine(
   }
 
   await drivers[kind]();
-  const cache = options.cache ?? CACHE_MB[kind];
+  // MySQL raises a pool that is too small; MariaDB does not start.
+  const least = kind === 'mysql' && mysqldIsMariadb() ? 8 : 0;
+  const cache = Math.max(least, options.cache ?? CACHE_MB[kind]);
   const server = await {
     mysql: () => startMysqld([`--innodb-buffer-pool-size=${cache}M`, '--innodb-buffer-pool-chunk-size=1M']),
     postgres: () => startPostgres(['-c', `shared_buffers=${cache}MB`]),
