@@ -1,5 +1,5 @@
 import type { ChartConfiguration } from 'chart.js';
-import { MB } from './engine.js';
+import { MB, totalBytes } from './engine.js';
 import type { KeyName } from './keys.js';
 import type { Report } from './run.js';
 import type { Result } from './summary.js';
@@ -105,12 +105,7 @@ export function charts({ results, settings }: Report): { first: ChartPlan[]; mor
     results.every((result) => result.counters[label] !== null),
   );
   const more = [
-    bars(
-      results,
-      'Size of table and indexes',
-      'MB',
-      (result) => (result.tableBytes + result.indexBytes) / MB,
-    ),
+    bars(results, 'Size of table and indexes', 'MB', (result) => totalBytes(result) / MB),
     ...readable.map((label) =>
       bars(
         results,

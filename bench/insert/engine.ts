@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import type { BenchKey, KeyValue } from './keys.js';
-
 import type { Target } from './open-engine.js';
 
 export interface Settings {
@@ -26,6 +25,8 @@ export interface Sizes {
   /** Where space is taken in large steps: what of it holds rows. */
   usedBytes?: number;
 }
+
+export const totalBytes = ({ tableBytes, indexBytes }: Sizes) => tableBytes + indexBytes;
 
 export interface Row {
   key: KeyValue;
@@ -56,6 +57,8 @@ export interface Engine {
   /** Where other processes find it. */
   target: Target;
   cacheBytes: number;
+  /** Whether each table has a cache and a log of its own, so that none pays for another's writes. */
+  isolatesTables?: boolean;
   /** Settings that bear on the result, and how to read the figures. */
   notes: string[];
   /** Makes a new table, unless it is given the name of one. */

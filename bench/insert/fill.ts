@@ -8,6 +8,8 @@ export interface Recorder {
   batch(keys: KeyValue[], ms: number): void;
   /** Time that the latest `rows` rows cost between them. */
   charge(rows: number, ms: number): void;
+  /** Nothing is in flight, so another table may have a turn. */
+  rest(): Promise<void>;
 }
 
 const CUSTOMERS = 100_000;
@@ -48,5 +50,6 @@ export async function fillAtFullSpeed(
     if (checkpoint) settled = done;
     // SQLite never yields by itself, and Ctrl-C has to get through.
     await yieldToEvents();
+    await record.rest();
   }
 }

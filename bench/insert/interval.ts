@@ -4,19 +4,46 @@ export interface Interval {
   high: number;
 }
 
+/** How far the logarithm of a figure strays by chance, and from how many free observations that is known. */
+export interface Noise {
+  variance: number;
+  freedom: number;
+}
+
 /** Student's t at 95%, by degrees of freedom from 1. Beyond the list, the last errs on the wide side. */
 const T = [12.71, 4.3, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.2, 2.18, 2.16, 2.14, 2.13];
 
-const mean = (values: number[]) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
+const mean = (values: number[]) => sum(values) / values.length;
+const centred = (values: number[]) => values.map((value) => value - mean(values));
+const logsOf = (series: number[][]) => series.map((values) => centred(values.map(Math.log)));
 
 export const geometricMean = (values: number[]) => Math.exp(mean(values.map(Math.log)));
 
-/** The interval round `ratio`, from ratios that were each measured under like conditions. Null for fewer than two. */
-export function intervalOf(ratio: number, samples: number[]): Interval | null {
-  if (samples.length < 2) return null;
-  const logs = samples.map(Math.log);
-  const centre = mean(logs);
-  const error = Math.sqrt(mean(logs.map((each) => (each - centre) ** 2)) / (logs.length - 1));
-  const factor = Math.exp(error * (T[Math.min(logs.length - 2, T.length - 1)] as number));
+function noiseIn(residues: number[][], freedom: number): Noise {
+  return { variance: sum(residues.flat().map((each) => each ** 2)) / freedom, freedom };
+}
+
+/** From series that each repeat one measurement. Pooling them is what makes a few rounds enough. */
+export function noiseOf(series: number[][]): Noise {
+  return noiseIn(logsOf(series), series.flat().length - series.length);
+}
+
+/** As `noiseOf`, less what the series share at each position, which a ratio of two of them cancels. */
+export function pairedNoiseOf(series: number[][]): Noise {
+  const logs = logsOf(series);
+  const positions = (logs[0] ?? []).map((_, at) => centred(logs.map((values) => values[at] as number)));
+  return noiseIn(positions, (series.length - 1) * (positions.length - 1));
+}
+
+/** Round the ratio of two means, each of `counts` measurements. Null when the noise is unknown. */
+export function intervalOf(
+  ratio: number,
+  { variance, freedom }: Noise,
+  counts: [number, number],
+): Interval | null {
+  const t = T[Math.min(freedom, T.length) - 1];
+  if (t === undefined) return null;
+  const factor = Math.exp(t * Math.sqrt(variance * sum(counts.map((count) => 1 / count))));
   return { low: ratio / factor, high: ratio * factor };
 }

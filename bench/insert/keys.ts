@@ -29,6 +29,8 @@ export interface BenchKey {
   width: number;
   /** Only an ordered or a random key is ever recommended. */
   role: 'ordered' | 'random' | 'for comparison';
+  /** Writes all over its tree, and so loads the disk enough to slow a neighbour. */
+  scatters?: boolean;
   /** In the column that TypeORM and Prisma make, rather than the best that the database has. */
   asOrm?: boolean;
   /** Starts a table; the result makes its keys, a batch at a time. */
@@ -57,7 +59,8 @@ function numbered(
 
 const binaryUuid = (make: () => string) => numbered('uuid', 16, () => () => uuidToBytes(make()));
 const text = (width: number, make: () => string) => numbered('text', width, () => () => make());
-const random = (key: BenchKey): BenchKey => ({ ...key, role: 'random' });
+const scattering = (key: BenchKey): BenchKey => ({ ...key, scatters: true });
+const random = (key: BenchKey): BenchKey => ({ ...scattering(key), role: 'random' });
 const forComparison = (key: BenchKey): BenchKey => ({ ...key, role: 'for comparison' });
 const asOrm = (key: BenchKey): BenchKey => ({ ...key, asOrm: true });
 
@@ -109,10 +112,12 @@ export const KEYS = {
   'uuidv1-text': forComparison(text(36, uuidV1)),
   // Version 1 ascends for only 7 minutes at a time, which a short run would hide.
   'uuidv1-over-a-day': forComparison(
-    numbered('uuid', 16, ({ rows }) => {
-      const start = Date.now() - DAY_MS;
-      return (row) => uuidToBytes(uuidV1({ time: start + (row * DAY_MS) / rows }));
-    }),
+    scattering(
+      numbered('uuid', 16, ({ rows }) => {
+        const start = Date.now() - DAY_MS;
+        return (row) => uuidToBytes(uuidV1({ time: start + (row * DAY_MS) / rows }));
+      }),
+    ),
   ),
   uuidv4: random(binaryUuid(uuidV4)),
   'uuidv4-text': random(text(36, uuidV4)),

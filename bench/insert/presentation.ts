@@ -1,4 +1,4 @@
-import { MB } from './engine.js';
+import { MB, totalBytes } from './engine.js';
 import { NEWEST_ROWS } from './measure.js';
 import { intervalText, number, times } from './numbers.js';
 import type { Report } from './run.js';
@@ -46,7 +46,7 @@ export function tables({ engine, results }: Report): TextTable[] {
 export function notes(report: Report): string[] {
   const { rows, payload, batch, writers, repeats, index, rate } = report.settings;
   const { cacheBytes } = report.engine;
-  const multiples = report.results.map((result) => (result.tableBytes + result.indexBytes) / cacheBytes);
+  const multiples = report.results.map((result) => totalBytes(result) / cacheBytes);
   const load = rate
     ? `${writers} processes, each with its own lease, at ${number(rate)} rows a second in all`
     : `${writers}, at full speed`;

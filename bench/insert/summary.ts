@@ -1,6 +1,6 @@
 import { median } from '../median.js';
-import type { Figure } from './engine.js';
-import { geometricMean, type Interval, intervalOf } from './interval.js';
+import { type Figure, totalBytes } from './engine.js';
+import { geometricMean, type Interval, intervalOf, noiseOf, pairedNoiseOf } from './interval.js';
 import type { KeyName } from './keys.js';
 import type { Measurement } from './measure.js';
 
@@ -32,19 +32,31 @@ export interface Result extends Summary {
   fitsCache: boolean;
 }
 
+const ratesOf = (measured: { rowsPerSecond: number }[]) => measured.map((each) => each.rowsPerSecond);
+
 /** The first entry is the baseline. */
 export function resultsOf(entries: Runs[], cacheBytes: number): Result[] {
   const baseRuns = (entries[0] as Runs).runs;
   const base = summarise(baseRuns);
-  const space = (of: Summary) => of.usedBytes ?? of.tableBytes + of.indexBytes;
-  const over = (ours: { rowsPerSecond: number }[], theirs: { rowsPerSecond: number }[]) =>
-    ours.map(({ rowsPerSecond }, at) => rowsPerSecond / (theirs[at]?.rowsPerSecond as number));
+  const space = (of: Summary) => of.usedBytes ?? totalBytes(of);
+  const inEveryRound = entries
+    .filter(({ runs }) => runs.length === baseRuns.length)
+    .map(({ runs }) => ratesOf(runs));
+
+  function intervalFor(ratio: number, runs: Measurement[]): Interval | null {
+    if (runs === baseRuns) return null;
+    // One round has only the stretches of its tables to show the noise.
+    const stretches = [runs, baseRuns].map(([run]) => ratesOf(run?.growth ?? []));
+    const { length } = base.growth;
+    if (baseRuns.length === 1) return intervalOf(ratio, pairedNoiseOf(stretches), [length, length]);
+    const noise = runs.length === baseRuns.length ? pairedNoiseOf(inEveryRound) : noiseOf(inEveryRound);
+    return intervalOf(ratio, noise, [runs.length, baseRuns.length]);
+  }
+
   return entries.map(({ key, storage, runs }) => {
     const summary = summarise(runs);
     const ratio = summary.rowsPerSecond / base.rowsPerSecond;
-    // Each round is set against the baseline's in that round or, with too few, each stretch against its own.
-    const samples = runs.length > 2 ? over(runs, baseRuns) : over(summary.growth, base.growth);
-    const interval = runs === baseRuns ? null : intervalOf(ratio, samples);
+    const interval = intervalFor(ratio, runs);
     return {
       key,
       storage,
@@ -54,7 +66,7 @@ export function resultsOf(entries: Runs[], cacheBytes: number): Result[] {
       interval,
       tie: interval !== null && interval.low <= 1 && interval.high >= 1,
       sizeRatio: space(summary) / space(base),
-      fitsCache: summary.tableBytes + summary.indexBytes <= cacheBytes,
+      fitsCache: totalBytes(summary) <= cacheBytes,
     };
   });
 }
@@ -64,7 +76,7 @@ function summarise(runs: Measurement[]): Summary {
   const of = (pick: (run: Measurement) => number) => median(runs.map(pick));
   const ifKnown = (pick: (run: Measurement) => Figure | undefined) =>
     runs.some((run) => pick(run) == null) ? null : of(pick as (run: Measurement) => number);
-  const rates = runs.map((run) => run.rowsPerSecond);
+  const rates = ratesOf(runs);
   return {
     rowsPerSecond: geometricMean(rates),
     spread: { min: Math.min(...rates), max: Math.max(...rates) },

@@ -9,6 +9,8 @@ type Measured = Omit<Report, 'verdict'>;
 /** Sizes this close count as equal. */
 const SAME_SIZE = 1.05;
 const KEPT_UP = 0.9;
+/** An interval that reaches further than this says little. */
+const NOISY = 1.25;
 
 const list = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
 const withRole = (results: Result[], role: string) => results.filter(({ key }) => KEYS[key].role === role);
@@ -46,6 +48,7 @@ function atFullSpeed(measured: Measured): (string | undefined)[] {
     apart.length > 0 ? `Ordered, but not level with it: ${rates(apart)}.` : undefined,
     asOrm.length > 0 ? `In the columns that TypeORM and Prisma make: ${rates(asOrm)}.` : undefined,
     randomCost(measured, best),
+    noiseWarning(measured, best),
   ];
 }
 
@@ -89,6 +92,14 @@ function atRate({ engine, results, settings: { rate = 0, writers } }: Measured):
       ? `Even auto-increment reached only ${number(baseline.rowsPerSecond)} rows a second: lower --rate, or raise --batch.`
       : undefined,
   ];
+}
+
+function noiseWarning({ settings }: Measured, { ratio, interval }: Result): string | undefined {
+  if (!interval || interval.high > ratio * NOISY)
+    return 'The timings were too noisy to tell ordered keys apart, so a tie says little: raise --repeats.';
+  return settings.repeats === 1
+    ? "One round cannot show how the machine's speed drifts from table to table: raise --repeats to be sure."
+    : undefined;
 }
 
 function cacheWarning({ results, settings }: Measured): string | undefined {

@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { KEY_NAMES, KEYS } from '../../bench/insert/keys.js';
 import { measure } from '../../bench/insert/measure.js';
 import { renderPage } from '../../bench/insert/page.js';
+import { sideBySide } from '../../bench/insert/side-by-side.js';
 import { resultsOf } from '../../bench/insert/summary.js';
 import { verdictOf } from '../../bench/insert/verdict.js';
 import { describeOn, freshDatabase, SQL, scratchFolder, sql } from '../support/databases.js';
@@ -203,19 +204,53 @@ describe('with made-up timings', () => {
     expect(growth.map(({ rowsPerSecond }) => rowsPerSecond)).toEqual(Array(10).fill(5000));
   });
 
+  async function judge(timings) {
+    const entries = [];
+    for (const [key, each] of Object.entries({ 'auto-increment': [10, 10, 10], ...timings }))
+      entries.push({ key, runs: await Promise.all(each.map((ms) => measured(ms))) });
+    const results = resultsOf(entries, 1);
+    const engine = { name: 'X', version: '1', cacheBytes: 1 };
+    const settings = { ...SETTINGS, repeats: entries[0].runs.length };
+    return { ...byKey({ results }), text: verdictOf({ engine, results, settings }).join(' ') };
+  }
+
   test('a difference within the interval is a tie, and the verdict follows the figures', async () => {
-    async function judge(timings) {
-      const entries = [];
-      for (const [key, each] of Object.entries({ 'auto-increment': [10, 10, 10], ...timings }))
-        entries.push({ key, runs: await Promise.all(each.map((ms) => measured(ms))) });
-      const results = resultsOf(entries, 1);
-      const engine = { name: 'X', version: '1', cacheBytes: 1 };
-      return { ...byKey({ results }), text: verdictOf({ engine, results, settings: SETTINGS }).join(' ') };
-    }
-    const usual = await judge({ snowflake: [8, 10, 12.5], uuidv4: [100, 101, 99] });
-    // t(2) = 4.30 times ln(1.25) / √3
+    const usual = await judge({ snowflake: [8, 10, 12.5], uuidv4: [100] });
+    // With two series this is the paired t-test: t(2) = 4.30 times ln(1.25) / √3
     expect(usual.snowflake).toMatchObject({ tie: true, interval: { high: expect.closeTo(1.74, 2) } });
-    expect(usual.text).toMatch(/choose snowflake: .*a tie.*uuidv4, ran at 0\.10×/);
-    expect((await judge({ snowflake: [50, 51, 49], uuidv4: [10, 10, 10] })).text).toMatch(/choose uuidv4/);
+    expect(usual.text).toMatch(/choose snowflake: .*a tie.*uuidv4, ran at 0\.10×.*too noisy/);
+    const { text } = await judge({ snowflake: [50, 51, 49], uuidv4: [10, 10, 10] });
+    expect(text).toMatch(/choose uuidv4/);
+    expect(text).not.toMatch(/--repeats/);
   });
+
+  test('noise is pooled over the keys, and a slow round that all share is no noise', async () => {
+    const pooled = await judge({ snowflake: [8, 10, 12.5], ticket: [10, 10, 10] });
+    // t(4) = 2.78 times ln(1.25) × √2 / 3
+    for (const key of ['snowflake', 'ticket']) expect(pooled[key].interval.high).toBeCloseTo(1.34, 2);
+    const shared = await judge({ 'auto-increment': [10, 20, 10], snowflake: [11, 22, 11] });
+    expect(shared.snowflake).toMatchObject({ tie: false, interval: { high: expect.closeTo(1 / 1.1, 6) } });
+  });
+
+  test('a single round says that it cannot show drift', async () => {
+    expect((await judge({ 'auto-increment': [10], snowflake: [10] })).text).toMatch(/One round/);
+  });
+});
+
+test('tables take turns, and all have ended when one fails', async () => {
+  const steps = [];
+  const task = (name, turns, failure) => async (pass) => {
+    try {
+      for (let turn = 0; turn < turns; turn++) {
+        steps.push(name);
+        await pass();
+      }
+      if (failure) throw failure;
+    } finally {
+      steps.push(`${name} ended`);
+    }
+  };
+  const failure = new Error('disk full');
+  await expect(sideBySide([task('a', 1), task('b', 2, failure), task('c', 9)])).rejects.toBe(failure);
+  expect(steps).toEqual(['a', 'b', 'c', 'a ended', 'b', 'c', 'b ended', 'c ended']);
 });

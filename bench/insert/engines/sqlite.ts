@@ -23,8 +23,10 @@ export async function sqliteEngine(parent: string, cacheMb: number, settings: Se
     version,
     target: { kind: 'sqlite', location: join(folder, 'any'), cache: cacheMb },
     cacheBytes: cacheMb * MB,
+    isolatesTables: true,
     notes: [
       'WAL journal, synchronous = NORMAL. Sizes and page fill are from dbstat; bytes written are from /proc/self/io.',
+      'At full speed, the tables of ordered keys are filled side by side, so that all meet the same machine.',
     ],
     async openTable({ column, asOrm }, existing) {
       const file = existing ?? join(folder, `${freshTableName()}.db`);
