@@ -78,7 +78,7 @@ export class Tables {
       schema,
       table: name,
       column: nameOf(property),
-      scope: [(spec.kind === 'ticket' && !isReference && spec.scope) || []].flat().map(nameOf),
+      scope: isReference ? [] : spec.scope.map(nameOf),
       isId: own.primary || primaryKeys.some((key) => key.columns.some((each) => each.name === own.name)),
       ...form,
     });

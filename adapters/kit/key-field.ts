@@ -56,7 +56,7 @@ export class KeyField {
     const { as, max } = facts;
     this.label = `${facts.entity}.${facts.property}`;
     this.max = as === 'number' && (max === undefined || max > MAX_SAFE) ? MAX_SAFE : max;
-    this.scope = spec.kind === 'ticket' ? [spec.scope ?? []].flat() : [];
+    this.scope = spec.scope;
     this.isGapless = spec.kind === 'ticket' && Boolean(spec.gapless);
     this.needsRow = this.isGapless || this.scope.length > 0;
     this.needsStore = spec.kind === 'snowflake' || (spec.kind === 'ticket' && !spec.gapless);
@@ -72,11 +72,11 @@ export class KeyField {
     return value instanceof Uint8Array ? type.fromBytes(value, this.facts.swapTime) : type.parse(value);
   }
 
-  /** As `parse`, for a column that may hold an old sentinel such as -1, which is no id but must still load. */
+  /** As `parse`, for a column that may hold old negative keys, which are no ids but must still load. */
   parseStored(value: unknown): Key {
-    const isSentinel =
-      this.spec.type === 'integer' && typeof value !== 'object' && /^-\d{1,15}$/.test(`${value}`);
-    return isSentinel ? BigInt(value as string) : this.parse(value);
+    const isExact = typeof value === 'number' ? Number.isSafeInteger(value) : typeof value !== 'object';
+    const isNegative = this.spec.type === 'integer' && isExact && /^-\d{1,19}$/.test(`${value}`);
+    return isNegative ? BigInt(value as string) : this.parse(value);
   }
 
   /** A key as the property holds it. */
@@ -121,11 +121,11 @@ export class KeyField {
       case 'string':
         return `${key}`;
       case 'padded':
-        return `${key}`.padStart(this.width.text, '0');
+        return `${key}`.replace(/^\d+$/, (digits) => digits.padStart(this.width.text, '0'));
       case 'bytes':
         return this.toBytes(key);
       case 'number':
-        if (BigInt(key) <= MAX_SAFE) return Number(key);
+        if (Number.isSafeInteger(Number(key))) return Number(key);
         throw new KeyflakeError(
           'PRECISION_LOST',
           `${this.label} is a number, which cannot hold the key ${key} exactly. Make it a string or a bigint.`,

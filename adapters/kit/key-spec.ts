@@ -78,10 +78,9 @@ export type KeyChoice =
       ));
 
 /** A choice, checked. */
-export type KeySpec = CommonChoice &
-  (
+export type KeySpec = CommonChoice & { scope: readonly string[] } & (
     | { type: 'integer'; kind: 'snowflake' }
-    | ({ type: 'integer'; kind: 'ticket' } & TicketChoice)
+    | ({ type: 'integer'; kind: 'ticket' } & Omit<TicketChoice, 'scope'>)
     | { type: 'integer'; kind: 'custom'; generator: IntegerGenerator }
     | { type: 'text'; kind: 'function'; generator: TextGenerator }
     | { type: 'typeid'; kind: 'typeid'; prefix: string }
@@ -120,10 +119,12 @@ function specOf(options: Options, where: string): KeySpec {
     others: ['kind', 'generator', ...COMMON_OPTIONS],
     mistakes: kind === 'ticket' ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
   });
-  if ([given.scope ?? []].flat().some((name) => typeof name !== 'string'))
+  const scope = kind === 'ticket' ? [given.scope ?? []].flat() : [];
+  if (scope.some((name) => typeof name !== 'string'))
     throw invalidOption(`The scope of ${where}`, given.scope, 'the name of a property, or a list of names');
   const common = {
     ...given,
+    scope,
     as: given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS),
   };
   if (typeof generator === 'function') return { ...common, type: 'text', kind: 'function', generator };

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { KeyflakeError, show } from '../../src/errors.js';
-import { checkName, invalidOption } from '../../src/input/options.js';
+import { checkName, fitsName, invalidOption } from '../../src/input/options.js';
 import type { KeyField } from './key-field.js';
 import type { TicketChoice } from './key-spec.js';
 import type { StoredKeys } from './table-access.js';
@@ -8,7 +8,6 @@ import type { StoredKeys } from './table-access.js';
 /** The values that choose a row's counter, as the database is to be given them. */
 export type Scope = (string | Uint8Array)[];
 
-const MAX_NAME_BYTES = 255;
 const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
 /** 7, 7n and "7" are one scope. */
@@ -29,7 +28,7 @@ export function counterName({ facts }: KeyField, choice: TicketChoice, scope: Sc
   const counter = checkName('counter', choice.counter ?? `${facts.table}.${facts.column}`);
   if (scope.length === 0) return counter;
   const name = counter + JSON.stringify(scope.map(spell));
-  const fits = Buffer.byteLength(name) <= MAX_NAME_BYTES && !/\p{Cc}/u.test(name);
+  const fits = fitsName(name) && !/\p{Cc}/u.test(name);
   return fits ? name : `scope:${createHash('sha256').update(name).digest('hex')}`;
 }
 

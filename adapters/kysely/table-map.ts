@@ -75,7 +75,7 @@ export class TableMap {
     const { table: name, column } = split(path);
     const spec = keySpec(choice, `The key of ${path}`);
     const [table = name, schema] = name.split('.').reverse();
-    const scope = [(spec.kind === 'ticket' && spec.scope) || []].flat();
+    const scope = [...spec.scope];
     const facts = { entity: name, property: column, schema, table, column, scope, isId: column === 'id' };
     const key = new KeyField(spec, { ...facts, as: spec.as ?? 'string', isText: spec.as === 'padded' });
     this.fields.push(key);

@@ -86,9 +86,7 @@ export function fieldFor(model: Model, field: Field, spec: KeySpec, defaultSchem
 }
 
 export function scopeFields(model: Model, spec: KeySpec): Field[] {
-  return [(spec.kind === 'ticket' && spec.scope) || []]
-    .flat()
-    .map((name) => lookUp(model.fields, name, `A scope in ${model.name}`));
+  return spec.scope.map((name) => lookUp(model.fields, name, `A scope in ${model.name}`));
 }
 
 /** The id or, of a compound one, the parts that are spelt as keys. */

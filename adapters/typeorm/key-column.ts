@@ -44,7 +44,7 @@ export class KeyColumnField extends KeyField {
 
 /** A relation stands for its foreign key. */
 function scopeColumnsOf({ entityMetadata: entity, propertyPath }: ColumnMetadata, { spec }: KeyDefinition) {
-  return [(spec.kind === 'ticket' && spec.scope) || []].flat().map((name) => {
+  return spec.scope.map((name) => {
     const [column, ...others] = entity.findColumnsWithPropertyPath(name);
     if (column && others.length === 0) return column;
     const names = entity.columns.map((each) => each.propertyPath).join(', ');

@@ -1,6 +1,7 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { DIALECTS } from '../../adapters/stores/dialects/index.js';
 import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
+import { pathBeside } from '../../adapters/stores/sqlite-file.js';
 import { reasonOf } from '../../src/errors.js';
 import { type Catalog, labelOf, sqlName, type Table } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
@@ -21,7 +22,7 @@ interface Store {
 
 export async function examineSql(catalog: Catalog): Promise<Finding[]> {
   const { reader } = catalog;
-  const sideFile = reader.dialect === 'sqlite' ? `${realpathSync(reader.place as string)}.keyflake` : '';
+  const sideFile = reader.dialect === 'sqlite' ? pathBeside(reader.place as string) : '';
   const store = await (existsSync(sideFile)
     ? withCatalog({ kind: 'sqlite', location: sideFile }, readStore)
     : readStore(catalog));

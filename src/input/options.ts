@@ -35,6 +35,6 @@ export function checkChoice<T extends string>(name: string, value: unknown, choi
   throw invalidOption(name, value, `one of ${choices.join(', ')}`);
 }
 
-function fitsName(text: string): boolean {
+export function fitsName(text: string): boolean {
   return text.length <= MAX_NAME_BYTES && new TextEncoder().encode(text).length <= MAX_NAME_BYTES;
 }

@@ -170,7 +170,7 @@ test('better-sqlite3: sync calls use what ready() reserved, and otherwise name t
   expect(await db.$count(orders)).toBe(4);
 });
 
-test('an old sentinel loads, and test keys start above the stored ones', async () => {
+test('an old negative key loads, and test keys start above the stored ones', async () => {
   const { db, orders, line } = await openShop('sqlite', 'sqlite');
   onTestFinished(useTestKeys(db).restore);
   expect(await db.insert(orders).values({}).returning()).toMatchObject([{ number: 9 }]);

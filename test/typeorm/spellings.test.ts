@@ -60,6 +60,18 @@ describeOn(SQL, 'TypeORM', (kind) => {
     expect(await manager.preload('Book', { id: respell(books[1].id) })).toMatchObject({ name: 'b' });
   });
 
+  test.each(['string', 'bigint'])('old rows with negative keys load and save, as a %s', async (as) => {
+    const url = await freshDatabase(kind);
+    const { manager } = await openDataSource(url, [item(keyColumn('snowflake', { as }))]);
+    const ids = ['-9223372036854775808', '-9007199254740993', '-1'];
+    await sql(url, `INSERT INTO item (id) VALUES (${ids.join('), (')})`);
+    const rows = await manager.find('Item', { order: { id: 'ASC' } });
+    expect(rows.map(({ id }) => `${id}`)).toEqual(ids);
+    await manager.save('Item', { ...rows[1], name: 'a' });
+    expect(await manager.findBy('Item', { name: 'a' })).toEqual([{ id: rows[1].id, name: 'a' }]);
+    await expect(manager.findBy('Item', { id: Number(ids[1]) })).rejects.toThrow(typed('INVALID_ID'));
+  });
+
   test('an auto-increment table takes tickets as numbers with no change but its default', async () => {
     const url = await freshDatabase(kind);
     const old = await openDataSource(url, [item({ type: 'int', primary: true })]);
