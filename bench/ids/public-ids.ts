@@ -3,14 +3,17 @@ import { createPublicIds, createSnowflake } from 'keyflake';
 import Sqids from 'sqids';
 import { compare, type Line, sink, useString } from './compare.js';
 
-const COUNT = 20_000;
+/** Each side runs for about as long, so that neither is timed while the compiler is still at work on it. */
+const size = { ours: 200_000, theirs: 20_000 };
 
 export async function* publicIdLines(): AsyncGenerator<Line> {
   const ours = createPublicIds({ entity: 'order', kind: 'snowflake', secret: randomBytes(32) });
   const sqids = new Sqids();
-  const keys = createSnowflake({ workerId: 2 }).nextBatch(COUNT);
+  const keys = createSnowflake({ workerId: 2 }).nextBatch(size.ours);
   // Sqids takes only safe integers, so it gets each key in two halves, split beforehand.
-  const halves = keys.map((key) => [Number(key >> 32n), Number(BigInt.asUintN(32, key))]);
+  const halves = keys
+    .slice(0, size.theirs)
+    .map((key) => [Number(key >> 32n), Number(BigInt.asUintN(32, key))]);
   const each = <T>(inputs: T[], use: (input: T, index: number) => void) => ({
     run: () => inputs.forEach(use),
   });
@@ -18,7 +21,6 @@ export async function* publicIdLines(): AsyncGenerator<Line> {
     sink[index & 1023] = value;
   };
   const line = (what: string, target?: number) => ({ what: `public id, ${what}`, against: 'Sqids', target });
-  const size = { ours: COUNT };
 
   yield compare(
     line('encode', 10),
@@ -43,7 +45,7 @@ export async function* publicIdLines(): AsyncGenerator<Line> {
   );
 
   const inLists = <T>(items: T[]) =>
-    Array.from({ length: COUNT / 100 }, (_, at) => items.slice(at * 100, (at + 1) * 100));
+    Array.from({ length: items.length / 100 }, (_, at) => items.slice(at * 100, (at + 1) * 100));
   yield compare(
     line('encode in lists of 100', 10),
     size,
