@@ -17,7 +17,7 @@ export interface Plan {
   began: number;
 }
 
-const WARM_UP_ROWS = 30_000;
+const WARM_UP_ROWS = 120_000;
 const BUDGET_MS = 60_000;
 const ROUNDS = { min: 2, max: 15 };
 /** A key this far behind needs no second round to be told from the rest. */
@@ -36,12 +36,13 @@ export async function runRounds(
   const spent = () => (performance.now() - began) / BUDGET_MS;
   const firstRate = ({ runs }: Runs) => (runs[0] as Measurement).rowsPerSecond;
 
-  // Unmeasured, so that the first key does not pay for a cold process and a cold server.
+  // Unmeasured, so that no key pays for a cold process, or for the pages that a random key left to be written.
   const warmUp = { ...settings, rows: Math.min(settings.rows, WARM_UP_ROWS) };
-  if (!settings.rate) await fillTable(engine, BASELINE, warmUp, () => signal.throwIfAborted());
+  let needsWarmUp = !settings.rate;
 
   let running = entries;
   for (let round = 0; round < (repeats ?? ROUNDS.max); round++) {
+    if (needsWarmUp) await fillTable(engine, BASELINE, warmUp, () => signal.throwIfAborted());
     const roundBegan = spent();
     const rowsDone = new Map<Runs, number>();
     async function run(entry: Runs, pass?: PassTurn): Promise<void> {
@@ -58,10 +59,14 @@ export async function runRounds(
     }
 
     // The order alternates, so that no key always meets a cold or a tired machine.
-    const ordered = round % 2 === 0 ? running : running.toReversed();
-    const together = engine.isolatesTables ? canTakeTurns(ordered, settings) : [];
-    await sideBySide(together.map((entry) => (pass) => run(entry, pass)));
-    for (const entry of ordered) if (!together.includes(entry)) await run(entry);
+    const inOrder = round % 2 === 0 ? running : running.toReversed();
+    const ascending = inOrder.filter(({ key }) => !KEYS[key].scatters);
+    const scattering = inOrder.filter(({ key }) => KEYS[key].scatters);
+    const takeTurns =
+      engine.isolatesTables && !settings.rate && ascending.length * settings.rows <= MAX_ROWS_AT_ONCE;
+    if (takeTurns) await sideBySide(ascending.map((entry) => (pass) => run(entry, pass)));
+    for (const entry of [...(takeTurns ? [] : ascending), ...scattering]) await run(entry);
+    needsWarmUp = !settings.rate && scattering.length > 0;
 
     if (repeats) continue;
     running = entries.filter((each) => firstRate(each) > CLEARLY_SLOW * firstRate(entries[0] as Runs));
@@ -69,11 +74,6 @@ export async function runRounds(
     if (round + 1 >= ROUNDS.min && spent() + nextRound / 2 > 1) break;
   }
   return entries;
-}
-
-function canTakeTurns(entries: Runs[], { rate, rows }: Settings): Runs[] {
-  const ascending = entries.filter(({ key }) => !KEYS[key].scatters);
-  return rate || ascending.length * rows > MAX_ROWS_AT_ONCE ? [] : ascending;
 }
 
 async function fillTable(

@@ -25,7 +25,7 @@ export interface Report {
 }
 
 /** Enough to outgrow the default cache, in about a minute. */
-const DEFAULT_ROWS: Record<string, number> = { sqlite: 70_000, mysql: 50_000 };
+const DEFAULT_ROWS: Record<string, number> = { sqlite: 70_000, mysql: 40_000, mongodb: 120_000 };
 const SECONDS_AT_RATE = 15;
 
 export async function runBenchmark(
