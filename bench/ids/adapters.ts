@@ -19,16 +19,15 @@ const ids = createSnowflake({ workerId: 3 });
 
 interface Table {
   clear(): Promise<unknown>;
-  // biome-ignore lint/suspicious/noExplicitAny: each library has its own type for a row
-  insert(rows: any[]): Promise<unknown>;
+  insert: (rows: { name: string }[]) => Promise<unknown>;
 }
 
 function inserting(table: Table, key: () => object): Contender {
-  let rows: object[] = [];
+  let rows: { name: string }[] = [];
   return {
     async prepare() {
       await table.clear();
-      rows = Array.from({ length: ROWS }, (_, index) => ({ ...key(), customer: `customer ${index}` }));
+      rows = Array.from({ length: ROWS }, (_, index) => ({ ...key(), name: `customer ${index}` }));
     },
     async run() {
       for (let at = 0; at < ROWS; at += BATCH) await table.insert(rows.slice(at, at + BATCH));
@@ -47,17 +46,17 @@ function overhead(name: string, keyed: Table, plain: Table, key: () => object): 
   );
 }
 
-const orderEntity = (id: EntitySchemaColumnOptions, unique = false) =>
-  new EntitySchema<{ id: string; customer: string }>({
-    name: 'order',
-    columns: { id, customer: { type: 'varchar', unique } },
+const customerEntity = (id: EntitySchemaColumnOptions, unique = false) =>
+  new EntitySchema<{ id: string; name: string }>({
+    name: 'customer',
+    columns: { id, name: { type: 'varchar', unique } },
   });
 const PLAIN_KEY = { type: 'bigint', primary: true } as const;
 const IN_MEMORY = { type: 'better-sqlite3', database: ':memory:' } as const;
 
 async function typeorm(): Promise<Line> {
   async function open(id: EntitySchemaColumnOptions): Promise<Table> {
-    const entity = orderEntity(id);
+    const entity = customerEntity(id);
     const options = withKeys({ ...IN_MEMORY, entities: [entity], synchronize: true });
     return (await new DataSource(options).initialize()).getRepository(entity);
   }
@@ -70,21 +69,21 @@ async function typeorm(): Promise<Line> {
 async function typeormUpserts(name: string, connection: DataSourceOptions): Promise<Line> {
   const sources: DataSource[] = [];
   async function open(id: EntitySchemaColumnOptions, tableName: string): Promise<Table> {
-    const entity = orderEntity(id, true);
+    const entity = customerEntity(id, true);
     entity.options.tableName = tableName;
     const source = await new DataSource(
       withKeys({ ...connection, entities: [entity], synchronize: true }),
     ).initialize();
     sources.push(source);
-    const orders = source.getRepository(entity);
+    const customers = source.getRepository(entity);
     const stored = () =>
       Array.from({ length: ROWS / 2 }, (_, half) => ({
         id: ids.nextString(),
-        customer: `customer ${half * 2}`,
+        name: `customer ${half * 2}`,
       }));
     return {
-      clear: () => orders.clear().then(() => orders.insert(stored())),
-      insert: (rows) => orders.upsert(rows, ['customer']),
+      clear: () => customers.clear().then(() => customers.insert(stored())),
+      insert: (rows) => customers.upsert(rows, ['name']),
     };
   }
   const line = {
@@ -118,11 +117,12 @@ async function prisma(): Promise<Line> {
   async function open(keyed: boolean): Promise<Table> {
     const adapter = new PrismaBetterSqlite3({ url: ':memory:' });
     const client = new PrismaClient({ adapter });
-    await client.$executeRaw`CREATE TABLE "Order" (id BIGINT PRIMARY KEY, customer TEXT)`;
-    const extended = client.$extends(keyflake({ adapter, models: { Order: 'snowflake' } }));
+    await client.$executeRaw`CREATE TABLE "Customer" (id BIGINT PRIMARY KEY, name TEXT)`;
+    const extended = client.$extends(keyflake({ adapter, models: { Customer: 'snowflake' } }));
     return {
-      clear: () => client.$executeRaw`DELETE FROM "Order"`,
-      insert: (data) => (keyed ? extended.order.createMany({ data }) : client.order.createMany({ data })),
+      clear: () => client.$executeRaw`DELETE FROM "Customer"`,
+      insert: (data) =>
+        keyed ? extended.customer.createMany({ data }) : client.customer.createMany({ data }),
     };
   }
   return overhead('Prisma', await open(true), await open(false), () => ({ id: ids.next() }));
@@ -147,7 +147,7 @@ export async function* adapterLines(): AsyncGenerator<Line> {
   try {
     const keyed = await keyedCollection(client.db(), 'keyed', { id: 'snowflake' });
     yield overhead('MongoDB', tableOf(keyed), tableOf(client.db().collection('plain')), key);
-    const schema = () => new mongoose.Schema({ _id: BigInt, customer: String });
+    const schema = () => new mongoose.Schema({ _id: BigInt, name: String });
     const model = connection.model('KeyedModel', schema().plugin(mongoosePlugin, { id: 'snowflake' }));
     yield overhead('Mongoose', tableOf(model), tableOf(connection.model('PlainModel', schema())), key);
   } finally {

@@ -22,7 +22,7 @@ for (const name of positionals.length > 0
   ? positionals.map((typed) => checkChoice('A group', typed, names))
   : names) {
   for await (const { what, ours, against, theirs, ratio, target } of GROUPS[name]()) {
-    console.error(`measured: ${what}`);
+    console.error(`${what}: ${times(ratio)} against ${against}`);
     const verdict = target === undefined ? '' : `${times(target)} ${ratio >= target ? 'met' : 'MISSED'}`;
     rows.push([what, ours, against, theirs, times(ratio), verdict]);
   }
