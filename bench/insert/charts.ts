@@ -53,7 +53,8 @@ function bars(
       type: 'bar',
       data: {
         labels: results.map((result) => result.key),
-        datasets: [{ label: unit, data: results.map(value), backgroundColor, minBarLength: 3 }],
+        // Unclipped, since the baseline's mark may lie on the end of the axis.
+        datasets: [{ label: unit, data: results.map(value), backgroundColor, minBarLength: 3, clip: false }],
       },
       options: {
         ...COMMON,

@@ -43,6 +43,11 @@ export function tables({ engine, results }: Report): TextTable[] {
   ];
 }
 
+const KEY_NOTES = [
+  [/-orm$/, 'Keys that end in -orm are in the columns that TypeORM and Prisma make.'],
+  [/-8-workers$/, 'snowflake-8-workers is a worst case; --rate shows real workers.'],
+] as const;
+
 export function notes(report: Report): string[] {
   const { rows, payload, batch, writers, repeats, index, rate } = report.settings;
   const { cacheBytes } = report.engine;
@@ -56,7 +61,9 @@ export function notes(report: Report): string[] {
       : "This account cannot read the cache's size.",
     `Rows: ${number(rows)} of ${payload} bytes, in batches of ${number(batch)}. Writers: ${load}. Secondary index: ${index ? 'yes' : 'no'}. Rounds: ${repeats}.`,
     'Ratio and space are to auto-increment. The interval holds the ratio with 95% confidence; one that holds 1 is a tie.',
-    'Keys that end in -orm are in the columns that TypeORM and Prisma make. snowflake-8-workers is a worst case; --rate shows real workers.',
+    ...KEY_NOTES.filter(([pattern]) => report.results.some(({ key }) => pattern.test(key))).map(
+      ([, note]) => note,
+    ),
     `p50 and p99 are for one batch; read is for the newest ${number(Math.min(rows, NEWEST_ROWS))} rows, by key. Making keys is not timed.`,
     ...report.engine.notes,
     `${report.machine}.`,

@@ -45,7 +45,7 @@ function atFullSpeed(measured: Measured): (string | undefined)[] {
     tied.length > 0
       ? `Too close to auto-increment to tell apart: ${list(tied.map(({ key }) => key))}.`
       : undefined,
-    apart.length > 0 ? `Ordered, but not level with it: ${rates(apart)}.` : undefined,
+    apart.length > 0 ? `Ordered, but not level with auto-increment: ${rates(apart)}.` : undefined,
     asOrm.length > 0 ? `In the columns that TypeORM and Prisma make: ${rates(asOrm)}.` : undefined,
     randomCost(measured, best),
     noiseWarning(measured, best),
