@@ -15,9 +15,9 @@ const installed = (name) =>
 async function project(source, ...peers) {
   const cwd = scratchFolder();
   writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
-  await succeed('npm', ['install', source], { cwd });
+  // From a git URL npm installs our dev dependencies too. MAKE spares compiling SQLite, which tests nothing of ours.
+  await succeed('npm', ['install', source], { cwd, env: { ...process.env, MAKE: 'true' } });
   await succeed('npm', ['install', '--ignore-scripts', ...['@types/node', ...peers].map(installed)], { cwd });
-  // Compiling SQLite again would test nothing of ours.
   const addon = 'node_modules/better-sqlite3/build/Release/better_sqlite3.node';
   if (peers.includes('better-sqlite3')) cpSync(addon, join(cwd, addon));
   return cwd;
