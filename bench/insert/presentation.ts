@@ -1,4 +1,5 @@
 import { MB, totalBytes } from './engine.js';
+import { KEYS } from './keys.js';
 import { NEWEST_ROWS } from './measure.js';
 import { intervalText, number, times } from './numbers.js';
 import type { Report } from './run.js';
@@ -43,14 +44,10 @@ export function tables({ engine, results }: Report): TextTable[] {
   ];
 }
 
-const KEY_NOTES = [
-  [/-orm$/, 'Keys that end in -orm are in the columns that TypeORM and Prisma make.'],
-  [/-8-workers$/, 'snowflake-8-workers is a worst case; --rate shows real workers.'],
-] as const;
-
 export function notes(report: Report): string[] {
   const { rows, payload, batch, writers, repeats, index, rate } = report.settings;
   const { cacheBytes } = report.engine;
+  const keys = report.results.map(({ key }) => key);
   const multiples = report.results.map((result) => totalBytes(result) / cacheBytes);
   const load = rate
     ? `${writers} processes, each with its own lease, at ${number(rate)} rows a second in all`
@@ -61,9 +58,12 @@ export function notes(report: Report): string[] {
       : "This account cannot read the cache's size.",
     `Rows: ${number(rows)} of ${payload} bytes, in batches of ${number(batch)}. Writers: ${load}. Secondary index: ${index ? 'yes' : 'no'}. Rounds: ${repeats}.`,
     'Ratio and space are to auto-increment. The interval holds the ratio with 95% confidence; one that holds 1 is a tie.',
-    ...KEY_NOTES.filter(([pattern]) => report.results.some(({ key }) => pattern.test(key))).map(
-      ([, note]) => note,
-    ),
+    ...(keys.some((key) => KEYS[key].asOrm)
+      ? ['Keys that end in -orm are in the columns that TypeORM and Prisma make.']
+      : []),
+    ...(keys.includes('snowflake-8-workers')
+      ? ['snowflake-8-workers is a worst case; --rate shows real workers.']
+      : []),
     `p50 and p99 are for one batch; read is for the newest ${number(Math.min(rows, NEWEST_ROWS))} rows, by key. Making keys is not timed.`,
     ...report.engine.notes,
     `${report.machine}.`,
