@@ -33,6 +33,7 @@ export class KeyedDatabase {
   private readonly isSync: boolean;
   /** Set while a transaction runs on the database's own session, as on a driver with one connection. */
   private transaction?: object;
+  private readonly endedSessions = new WeakSet<Session>();
 
   constructor(
     private readonly db: Database,
@@ -60,10 +61,16 @@ export class KeyedDatabase {
   }
 
   access(session = this.db.session): TableAccess {
+    const transactionOf = () => {
+      if (session === this.db.session) return this.transaction;
+      return this.endedSessions.has(session) ? undefined : session;
+    };
     return sqlAccess({
       dialect: this.dialect,
       query: (sql, params) => runRaw(session, this.dialect, { sql, params }),
-      transaction: session === this.db.session ? this.transaction : session,
+      get transaction() {
+        return transactionOf();
+      },
     });
   }
 
@@ -83,11 +90,11 @@ export class KeyedDatabase {
     type Body = (tx: { session: Session }) => unknown;
     wrapMethod<Session, [Body, unknown?]>(this.db.session, 'transaction', (own, [body, config], begin) => {
       const marked: Body = (tx) => {
-        if (tx.session !== own) return body(tx);
         const outer = this.transaction;
-        this.transaction ??= {};
+        if (tx.session === own) this.transaction ??= {};
         const end = () => {
-          this.transaction = outer;
+          if (tx.session === own) this.transaction = outer;
+          else this.endedSessions.add(tx.session);
         };
         if (!this.isSync) return (async () => body(tx))().finally(end);
         try {

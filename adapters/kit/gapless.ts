@@ -5,11 +5,11 @@ import { exhausted } from '../../src/ticket/counter.js';
 import { DIALECTS } from '../stores/dialects/index.js';
 import { tableDefinitions } from '../stores/schema.js';
 import { ticketFloor } from './column-tickets.js';
+import { GaplessTransaction } from './gapless-transaction.js';
 import type { KeyField } from './key-field.js';
 import type { TicketChoice } from './key-spec.js';
 import { checkSpelling, type Scope } from './scope.js';
 import type { SqlSession, TableAccess } from './table-access.js';
-import { onceFor } from './wrap-method.js';
 
 export interface GaplessRun {
   first: bigint;
@@ -29,19 +29,17 @@ export async function makeGaplessTable(session: SqlSession, field: KeyField): Pr
 }
 
 /** Takes `count` numbers in the caller's transaction, which holds the counter's lock until it ends. */
-export function takeGapless(
+export async function takeGapless(
   field: KeyField,
   choice: TicketChoice,
   { name, scope, count }: { name: string; scope: Scope; count: number },
   access: TableAccess,
 ): Promise<GaplessRun> {
-  const session = access.sql;
-  if (!session?.transaction) throw field.refuseGapless('this write is in no transaction. Put it in one');
-  const { transaction } = session;
+  const transaction = new GaplessTransaction(access, field);
+  const { session } = transaction;
   const dialect = DIALECTS[session.dialect];
   const { quoted: table, ddl } = tableOf(session, field);
-  const query = (sql: string, ...values: unknown[]) =>
-    session.query(dialect.withPlaceholders(sql), values.map(String));
+  const query = transaction.query.bind(transaction);
   const integer = `CAST(? AS ${dialect.integerCast})`;
   const move = (from: bigint, to: bigint) =>
     query(
@@ -66,31 +64,32 @@ export function takeGapless(
     return BigInt(String((await query(`${read} ${dialect.onPrimary}`, name))[0]?.last));
   }
 
-  return inTurn(transaction, async () => {
-    const counted = await lock();
-    // Read each time, since rows may also come from an import or from the release before.
+  // Read each time, since rows may also come from an import or from the release before.
+  async function readFloor(): Promise<bigint> {
     const stored = await access.readStored(field, scope);
     checkSpelling(field, scope, stored);
-    const before = larger(counted, ticketFloor(choice, stored));
-    const last = before + BigInt(count);
-    const max = field.max ?? MAX_INT64;
-    if (last > max) throw exhausted(name, max);
-    await move(counted, last);
-    // PostgreSQL refuses this after an error, and will not commit either.
-    const giveBack = () => inTurn(transaction, () => move(last, before)).then(noop, noop);
-    return { first: before + 1n, giveBack };
-  });
+    return ticketFloor(choice, stored);
+  }
+
+  const counted = await lock();
+  const before = larger(counted, await readFloor());
+  const last = before + BigInt(count);
+  const max = field.max ?? MAX_INT64;
+  if (last > max) throw exhausted(name, max);
+  await transaction.confirmOpen();
+  await move(counted, last);
+
+  async function giveBack(): Promise<void> {
+    await transaction.confirmOpen();
+    await lock();
+    // A write of several statements may have stored some of its rows.
+    await move(last, larger(before, await readFloor()));
+  }
+  // A transaction that refuses this has ended or will not commit, and that gives the numbers back too.
+  return { first: before + 1n, giveBack: () => giveBack().catch(noop) };
 }
 
 const noop = () => {};
-
-/** A lock does not keep apart two writes of the transaction that holds it. */
-function inTurn<T>(transaction: object, work: () => Promise<T>): Promise<T> {
-  const queue = onceFor(transaction, 'gapless-queue', () => ({ last: Promise.resolve() }));
-  const result = queue.last.then(work);
-  queue.last = result.then(noop, noop);
-  return result;
-}
 
 function missing(table: string, cause: unknown): KeyflakeError {
   return new KeyflakeError(

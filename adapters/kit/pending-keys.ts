@@ -1,3 +1,4 @@
+import { GaplessTransaction } from './gapless-transaction.js';
 import type { KeyField } from './key-field.js';
 import type { Keyring } from './keyring.js';
 import type { RowKeys } from './row-tickets.js';
@@ -13,6 +14,22 @@ export interface PendingKey {
 
 /** Runs `write` with a key for each place, in their order. If it fails, gapless numbers are given back. */
 export async function writeWithKeys<T>(
+  places: PendingKey[],
+  access: TableAccess,
+  write: (keys: unknown[]) => PromiseLike<T> | T,
+): Promise<T> {
+  const gapless = places.find(({ field }) => field.isGapless);
+  if (!gapless) return takeAndWrite(places, access, write);
+  const transaction = new GaplessTransaction(access, gapless.field);
+  return transaction.inTurn(async () => {
+    const result = await takeAndWrite(places, access, write);
+    // A statement that ran beside this write may have ended the transaction just before the rows were sent.
+    await transaction.confirmOpen();
+    return result;
+  });
+}
+
+async function takeAndWrite<T>(
   places: PendingKey[],
   access: TableAccess,
   write: (keys: unknown[]) => PromiseLike<T> | T,

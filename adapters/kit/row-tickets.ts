@@ -22,7 +22,9 @@ export async function rowTickets(
 ): Promise<RowKeys<Key>> {
   const keys: Key[] = new Array(scopes.length);
   const undo: (() => Promise<void>)[] = [];
-  const giveBack = async () => void (await Promise.all(undo.map((each) => each())));
+  const giveBack = async () => {
+ for (const each of undo) await each();
+ };
   const parsed = scopes.map((values) => parseScope(field, values));
   try {
     for (const { name, scope, rows } of groupByCounter(field, choice, parsed)) {

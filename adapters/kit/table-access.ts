@@ -17,8 +17,10 @@ export interface SqlSession {
   dialect: SqlDialect;
   /** The statement has the dialect's own placeholders. */
   query(sql: string, values: (string | Uint8Array)[]): Promise<Record<string, unknown>[]>;
-  /** The same object throughout the caller's transaction; undefined outside one. */
-  transaction?: object;
+  /** The same object throughout the caller's transaction. Undefined outside one, and as soon as it begins to end. */
+  readonly transaction?: object;
+  /** For a library that cannot send SAVEPOINT: whether MySQL still has the transaction open. */
+  isOpen?(): Promise<boolean>;
 }
 
 /** How the kit reaches the user's tables. */

@@ -20,18 +20,28 @@ export interface KeyedDialect {
 export function accessThrough(
   execute: Execute,
   { dialect = 'sqlite' }: KeyedDialect,
-  transaction?: object,
+  transactionOf?: () => object | undefined,
 ): TableAccess {
   const query = async (sql: string, values: unknown[]) =>
     (await execute(CompiledQuery.raw(sql, values))).rows;
-  return sqlAccess({ dialect, query, transaction });
+  return sqlAccess({
+    dialect,
+    query,
+    get transaction() {
+      return transactionOf?.();
+    },
+  });
 }
 
 /** Makes keys as each statement is sent, and reads them back in their own type. */
 export function keyDriver(driver: Driver, keyed: KeyedDialect): Driver {
   const transactions = new WeakMap<DatabaseConnection, object>();
   const accessOf = (connection: DatabaseConnection) =>
-    accessThrough((query) => connection.executeQuery(query), keyed, transactions.get(connection));
+    accessThrough(
+      (query) => connection.executeQuery(query),
+      keyed,
+      () => transactions.get(connection),
+    );
 
   wrapMethod<Driver, unknown[], Promise<DatabaseConnection>>(
     driver,

@@ -11,17 +11,10 @@ import {
 import type { SqlDialect } from '../stores/index.js';
 import { entitiesOf, type PrismaEntity } from './entities.js';
 import { checkGivenKeys } from './given-keys.js';
-import {
-  baseOf,
-  type Call,
-  type Data,
-  partsOf,
-  postgresSchemaOf,
-  type RawClient,
-  transactionOf,
-} from './internals.js';
+import { baseOf, type Call, type Data, partsOf, postgresSchemaOf, type RawClient } from './internals.js';
 import { keyedFields, scopeFields } from './keyed-fields.js';
 import { isAbsent, valueIn, visitNewRows } from './new-rows.js';
+import { notingFailures, rawSession } from './raw-session.js';
 import { type Model, readSchema } from './schema.js';
 import { storeOpener } from './store.js';
 import type { KeyflakeOptions } from './types.js';
@@ -35,11 +28,10 @@ export class ClientKeys {
   private readonly entities: Map<string, PrismaEntity>;
   private readonly keyring: Keyring;
   private readonly provider?: string;
+  /** The client to extend. */
+  readonly client: RawClient;
 
-  constructor(
-    private readonly client: RawClient,
-    options: KeyflakeOptions,
-  ) {
+  constructor(client: RawClient, options: KeyflakeOptions) {
     const { models, schemaText, provider, defaultSchema, base } = partsOf(client);
     const { adapter, store } = options;
     this.provider = provider;
@@ -57,6 +49,8 @@ export class ClientKeys {
       openStore: () => base.$connect().then(storeOpener(adapter)),
     };
     this.keyring = new Keyring(fields, source, options);
+    this.client =
+      provider === 'mysql' && fields.some((field) => field.isGapless) ? notingFailures(client) : client;
   }
 
   /** Runs the call, with a key in each new row. */
@@ -110,14 +104,8 @@ export class ClientKeys {
     return places;
   }
 
-  /** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */
   private access(call?: Call): TableAccess {
-    const { transaction, inside } = (call && transactionOf(this.client, call)) ?? {};
-    return sqlAccess({
-      // Any other provider, such as CockroachDB, gets the plainest SQL.
-      dialect: DIALECTS[this.provider ?? ''] ?? 'sqlite',
-      query: (sql, values) => (inside?.() ?? this.client).$queryRawUnsafe(sql, ...values),
-      transaction,
-    });
+    // Any other provider, such as CockroachDB, gets the plainest SQL.
+    return sqlAccess(rawSession(this.client, DIALECTS[this.provider ?? ''] ?? 'sqlite', call));
   }
 }

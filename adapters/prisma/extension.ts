@@ -12,7 +12,8 @@ export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Ext
     if (typeof client !== 'object' || client === null)
       throw invalidOption('The client', client, 'a Prisma client');
     closeWith(partsOf(client).base);
-    return extend(client, new ClientKeys(client, options as KeyflakeOptions));
+    const keys = new ClientKeys(client, options as KeyflakeOptions);
+    return extend(keys.client, keys);
   };
   return extension as Extension<Client>;
 }

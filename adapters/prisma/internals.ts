@@ -30,7 +30,7 @@ export interface Call {
   operation: string;
   args: Data;
   query(args: Data): Promise<unknown>;
-  __internalParams?: { transaction?: { kind: string } };
+  __internalParams?: { transaction?: { kind: string; id: string } };
 }
 
 /** The driver adapter that the client was given. */

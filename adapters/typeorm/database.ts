@@ -1,5 +1,5 @@
 import type { DataSource, QueryRunner } from 'typeorm';
-import { KeyflakeError, sqlAccess, type TableAccess } from '../kit/index.js';
+import { KeyflakeError, onceFor, sqlAccess, type TableAccess } from '../kit/index.js';
 import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';
 import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './internals.js';
 import type { KeyColumnField } from './key-column.js';
@@ -64,10 +64,19 @@ export async function onPrimary<T>(
   }
 }
 
+/** A runner says that its transaction is active until the server has answered COMMIT or ROLLBACK, which is too long. */
+export const openTransactions = onceFor(
+  globalThis,
+  'typeorm-transactions',
+  () => new WeakMap<QueryRunner, object>(),
+);
+
 export function accessTo(dataSource: DataSource, runner?: QueryRunner): TableAccess {
   return sqlAccess({
     dialect: dialectOf(dataSource),
     query: (sql, values) => onPrimary(dataSource, runner, (own) => own.query(sql, values)),
-    transaction: runner?.isTransactionActive ? runner : undefined,
+    get transaction() {
+      return runner?.isTransactionActive ? openTransactions.get(runner) : undefined;
+    },
   });
 }

@@ -23,9 +23,8 @@ async function setEarlyKeys(
 ): Promise<void> {
   for (const [table, subjects] of groups) {
     const rows = subjects.map(({ entity }) => entity as ObjectLiteral);
-    for (const field of table.keys) {
-      if (field.definition.early) await assignKeys(table, field, rows, executor.queryRunner);
-    }
+    const early = table.keys.filter(({ definition }) => definition.early);
+    await assignKeys(table, early, rows, executor.queryRunner, () => {});
     for (const subject of subjects) subject.recompute();
   }
   executor.recompute();

@@ -2,7 +2,7 @@ import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../kit/index.js';
 import { assignKeys } from './assign-keys.js';
 import { upsertAndReadKeys } from './conflicts.js';
-import { type ColumnMetadata, type InsertBuilder, insertClausesOf, runnerOf } from './internals.js';
+import { type InsertBuilder, insertClausesOf, runnerOf } from './internals.js';
 import { reloadDefaults } from './reload-defaults.js';
 import { copyOf, getKey, setKey } from './row-values.js';
 import type { KeyedTable } from './set-up.js';
@@ -26,23 +26,12 @@ export async function insertWithKeys(
   }
 
   const readsBackHere = insert.updateEntity && wouldPairWrongly(table, rows, mayConflict);
-  const allNew = new Set<ColumnMetadata>();
-  const taken = [];
-  let result: InsertResult;
-  try {
-    for (const field of table.keys) {
-      const assigned = await assignKeys(table, field, rows, runnerOf(builder));
-      taken.push(assigned);
-      if (assigned.allLacked) allNew.add(field.column);
-    }
+  const result = await assignKeys(table, table.keys, rows, runnerOf(builder), (allNew) => {
     if (readsBackHere) insert.updateEntity = false;
-    result = await (mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
-  } catch (error) {
-    for (const each of taken) await each.giveBack?.();
-    throw error;
-  } finally {
+    return mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute();
+  }).finally(() => {
     if (readsBackHere) insert.updateEntity = true;
-  }
+  });
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
   reportKeys(result, table, rows, mayConflict);
   return result;

@@ -85,9 +85,11 @@ export function insertClausesOf({ expressionMap }: InsertBuilder): {
 }
 
 /** `isTransactionActive` is already true while the outermost transaction is being begun. */
-export function isInsideTransaction(runner: QueryRunner): boolean {
-  return (
-    requirePart((runner as { transactionDepth?: number }).transactionDepth, 'transactionDepth', VERSIONS) > 0
+export function transactionDepth(runner: QueryRunner): number {
+  return requirePart(
+    (runner as { transactionDepth?: number }).transactionDepth,
+    'transactionDepth',
+    VERSIONS,
   );
 }
 

@@ -1,7 +1,7 @@
-import type { DataSource, EntitySubscriberInterface } from 'typeorm';
+import type { DataSource, EntitySubscriberInterface, QueryRunner } from 'typeorm';
 import { Keyring, onceFor, wrapMethod } from '../kit/index.js';
-import { accessTo } from './database.js';
-import { isInsideTransaction } from './internals.js';
+import { accessTo, openTransactions } from './database.js';
+import { transactionDepth } from './internals.js';
 import type { KeyedSource } from './set-up.js';
 
 /** TypeORM skips a subscriber to this for every event on rows. */
@@ -10,16 +10,21 @@ class NoEntity {}
 /** Has the keyring get ready before each transaction begins. */
 export function prepareTransactions({ dataSource, dialect, keyring }: KeyedSource): void {
   const schemaWork = onceFor(dataSource, 'typeorm-schema-work', () => countSchemaWork(dataSource));
-  // SQLite's store is a file of its own, which no transaction can hold up.
-  if (dialect === 'sqlite') return;
+  function end({ queryRunner: runner }: { queryRunner: QueryRunner }): void {
+    if (transactionDepth(runner) <= 1) openTransactions.delete(runner);
+  }
   const subscriber: EntitySubscriberInterface = {
     listenTo: () => NoEntity,
     beforeTransactionStart({ queryRunner: runner }) {
       // Inside a transaction it is too late, and a failed read would abort it.
-      if (schemaWork.running > 0 || isInsideTransaction(runner) || runner.getReplicationMode() === 'slave')
-        return;
+      if (transactionDepth(runner) > 0) return;
+      openTransactions.set(runner, {});
+      // SQLite's store is a file of its own, which no transaction can hold up.
+      if (schemaWork.running > 0 || dialect === 'sqlite' || runner.getReplicationMode() === 'slave') return;
       return keyring.beforeTransaction(accessTo(dataSource, runner));
     },
+    beforeTransactionCommit: end,
+    beforeTransactionRollback: end,
   };
   dataSource.subscribers.push(subscriber);
 }

@@ -4,6 +4,19 @@ export const BILLS = [
   'CREATE INDEX bill_number ON bill (tenant, number)',
 ];
 
+let savepoints = 0;
+
+async function inSavepoint(writer, body) {
+  const name = `s${savepoints++}`;
+  await writer.raw(`SAVEPOINT ${name}`);
+  try {
+    await body(writer);
+  } catch (error) {
+    await writer.raw(`ROLLBACK TO SAVEPOINT ${name}`);
+    throw error;
+  }
+}
+
 export const OPENERS = {
   async typeorm(kind, url, ticket) {
     const { DataSource, EntitySchema } = await import('typeorm');
@@ -26,16 +39,21 @@ export const OPENERS = {
     const writer = (manager) => ({
       insert: (rows) => manager.insert(Bill, rows),
       upsert: (row) => manager.upsert(Bill, row, ['note']),
+      raw: (text) => manager.query(text),
+      savepoint: (body) => manager.transaction((inner) => body(writer(inner))),
     });
     return {
       ...writer(source.manager),
-      transaction: (body) => source.transaction((manager) => body(writer(manager))),
+      client: source,
+      transaction: (body, level) =>
+        source.transaction(...(level ? [level.toUpperCase()] : []), (manager) => body(writer(manager))),
       close: () => source.destroy(),
     };
   },
 
   async drizzle(kind, url, ticket) {
     const { openDrizzle, DIALECTS } = await import('../drizzle/open.js');
+    const { sql } = await import('drizzle-orm');
     const { key, table, text } = DIALECTS[kind];
     const number = key({ kind: 'ticket', as: 'number', ...ticket }, { type: 'int' });
     const bill = table('bill', { id: key('uuidv7').primaryKey(), tenant: text(), number, note: text() });
@@ -44,20 +62,30 @@ export const OPENERS = {
     const writer = (tx) => ({
       insert: async (rows) => tx.insert(bill).values(rows),
       upsert: async (row) => DIALECTS[kind].upsert(tx.insert(bill).values(row), bill.note, row),
+      raw: async (text) => tx.execute(sql.raw(text)),
+      savepoint: (body) => tx.transaction((inner) => body(writer(inner))),
     });
-    return { ...writer(db), transaction: (body) => db.transaction((tx) => body(writer(tx))), close };
+    const transaction = (body, isolationLevel) =>
+      db.transaction((tx) => body(writer(tx)), isolationLevel && { isolationLevel });
+    return { ...writer(db), client: db, transaction, close };
   },
 
   async kysely(kind, url, ticket) {
     const { openKysely, upsert } = await import('../kysely/open.js');
+    const { sql } = await import('kysely');
     const tables = { bill: 'uuidv7', 'bill.number': { kind: 'ticket', ...ticket } };
     const db = openKysely(kind, url, { tables });
     const writer = (tx) => ({
       insert: (rows) => tx.insertInto('bill').values(rows).execute(),
       upsert: (row) => upsert(kind, tx.insertInto('bill').values(row), 'note', row).execute(),
+      raw: (text) => sql.raw(text).execute(tx),
+      savepoint: (body) => inSavepoint(writer(tx), body),
     });
-    const transaction = (body) => db.transaction().execute((tx) => body(writer(tx)));
-    return { ...writer(db), transaction, close: () => db.destroy() };
+    const transaction = (body, level) =>
+      (level ? db.transaction().setIsolationLevel(level) : db.transaction()).execute((tx) =>
+        body(writer(tx)),
+      );
+    return { ...writer(db), client: db, transaction, close: () => db.destroy() };
   },
 
   async prisma(kind, url, ticket) {
@@ -70,13 +98,24 @@ export const OPENERS = {
     const adapter = (await import('../prisma/adapters.js')).ADAPTERS[kind](url);
     const models = { Bill: 'uuidv7', 'Bill.number': { kind: 'ticket', ...ticket } };
     const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models }));
-    const writer = ({ bill }) => ({
-      insert: (data) => bill.createMany({ data }),
-      upsert: (create) => bill.upsert({ where: { note: create.note }, create, update: {} }),
+    const writer = (tx) => ({
+      insert: async (data) => tx.bill.createMany({ data }),
+      upsert: (create) => tx.bill.upsert({ where: { note: create.note }, create, update: {} }),
+      raw: async (text) => tx.$queryRawUnsafe(text),
+      // Prisma 6 has no savepoints.
+      savepoint: (body) =>
+        tx.$transaction ? tx.$transaction((inner) => body(writer(inner))) : body(writer(tx)),
     });
+    const pascalCase = (level) => level?.replace(/(?:^| )(\w)/g, (_, letter) => letter.toUpperCase());
     return {
       ...writer(db),
-      transaction: (body) => db.$transaction((tx) => body(writer(tx)), { maxWait: 60_000, timeout: 60_000 }),
+      client: db,
+      transaction: (body, level) =>
+        db.$transaction((tx) => body(writer(tx)), {
+          maxWait: 60_000,
+          timeout: 60_000,
+          isolationLevel: pascalCase(level),
+        }),
       close: () => db.$disconnect(),
     };
   },

@@ -48,9 +48,12 @@ describeOn(SQL, 'numbers for each tenant', (kind) => {
       await expect(undone).rejects.toThrow('undo');
       await bills.transaction((tx) => Promise.all(times(3, () => tx.insert(of('a', 'old')))));
       // PostgreSQL turns this commit into a rollback; the others commit.
-      await bills
-        .transaction((tx) => expect(tx.insert([{ tenant: 'a', note: 'taken' }])).rejects.toThrow())
-        .catch(() => {});
+      let outcome = 'not tried';
+      const fail = async (tx) => {
+        [{ status: outcome }] = await Promise.allSettled([tx.insert([{ tenant: 'a', note: 'taken' }])]);
+      };
+      await Promise.allSettled([bills.transaction(fail)]);
+      expect(outcome).toBe('rejected');
       await bills.transaction((tx) => tx.insert(of('a')));
       expect(await bills.stored()).toBe('a1 a2 a3 a4 old42 old43 old44');
     });

@@ -1,0 +1,41 @@
+import { onceFor, type SqlSession } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
+import { type Call, type RawClient, transactionOf } from './internals.js';
+
+const MAX_FAILED_KEPT = 10_000;
+
+/** The ids of the latest transactions in which a statement failed. MySQL may have ended these. */
+const failedTransactions = () => onceFor(globalThis, 'prisma-failed', () => new Set<string>());
+
+/** Every operation passes through this, raw ones too. */
+export function notingFailures(client: RawClient): RawClient {
+  return client.$extends({ query: { $allOperations: (call: Call) => runNotingFailure(client, call) } });
+}
+
+async function runNotingFailure(client: RawClient, call: Call): Promise<unknown> {
+  try {
+    return await call.query(call.args);
+  } catch (error) {
+    const [id, failed] = [transactionOf(client, call)?.transaction.id, failedTransactions()];
+    if (id) failed.add(id);
+    if (failed.size > MAX_FAILED_KEPT) failed.delete(failed.values().next().value as string);
+    throw error;
+  }
+}
+
+/** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */
+export function rawSession(client: RawClient, dialect: SqlDialect, call?: Call): SqlSession {
+  const { transaction, inside } = (call && transactionOf(client, call)) ?? {};
+  const query: SqlSession['query'] = async (sql, values) =>
+    (inside?.() ?? client).$queryRawUnsafe(sql, ...values);
+
+  // Prisma cannot send SAVEPOINT. This statement fails inside a transaction, which Prisma would log each time.
+  async function isOpen(): Promise<boolean> {
+    if (!failedTransactions().has(transaction?.id ?? '')) return true;
+    return query('SET TRANSACTION READ WRITE', []).then(
+      () => false,
+      (error: Error) => /\b1568\b/.test(error.message),
+    );
+  }
+  return { dialect, query, transaction, isOpen };
+}
