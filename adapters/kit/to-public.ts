@@ -105,6 +105,8 @@ export function toPublic(
       Array.isArray(json) || isRecord(json) || json instanceof Map
         ? copyEntries(property, json, where)
         : json;
+    // Serializers go by a row's class to leave fields out.
+    if (json === source && isRecord(source)) Object.setPrototypeOf(result, Object.getPrototypeOf(source));
     above.delete(source);
     known.set(source, result);
     return result;

@@ -1,3 +1,4 @@
+import { Exclude } from 'class-transformer';
 import { SnowflakeId, TicketId, UuidId } from 'keyflake/typeorm';
 import { Column, Entity, ManyToOne, OneToMany, type Relation, Unique } from 'typeorm';
 
@@ -5,6 +6,7 @@ import { Column, Entity, ManyToOne, OneToMany, type Relation, Unique } from 'typ
 export class Customer {
   @SnowflakeId() id!: string;
   @Column() name!: string;
+  @Column({ default: 0 }) @Exclude() creditScore!: number;
 }
 
 @Entity()

@@ -1,7 +1,17 @@
 // An API that shows only public ids. With PUBLIC_ID_SECRET set:
 // npx tsc -p examples/nestjs && node .cache/nestjs/main.js
-import { Body, Controller, Get, Module, NotFoundException, Param, Post, Query } from '@nestjs/common';
-import { NestFactory } from '@nestjs/core';
+import {
+  Body,
+  ClassSerializerInterceptor,
+  Controller,
+  Get,
+  Module,
+  NotFoundException,
+  Param,
+  Post,
+  Query,
+} from '@nestjs/common';
+import { NestFactory, Reflector } from '@nestjs/core';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { withKeys } from 'keyflake/typeorm';
 // biome-ignore lint/style/useImportType: Nest injects by the class
@@ -18,7 +28,7 @@ class ShopController {
   @Post('customers')
   @ToPublic(Customer)
   addCustomer(@Body('name') name: string) {
-    return this.db.manager.save(Customer, { name });
+    return this.db.manager.save(this.db.manager.create(Customer, { name }));
   }
 
   @Post('orders')
@@ -70,6 +80,7 @@ const entities = [Customer, Order, Line];
 class AppModule {}
 
 const app = await NestFactory.create(AppModule, { logger: ['error'] });
+app.useGlobalInterceptors(new ClassSerializerInterceptor(app.get(Reflector)));
 // Shutting down destroys the data source, which gives the lease back.
 await app.enableShutdownHooks().listen(process.env.PORT ?? 3000, '127.0.0.1');
 console.log(await app.getUrl());

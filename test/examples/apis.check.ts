@@ -38,6 +38,7 @@ test.each(Object.keys(STARTERS))('the %s API shows no raw key, and takes none', 
   }
 
   const customers = [await call('/customers', { name: 'A' }), await call('/customers', { name: 'B' })];
+  expect(Object.keys(customers[0]).sort()).toEqual(['id', 'name']);
   const orders = [];
   for (let at = 0; at < 5; at++)
     orders.push(await call('/orders', { customerId: customers[at % 2].id, lines: [{ sku: 'tea' }] }));

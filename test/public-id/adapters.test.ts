@@ -1,3 +1,4 @@
+import { Exclude, Expose, instanceToPlain } from 'class-transformer';
 import { createPublicIds } from 'keyflake';
 import * as mongodb from 'keyflake/mongodb';
 import * as plugin from 'keyflake/mongoose';
@@ -203,4 +204,33 @@ test('a list is read by each id alone, under any of the secrets', () => {
     [1n, 2n, undefined, 3n, undefined],
     [],
   ]);
+});
+
+test("a copy keeps its row's class, so that a serializer still leaves out what the class excludes", async () => {
+  class Member {
+    get initial() {
+      return this.name[0];
+    }
+  }
+  Exclude()(Member.prototype, 'passwordHash');
+  Expose()(Member.prototype, 'initial');
+  const Members = new EntitySchema({
+    name: 'Member',
+    target: Member,
+    columns: { id: keyColumn('snowflake'), name: { type: 'text' }, passwordHash: { type: 'text' } },
+  });
+  const Posts = new EntitySchema({
+    name: 'Post',
+    columns: { id: keyColumn('snowflake') },
+    relations: { author: { type: 'many-to-one', target: 'Member', eager: true } },
+  });
+  const dataSource = await openDataSource('sqlite::memory:', [Members, Posts], {}, { publicIds });
+  const { manager } = dataSource;
+  const author = await manager.save(Member, { name: 'Kim', passwordHash: 'hash' });
+  await manager.save('Post', { author });
+  const serialized = async (entity) =>
+    instanceToPlain(keysOf(dataSource).toPublic(entity, await manager.find(entity)));
+  const shown = { id: encode('Member', author.id), name: 'Kim', initial: 'K' };
+  expect(await serialized(Member)).toEqual([shown]);
+  expect((await serialized('Post'))[0].author).toEqual(shown);
 });
