@@ -41,9 +41,15 @@ export class KeyflakeError extends Error {
   }
 }
 
-/** A value as an error message quotes it: short, and on one line. */
+/** The user and password of a URL, or a password among settings. */
+const CREDENTIALS = /(?<=:\/\/).*(?=@)|(?<=(?:password|pwd|token)\s*=).*/gis;
+
+/** A value as an error message quotes it: short, on one line, and without a password. */
 export function show(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (typeof value === 'string') {
+    const text = value.slice(0, 2000).replace(CREDENTIALS, '***');
+    return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+  }
   if (typeof value === 'object' && value !== null)
     return `a value of type ${value.constructor?.name ?? 'Object'}`;
   return typeof value === 'function' ? 'a function' : String(value);

@@ -52,6 +52,8 @@ const generatorsByOwner = () =>
 export class Keyring {
   private readonly generators: StoreGenerators;
   private lastError?: KeyflakeError;
+  /** Hidden from loggers, since it holds the secret. */
+  readonly #options: KeyOptions;
 
   /** Gives back the leases of a client. Its next key takes a new one. */
   static async closeAll(owner: object): Promise<void> {
@@ -61,16 +63,27 @@ export class Keyring {
   constructor(
     readonly fields: KeyField[],
     private readonly source: KeyringSource,
-    readonly options: KeyOptions,
+    options: KeyOptions,
   ) {
+    this.#options = options;
     for (const field of fields) {
       checkField(field, options, source.home);
       ownSettings(field).settings = options.publicIds;
     }
     const owned = generatorsByOwner().get(source.owner) ?? new Map<string, StoreGenerators>();
     const key = fingerprint(options.store ? factsOf(options.store).place : [source.database], options.lease);
-    this.generators = owned.get(key) ?? new StoreGenerators(source.openStore, options, source.staysLeased);
+    this.generators =
+      owned.get(key) ??
+      new StoreGenerators(
+        source.openStore,
+        { store: options.store, lease: options.lease },
+        source.staysLeased,
+      );
     generatorsByOwner().set(source.owner, owned.set(key, this.generators));
+  }
+
+  get options(): KeyOptions {
+    return this.#options;
   }
 
   /** The same for keyrings that share a lease and counters, so that closing one closes all. */

@@ -18,6 +18,8 @@ export interface PublicIdSettings {
 
 /** Fails at set-up, not at the first response. */
 export function checkPublicIdSettings(settings: PublicIdSettings): void {
+  if (typeof settings !== 'object' || ArrayBuffer.isView(settings))
+    throw new KeyflakeError('INVALID_OPTION', 'publicIds must be an object such as { secret }.');
   const known = {
     of: 'publicIds',
     vital: ['secret', 'previousSecrets', 'prefixes'],

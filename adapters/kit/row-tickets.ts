@@ -23,8 +23,8 @@ export async function rowTickets(
   const keys: Key[] = new Array(scopes.length);
   const undo: (() => Promise<void>)[] = [];
   const giveBack = async () => {
- for (const each of undo) await each();
- };
+    for (const each of undo) await each();
+  };
   const parsed = scopes.map((values) => parseScope(field, values));
   try {
     for (const { name, scope, rows } of groupByCounter(field, choice, parsed)) {

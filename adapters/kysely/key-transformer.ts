@@ -24,7 +24,20 @@ import { fold, type TableMap } from './table-map.js';
 
 /** A parameter that is filled each time the statement runs, where there is time to wait for a lease. */
 export class KeySlot {
-  constructor(readonly place: PendingKey) {}
+  /** Hidden, since Kysely hands parameters to the user's logger. */
+  readonly #place: PendingKey;
+
+  constructor(place: PendingKey) {
+    this.#place = place;
+  }
+
+  get place(): PendingKey {
+    return this.#place;
+  }
+
+  toJSON(): string {
+    return `<new ${this.#place.field.label}>`;
+  }
 }
 
 const COMPARISONS = new Set(['=', '==', '!=', '<>', '<', '<=', '>', '>=', 'in', 'not in']);

@@ -66,6 +66,8 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
   requirePart(adapter.supportsReturning, "the dialect's adapter", VERSIONS);
   const dialect = dialectOf(adapter);
   const { client, store } = options;
+  if (client && typeof client !== 'object' && typeof client !== 'function')
+    throw invalidOption('client', client, 'the pool or database that the dialect was given');
   const integer = map.fields.find(({ spec }) => spec.type === 'integer');
   if (integer && !dialect)
     throw new KeyflakeError(

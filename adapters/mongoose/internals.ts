@@ -76,6 +76,13 @@ export function castPopulated(path: SchemaType, args: unknown[]): unknown {
   return requirePart(_castRef, 'SchemaType._castRef', VERSIONS).call(path, value, document, init, options);
 }
 
+/** A schema keeps the options of its plugins, where logging a query would show them. */
+export function forgetSecret(schema: Schema, options: object | undefined): void {
+  for (const use of (schema as { plugins?: { opts?: object }[] }).plugins ?? []) {
+    if (use.opts === options) use.opts = { ...options, publicIds: undefined };
+  }
+}
+
 export function checkMongoose(): void {
   requirePart(mongoose.Model.recompileSchema, 'Model.recompileSchema()', VERSIONS);
 }

@@ -3,7 +3,7 @@ import { checkKeyOptions, invalidOption, type KeyChoice, KeyflakeError, type Key
 import type { MongoKeyOptions } from '../mongodb/mongo-field.js';
 import { FIELD_OPTIONS, type FieldChoices, specsOf } from '../mongodb/specs.js';
 import { hookMongoose } from './hooks.js';
-import { type AnyModel, checkMongoose, modelOf } from './internals.js';
+import { type AnyModel, checkMongoose, forgetSecret, modelOf } from './internals.js';
 import { writeIdsAsText } from './json.js';
 import { type KeyMark, markOptions } from './marks.js';
 import { keysOfModel } from './model-keys.js';
@@ -31,6 +31,7 @@ export function keyflake(schema: Schema, given?: KeyflakePluginOptions): void {
       schema.once('init', (model: AnyModel) => model.schema === schema && defineLate(model, spec, options));
   }
   writeIdsAsText(schema);
+  forgetSecret(schema, given);
   hookMongoose();
 }
 

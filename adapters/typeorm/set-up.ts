@@ -9,7 +9,7 @@ import { type ColumnMetadata, sqliteHandleOf } from './internals.js';
 import { KeyColumnField } from './key-column.js';
 import { prepareTransactions } from './transactions.js';
 
-export const OPTIONS = Symbol.for('keyflake.typeorm.options');
+export const OPTIONS = Symbol.for('keyflake.typeorm.options.2');
 
 /** The keys of a data source that has any. */
 export interface KeyedSource {
@@ -72,7 +72,7 @@ export function setUp(dataSource: DataSource): void {
 }
 
 function optionsOf(dataSource: DataSource, key: ColumnMetadata): KeyOptions {
-  const options = (dataSource.options as { [OPTIONS]?: KeyOptions })[OPTIONS];
+  const options = (dataSource.options as { [OPTIONS]?: () => KeyOptions })[OPTIONS]?.();
   if (options) return options;
   throw new KeyflakeError(
     'NOT_SET_UP',

@@ -7,5 +7,7 @@ export function withKeys<Options extends Partial<DataSourceOptions>>(
   options: Options,
   keyOptions?: KeyOptions,
 ): Options {
-  return { ...options, [OPTIONS]: checkKeyOptions(keyOptions, 'withKeys()') };
+  const checked = checkKeyOptions(keyOptions, 'withKeys()');
+  // In a function, so that logging the data source shows no secret.
+  return { ...options, [OPTIONS]: () => checked };
 }
