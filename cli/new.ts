@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { KEY_KINDS, LOCAL_GENERATORS } from '../adapters/kit/key-spec.js';
+import { KEY_KINDS, LOCAL_GENERATORS } from '../adapters/kit/keys/spec.js';
 import { typeId } from '../src/base32/type-id.js';
 import { KeyflakeError } from '../src/errors.js';
 import { checkChoice } from '../src/input/options.js';

@@ -9,6 +9,14 @@ export function processWide<T>(name: string, create: () => T): T {
   return registry[key];
 }
 
+/** Raised with each release, since a class or a patch of one release must not serve another. */
+const RELEASE = '1.2';
+
+/** As `processWide`, for instances of our classes: shared only by the ESM and CommonJS copies of one release. */
+export function releaseWide<T>(name: string, create: () => T): T {
+  return processWide(`${RELEASE}.${name}`, create);
+}
+
 /** As `processWide`, made at first use, so that importing does no work. */
 export function lazyProcessWide<T>(name: string, create: () => T): () => T {
   let value: T | undefined;

@@ -1,18 +1,17 @@
-import type { Column } from 'drizzle-orm';
+import { type Column, type SQL, sql } from 'drizzle-orm';
 import { customType as mysqlType } from 'drizzle-orm/mysql-core';
 import { customType as pgType } from 'drizzle-orm/pg-core';
 import { customType as sqliteType } from 'drizzle-orm/sqlite-core';
 import {
   checkOptions,
-  type FieldFacts,
   type IntegerGenerator,
   invalidOption,
   type KeyChoice,
-  KeyField,
+  KeyCodec,
   KeyflakeError,
   type KeySpec,
   keySpec,
-  onceFor,
+  releaseWide,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { customTypeOf } from './internals.js';
@@ -40,16 +39,16 @@ type ValueOf<Choice> = Choice extends { as: 'number' }
 /** What a column helper was told. */
 export interface Definition {
   spec: KeySpec;
-  form: Pick<FieldFacts, 'as' | 'max'>;
+  form: { as: KeyCodec['spelling']['as']; max?: bigint };
   /** It holds the keys of another column, and gets none of its own. */
   isReference: boolean;
 }
 
-const definitions = () => onceFor(globalThis, 'drizzle-columns', () => new WeakMap<object, Definition>());
+const definitions = releaseWide('drizzle-columns', () => new WeakMap<object, Definition>());
 
 /** Also for the aliases that Drizzle makes of a column. */
 export function definitionOf(column: Column): Definition | undefined {
-  return definitions().get(customTypeOf(column) ?? column);
+  return definitions.get(customTypeOf(column) ?? column);
 }
 
 function columnType<Value>(
@@ -70,27 +69,26 @@ function columnType<Value>(
     as: spec.as ?? (spec.type === 'integer' ? 'bigint' : 'string'),
     max: isInt ? 2n ** 31n - 1n : undefined,
   };
-  const field = new KeyField(spec, {
-    entity: 'A column',
-    property: spec.kind,
-    table: '',
-    column: '',
-    isId: false,
-    ...form,
-  });
+  const codec = new KeyCodec(spec, form, `A ${spec.kind} column`);
   const parameters = {
-    dataType: () => sqlTypeOf(dialect, field, isInt, length),
-    toDriver: (value: Value) => field.toParameter(value, dialect),
-    fromDriver: (value: unknown) => field.format(field.parseStored(value)) as Value,
+    dataType: () => sqlTypeOf(dialect, codec, isInt, length),
+    // Before 1.0, Drizzle passes a placeholder's null too.
+    toDriver: (value: Value) => (value === null ? value : codec.toParameter(value, dialect)),
+    fromDriver: (value: unknown) => codec.format(codec.parseStored(value)) as Value,
+    // Drizzle 1.0 asks for this wherever a related row travels as JSON.
+    forJsonSelect: spec.type === 'integer' ? (column: SQL) => asText(column, dialect) : undefined,
   };
-  definitions().set(parameters, { spec, form, isReference });
+  definitions.set(parameters, { spec, form, isReference });
   return parameters;
 }
+
+export const asText = (value: unknown, dialect: SqlDialect) =>
+  sql`cast(${value} as ${sql.raw(dialect === 'mysql' ? 'char' : 'text')})`;
 
 /** As drizzle-kit reads them back, so that it finds nothing to change. */
 function sqlTypeOf(
   dialect: SqlDialect,
-  { spec: { type }, width }: KeyField,
+  { spec: { type }, width }: KeyCodec,
   isInt: boolean,
   length: number,
 ): string {

@@ -1,65 +1,57 @@
-import { fillPlaceholders, type Query } from 'drizzle-orm';
-import { ExecuteResultSync, SQLiteInsertBase } from 'drizzle-orm/sqlite-core';
-import {
-  KeyflakeError,
-  keysInHand,
-  onceFor,
-  type TableAccess,
-  wrapMethod,
-  writeWithKeys,
-} from '../kit/index.js';
-import type { Prepared, Values } from './internals.js';
+import { fillPlaceholders, getTableName, type Query, type Table } from 'drizzle-orm';
+import { KeyflakeError, type Keys, wrapMethod } from '../kit/index.js';
+import type { Prepared, Session, Values } from './internals.js';
 import { KeySlot, slotsIn } from './key-slots.js';
 
 export interface Execution {
+  keys: Keys<Table, Session>;
+  session: Session;
   /** The driver's results are values, not promises. */
   isSync: boolean;
-  inTransaction(): boolean;
-  access(): TableAccess;
+  isInTransaction(): boolean;
 }
 
-type Run = (values?: Values, ...rest: unknown[]) => unknown;
+/** Among the values of placeholders: the caller of a sync driver awaits the result, and so can wait for a key. */
+const IS_AWAITED = 'keyflake: is awaited';
 
 /** Makes the keys of a statement each time it runs. */
 export function fillSlotsOnRun(prepared: Prepared, slots: KeySlot[], execution: Execution): void {
-  // On a sync driver, `execute` only puts off a call to one of the others.
-  for (const name of [...(execution.isSync ? [] : ['execute']), 'run', 'all', 'get', 'values']) {
-    if (typeof (prepared as unknown as Values)[name] !== 'function') continue;
-    wrapMethod<Prepared, Parameters<Run>>(prepared, name, (_, [values = {}, ...rest], original) => {
-      // These methods call each other.
-      if ((slots[0] as KeySlot).name in values) return original(values, ...rest);
-      const places = slots.map((slot) => slot.place(values));
-      const run = (keys: unknown[]) => original(withKeys(values, slots, keys), ...rest);
-      if (execution.isSync) {
-        const couldWait = caller().isAwaiting && !execution.inTransaction();
-        const keys = keysInHand(places, couldWait);
-        if (keys) return run(keys);
-        if (!couldWait) throw cannotWait(places[0]?.field.facts.entity);
-      }
-      return writeWithKeys(places, execution.access(), async (keys) =>
-        withReportedIds(await run(keys), slots, keys),
-      );
-    });
+  const { keys, session, isSync } = execution;
+  const first = slots[0] as KeySlot;
+
+  function runWithKeys(_: unknown, [given]: [Values?], run: (values?: Values) => unknown): unknown {
+    // These methods call each other.
+    if (given && first.name in given) return run(given);
+    const values = { ...given };
+    const rows = slots.map((slot) => slot.rowIn(values));
+    if (isSync) {
+      const couldWait = IS_AWAITED in values && !execution.isInTransaction();
+      if (keys.tryFill(rows, couldWait)) return run(values);
+      if (!couldWait) throw cannotWait(getTableName(rows[0]?.entity as Table));
+    }
+    return keys.insert(rows, session, async () => withReportedIds(await run(values), values));
   }
+
+  for (const name of ['run', 'all', 'get', 'values'])
+    if (name in prepared) wrapMethod(prepared, name, runWithKeys);
+  wrapMethod(prepared, 'execute', isSync ? noticeAwaiting : runWithKeys);
 }
 
-function withKeys(values: Values, slots: KeySlot[], keys: unknown[]): Values {
-  const filled = { ...values };
-  slots.forEach(({ name }, at) => {
-    filled[name] = keys[at];
-  });
-  return filled;
+type Lazy = { sync(): unknown; execute(): Promise<unknown> };
+
+/** On a sync driver, `execute` gives a result that runs one of the other methods when it is awaited or asked. */
+function noticeAwaiting(_: unknown, [values]: [Values?], execute: (values?: Values) => unknown): Lazy {
+  const result = execute(values) as Lazy;
+  result.execute = async () => (execute({ ...values, [IS_AWAITED]: true }) as Lazy).sync();
+  return result;
 }
 
 /** MySQL's `$returningId()` reports what each row was given, which was a slot. */
-function withReportedIds(result: unknown, slots: KeySlot[], keys: unknown[]): unknown {
-  let filled: Values | undefined;
+function withReportedIds(result: unknown, values: Values): unknown {
   for (const row of Array.isArray(result) ? (result as (Values | undefined)[]) : []) {
     for (const name in row) {
       const value = row[name];
-      if (!(value instanceof KeySlot)) continue;
-      filled ??= withKeys({}, slots, keys);
-      row[name] = filled[value.name];
+      if (value instanceof KeySlot) row[name] = values[value.name];
     }
   }
   return result;
@@ -68,44 +60,30 @@ function withReportedIds(result: unknown, slots: KeySlot[], keys: unknown[]): un
 /** A batch sends its statements without running them. */
 export function runBatch(
   queries: { _prepare(): Prepared }[],
-  access: TableAccess,
+  { keys, session }: Execution,
   send: (queries: object[]) => unknown,
 ) {
-  const prepared = queries.map((query) => query._prepare());
-  const slots = prepared.flatMap((each) => slotsIn(each.getQuery()));
-  return writeWithKeys(
-    slots.map((slot) => slot.place({})),
-    access,
-    (keys) => {
-      const values = withKeys({}, slots, keys);
-      for (const each of prepared) {
-        const query = each.getQuery();
-        each.getQuery = (): Query => ({ ...query, params: fillPlaceholders(query.params, values) });
-      }
-      return send(prepared.map((each) => ({ _prepare: () => each })));
-    },
+  const values: Values = {};
+  const fill = (param: unknown) =>
+    slotsIn({ sql: '', params: [param] })[0] ? fillPlaceholders([param], values)[0] : param;
+  const statements = queries.map((query) => ({ query, prepared: query._prepare() }));
+  const rows = statements.flatMap(({ prepared }) =>
+    slotsIn(prepared.getQuery()).map((slot) => slot.rowIn(values)),
+  );
+  return keys.insert(rows, session, () =>
+    send(
+      statements.map(({ query, prepared }) => {
+        const { params, ...rest } = prepared.getQuery();
+        const filled = Object.create(prepared, {
+          getQuery: { value: (): Query => ({ ...rest, params: params.map(fill) }) },
+        });
+        return Object.create(query, { _prepare: { value: () => filled } });
+      }),
+    ),
   );
 }
 
-const caller = () => onceFor(globalThis, 'drizzle-caller', () => ({ isAwaiting: false }));
-
-/** On a sync driver, `await insert` and `insert.run()` end in the same call, and only the first can wait. */
-export function noticeAwaiting(): void {
-  for (const { prototype } of [SQLiteInsertBase, ExecuteResultSync]) {
-    onceFor(prototype, 'drizzle-awaiting', () =>
-      wrapMethod(prototype, 'execute', (_, args, execute) => {
-        caller().isAwaiting = true;
-        try {
-          return execute(...args);
-        } finally {
-          caller().isAwaiting = false;
-        }
-      }),
-    );
-  }
-}
-
-function cannotWait(table: string | undefined): KeyflakeError {
+function cannotWait(table: string): KeyflakeError {
   return new KeyflakeError(
     'UNSUPPORTED',
     `A key of ${table} needs the store, and a synchronous insert or transaction cannot wait for it. Await the insert itself; or await keysOf(db).ready() just before; or pass keys from keysOf(db).next(table, { count }).`,

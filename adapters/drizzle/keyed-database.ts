@@ -1,99 +1,112 @@
-import type { Query } from 'drizzle-orm';
+import { is, Table } from 'drizzle-orm';
 import {
+  createKeys,
   defaultStore,
+  invalidOption,
   type KeyOptions,
-  Keyring,
-  onceFor,
+  type Keys,
+  type SqlSession,
   sqlAccess,
-  type TableAccess,
   wrapMethod,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { fillSlotsOnRun, noticeAwaiting, runBatch } from './execution.js';
-import {
-  askForBigNumbers,
-  type Builder,
-  type Database,
-  type InsertConfig,
-  type Prepared,
-  runRaw,
-  type Session,
-} from './internals.js';
-import { slotsIn, withSlots } from './key-slots.js';
-import { Tables } from './tables.js';
-
-/** By the SQL builder, which a database shares with all its transactions. */
-export const keyedDatabases = () =>
-  onceFor(globalThis, 'drizzle-databases', () => new WeakMap<Builder, KeyedDatabase>());
+import { readKeysExactly } from './exact-reads.js';
+import type { Execution } from './execution.js';
+import type { Builder, Database, InsertConfig, Session, Values } from './internals.js';
+import { withSlots } from './key-slots.js';
+import type { Release } from './release.js';
+import { describeTable } from './tables.js';
+import { version0 } from './version-0.js';
+import { version1 } from './version-1.js';
 
 /** The keys of one `drizzle(…)`. */
 export class KeyedDatabase {
-  readonly tables: Tables;
-  readonly owner: object;
+  readonly keys: Keys<Table, Session>;
+  /** Those that are not in the schema become known as they are used. */
+  readonly tables: Set<Table>;
+  private readonly release: Release;
   private readonly isSync: boolean;
   /** Set while a transaction runs on the database's own session, as on a driver with one connection. */
-  private transaction?: object;
+  private ownTransaction?: object;
   private readonly endedSessions = new WeakSet<Session>();
 
   constructor(
     private readonly db: Database,
-    private readonly dialect: SqlDialect,
+    readonly dialect: SqlDialect,
     options: KeyOptions,
   ) {
-    const owner = db.$client ?? db;
-    this.owner = owner;
+    const release = db._?.relations ? version1(db._.relations, dialect) : version0(db, dialect);
+    this.release = release;
+    this.tables = new Set(release.tables);
     this.isSync = db.resultKind === 'sync';
-    const source = {
-      owner,
-      isClient: (other: object) => (other as Partial<Database>).dialect === db.dialect,
-      openStore: () => defaultStore(db.$client),
-      staysLeased: this.isSync,
-      stocksTickets: this.isSync,
-    };
-    this.tables = new Tables(db, dialect, source, options);
-    wrapMethod<Builder, [InsertConfig]>(db.dialect, 'buildInsertQuery', (_, [insert], build) =>
-      build(withSlots(insert, this.tables.get(insert.table), dialect)),
+    this.keys = createKeys<Table, Session>(
+      {
+        client: db.$client ?? db,
+        isClient: (other) => (other as Partial<Database>).dialect === db.dialect,
+        entities: () => this.tables,
+        describe: (table) => describeTable(table, dialect, release, this.tables),
+        find: (table) => this.use(table),
+        store: () => defaultStore(db.$client),
+        access: (session = db.session) => sqlAccess(this.lend(session)),
+        staysLeased: this.isSync,
+        stocksTickets: this.isSync,
+      },
+      options,
     );
-    hookSessions(db.session);
-    this.hookTransactions();
-    if (this.isSync) noticeAwaiting();
-    closeWith(owner);
+    wrapMethod<Builder, [InsertConfig]>(db.dialect, 'buildInsertQuery', (_, [insert], build) =>
+      build(withSlots(insert, this.keys.entity(this.use(insert.table)), dialect, release.isOne)),
+    );
+    readKeysExactly(db.dialect, dialect, release);
+    this.watchTransactions();
   }
 
-  access(session = this.db.session): TableAccess {
+  executionOn(session: Session): Execution {
+    return {
+      keys: this.keys,
+      session,
+      isSync: this.isSync,
+      isInTransaction: () => this.ownTransaction !== undefined,
+    };
+  }
+
+  private use(table: unknown): Table {
+    if (this.tables.has(table as Table)) return table as Table;
+    if (!is(table, Table)) throw invalidOption('The table', table, 'a Drizzle table');
+    // Described first, so that a table with a mistake does not become known.
+    this.keys.entity(table);
+    this.tables.add(table);
+    return table;
+  }
+
+  private lend(session: Session): SqlSession {
     const transactionOf = () => {
-      if (session === this.db.session) return this.transaction;
+      if (session === this.db.session) return this.ownTransaction;
       return this.endedSessions.has(session) ? undefined : session;
     };
-    return sqlAccess({
+    return {
       dialect: this.dialect,
-      query: (sql, params) => runRaw(session, this.dialect, { sql, params }),
+      query: async (sql, params) => {
+        try {
+          return (await this.release.readRows(session, { sql, params })) as Values[];
+        } catch (error) {
+          // Drizzle's own error says only that the query failed.
+          throw (error as Error).cause ?? error;
+        }
+      },
       get transaction() {
         return transactionOf();
       },
-    });
+    };
   }
 
-  onPrepared(session: Session, query: Query, prepared: Prepared): void {
-    if (this.dialect === 'mysql') askForBigNumbers(prepared);
-    const slots = slotsIn(query);
-    if (slots.length === 0) return;
-    const inTransaction = () => this.transaction !== undefined;
-    fillSlotsOnRun(prepared, slots, {
-      isSync: this.isSync,
-      inTransaction,
-      access: () => this.access(session),
-    });
-  }
-
-  private hookTransactions(): void {
+  private watchTransactions(): void {
     type Body = (tx: { session: Session }) => unknown;
     wrapMethod<Session, [Body, unknown?]>(this.db.session, 'transaction', (own, [body, config], begin) => {
-      const marked: Body = (tx) => {
-        const outer = this.transaction;
-        if (tx.session === own) this.transaction ??= {};
+      const watched: Body = (tx) => {
+        const outer = this.ownTransaction;
+        if (tx.session === own) this.ownTransaction ??= {};
         const end = () => {
-          if (tx.session === own) this.transaction = outer;
+          if (tx.session === own) this.ownTransaction = outer;
           else this.endedSessions.add(tx.session);
         };
         if (!this.isSync) return (async () => body(tx))().finally(end);
@@ -103,47 +116,9 @@ export class KeyedDatabase {
           end();
         }
       };
-      // SQLite's store is a file of its own, which no transaction can hold up.
-      return this.dialect === 'sqlite'
-        ? begin(marked, config)
-        : this.beforeTransaction().then(() => begin(marked, config));
+      return this.isSync
+        ? begin(watched, config)
+        : this.keys.beforeTransaction().then(() => begin(watched, config));
     });
   }
-
-  private async beforeTransaction(): Promise<void> {
-    for (const keyring of this.tables.keyrings()) await keyring.beforeTransaction(this.access());
-  }
-}
-
-/** On the class, since each transaction makes a session of its own. Other databases pass straight through. */
-function hookSessions(session: Session): void {
-  const prototype: object = Object.getPrototypeOf(session);
-  onceFor(prototype, 'drizzle-sessions', () => {
-    wrapMethod<Session, [Query], Prepared>(prototype, 'prepareQuery', (own, args, prepare) => {
-      const prepared = prepare(...args);
-      keyedDatabases().get(own.dialect)?.onPrepared(own, args[0], prepared);
-      return prepared;
-    });
-    if (!('batch' in prototype)) return;
-    wrapMethod<Session, [object[]]>(prototype, 'batch', (own, [queries], send) => {
-      const keyed = keyedDatabases().get(own.dialect);
-      return keyed
-        ? runBatch(queries as Parameters<typeof runBatch>[0], keyed.access(own), send)
-        : send(queries);
-    });
-  });
-}
-
-/** Drizzle has no close of its own, so the lease is given back when its client is closed. */
-function closeWith(client: object): void {
-  onceFor(client, 'drizzle-close', () => {
-    if ('end' in client)
-      wrapMethod(client, 'end', (_, args, end) => Keyring.closeAll(client).then(() => end(...args)));
-    else if ('close' in client)
-      wrapMethod(client, 'close', (_, args, close) => {
-        // These close at once, and their store is apart from them.
-        Keyring.closeAll(client).catch(() => {});
-        return close(...args);
-      });
-  });
 }

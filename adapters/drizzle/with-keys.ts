@@ -3,16 +3,14 @@ import {
   checkKeyOptions,
   KeyflakeError,
   type KeyOptions,
-  Keyring,
   type KeysHandle,
-  keysHandle,
   type NextOptions,
   type NextResult,
   type Public,
 } from '../kit/index.js';
-import { readKeysExactly } from './exact-reads.js';
+import { closeWith, hookAwaitedInserts, hookSessions, keyedDatabases } from './hooks.js';
 import { databaseOf } from './internals.js';
-import { KeyedDatabase, keyedDatabases } from './keyed-database.js';
+import { KeyedDatabase } from './keyed-database.js';
 
 export interface DrizzleKeys extends KeysHandle {
   /** The key before the insert, in the column's own type. */
@@ -33,40 +31,35 @@ export function withKeys<Db extends object>(given: Db, options?: KeyOptions): Db
   const checked = checkKeyOptions(options, 'withKeys()');
   const { db: outer, dialect } = databaseOf(given);
   for (const db of [outer.$primary ?? outer, ...(outer.$replicas ?? [])]) {
-    if (keyedDatabases().has(db.dialect))
+    if (keyedDatabases.has(db.dialect))
       throw new KeyflakeError(
         'INVALID_OPTION',
         'This database is already set up for keys. Call withKeys() once.',
       );
-    keyedDatabases().set(db.dialect, new KeyedDatabase(db, dialect, checked));
-    readKeysExactly(db.dialect, dialect);
+    const keyed = new KeyedDatabase(db, dialect, checked);
+    keyedDatabases.set(db.dialect, keyed);
+    hookSessions(db.session);
+    if (db.resultKind === 'sync') hookAwaitedInserts();
+    closeWith(db.$client ?? db, keyed.keys.close);
   }
   return given;
 }
 
 /** The keys of a database that went through `withKeys`. */
 export function keysOf(db: object): DrizzleKeys {
-  const keyed = keyedDatabases().get(databaseOf(db).db.dialect);
+  const keyed = keyedDatabases.get(databaseOf(db).db.dialect);
   if (!keyed)
     throw new KeyflakeError(
       'NOT_SET_UP',
       'This database is not set up for keys. Wrap it: withKeys(drizzle(…)).',
     );
-  const { tables } = keyed;
-  const handle = keysHandle<Table>({
-    keyrings: () => tables.keyrings(),
-    entityOf: (table) => tables.get(table),
-    access: keyed.access(),
-  });
-  return {
-    ...handle,
-    async ready() {
-      if (tables.keyrings().length > 0) return handle.ready();
-      throw new KeyflakeError(
-        'NOT_SET_UP',
-        'ready() knows of no table. Give them to Drizzle: drizzle(client, { schema }).',
-      );
-    },
-    close: () => Keyring.closeAll(keyed.owner),
-  } as DrizzleKeys;
+  const { handle, close } = keyed.keys;
+  async function ready(): Promise<void> {
+    if (keyed?.tables.size) return handle.ready();
+    throw new KeyflakeError(
+      'NOT_SET_UP',
+      'ready() knows of no table. Give drizzle(…) your schema or, from 1.0, your relations.',
+    );
+  }
+  return { ...handle, ready, close } as DrizzleKeys;
 }

@@ -1,12 +1,22 @@
+import { KeyflakeError } from '../../src/errors.js';
 import { checkOptions } from '../../src/input/known-options.js';
-import { invalidOption } from '../../src/input/options.js';
-import type { KeyedEntity } from './entity.js';
-import { fromPublic } from './from-public.js';
-import type { KeyField } from './key-field.js';
-import type { Keyring, KeysStatus } from './keyring.js';
-import type { KeyMapping } from './map-keys.js';
+import { checkCount, invalidOption } from '../../src/input/options.js';
+import { idOf, type KeyedEntity } from './entities/entity.js';
+import { fromPublic } from './entities/from-public.js';
+import type { KeyMapping } from './entities/map-keys.js';
+import type { PublicIdSettings } from './entities/public-codec.js';
+import { toPublic } from './entities/to-public.js';
+import type { KeyField } from './keys/field.js';
+import { onePerSource, type Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
-import { idOf, toPublic } from './to-public.js';
+
+export interface KeysStatus {
+  /** Both are undefined while no lease is held. */
+  workerId?: number;
+  leasedUntil?: Date;
+  /** Why the latest key or renewal failed; gone once one has succeeded. */
+  lastError?: KeyflakeError;
+}
 
 export interface NextOptions<Field = string> {
   /** Default: the primary key, or the only field that has keys. */
@@ -40,48 +50,65 @@ export interface KeysHandle {
   status(): KeysStatus;
 }
 
-export interface HandleSource<Name> {
-  keyrings(): Keyring[];
-  /** Throws if the name is not that of an entity. */
+interface HandleParts<Name> {
+  supplies(): Supply[];
+  supplyOf(field: KeyField): Supply;
   entityOf(name: Name): KeyedEntity;
-  /** Outside any transaction. */
-  access: TableAccess;
+  /** For a key that has none of its own. */
+  publicIds(): PublicIdSettings | undefined;
+  access(): TableAccess;
   mapOperator?: KeyMapping['mapOperator'];
-  /** Waits until the client can be used. */
   open?(): Promise<unknown>;
 }
 
 /** What an adapter's `keysOf` returns, before the adapter gives it the types of its own rows. */
-export function keysHandle<Name>(source: HandleSource<Name>) {
-  const settings = () => source.keyrings().find(({ options }) => options.publicIds)?.options.publicIds;
+export function createHandle<Name>(parts: HandleParts<Name>) {
   return {
-    toPublic: (name: Name, value: unknown) => toPublic(source.entityOf(name), value, settings()),
+    toPublic: (name: Name, value: unknown) => toPublic(parts.entityOf(name), value, parts.publicIds()),
     fromPublic: (name: Name, input: unknown) =>
-      fromPublic(source.entityOf(name), input, settings(), source.mapOperator),
+      fromPublic(parts.entityOf(name), input, parts.publicIds(), parts.mapOperator),
 
     async ready(): Promise<void> {
-      await source.open?.();
-      for (const keyring of source.keyrings()) await keyring.ready(source.access);
+      await parts.open?.();
+      for (const supply of onePerSource(parts.supplies())) await supply.ready(parts.access());
     },
 
-    status(): KeysStatus {
-      const all = source.keyrings().map((keyring) => keyring.status());
-      const { workerId, leasedUntil } = all.find((each) => each.leasedUntil) ?? {};
-      return { workerId, leasedUntil, lastError: all.find((each) => each.lastError)?.lastError };
-    },
+    status: () => statusOf(parts.supplies()),
 
     async next(name: Name, options?: NextOptions): Promise<unknown> {
-      const given = typeof options === 'number' ? 'a number' : options;
-      if (typeof given === 'string')
+      if (typeof options === 'number' || typeof options === 'string')
         throw invalidOption('The options of next()', options, '{ field } or { count }');
-      const { field, count } = checkOptions(given, { of: 'next()', vital: ['field', 'count'] });
-      await source.open?.();
-      const chosen = fieldOf(source.entityOf(name), field);
-      const keyring = source.keyrings().find(({ fields }) => fields.includes(chosen)) as Keyring;
-      const keys = await keyring.take(chosen, count ?? 1, source.access);
+      const { field, count } = checkOptions(options, { of: 'next()', vital: ['field', 'count'] });
+      await parts.open?.();
+      const keys = await takeAhead(
+        parts.supplyOf(fieldOf(parts.entityOf(name), field)),
+        count ?? 1,
+        parts.access(),
+      );
       return count === undefined ? keys[0] : keys;
     },
   };
+}
+
+export function statusOf(supplies: Supply[]): KeysStatus {
+  const backends = supplies.map(({ backend }) => backend);
+  const { workerId, leasedUntil, lastError } =
+    backends.map(({ snowflakes }) => snowflakes.status()).find(Boolean) ?? {};
+  return {
+    workerId,
+    leasedUntil,
+    lastError: lastError ?? backends.find((each) => each.lastError)?.lastError,
+  };
+}
+
+/** Keys for rows that are not yet being written. */
+export async function takeAhead(supply: Supply, count: number, access: TableAccess): Promise<unknown[]> {
+  const { label, isGapless, needsRow } = supply.field;
+  if (!needsRow) return supply.take({ count: checkCount(count), scope: [], access, onFailure: [] });
+  throw new KeyflakeError(
+    'UNSUPPORTED',
+    `${label} is ${isGapless ? 'gapless' : 'scoped'}, so its number is made only as its row is inserted. Read it from the inserted row.`,
+  );
 }
 
 function fieldOf(entity: KeyedEntity, property: string | undefined): KeyField {

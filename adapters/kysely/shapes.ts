@@ -128,9 +128,10 @@ export class Names {
     if (!TableNode.is(node))
       return SelectQueryNode.is(node) ? new Names(this.map, node, this).result() : new Map();
     const { identifier, schema } = node.table;
-    const columns = this.map.find(identifier.name, schema?.name)?.columns ?? [];
     return (
-      this.commonTable(fold(identifier.name)) ?? new Map([...columns].map(([name, { key }]) => [name, key]))
+      this.commonTable(fold(identifier.name)) ??
+      this.map.find(identifier.name, schema?.name)?.columns ??
+      new Map()
     );
   }
 

@@ -1,11 +1,12 @@
 import {
+  type EntityInfo,
   invalidOption,
   type KeyChoice,
   type KeyedEntity,
-  KeyField,
+  type KeyField,
   type KeyOptions,
   keySpec,
-  type Property,
+  type PropertyInfo,
 } from '../kit/index.js';
 
 export interface KyselyKeyOptions extends KeyOptions {
@@ -17,14 +18,31 @@ export interface KyselyKeyOptions extends KeyOptions {
   references?: Record<string, string>;
 }
 
-interface KeyedTable extends KeyedEntity {
-  keys: Map<string, KeyField>;
-  /** Its keys and foreign keys, by folded name. */
-  columns: Map<string, Property & { key: KeyField }>;
+/** A table that the user has named. */
+export interface MappedTable extends EntityInfo<MappedTable> {
+  /** The same table under `withSchema`. */
+  inSchemas?: Map<string, MappedTable>;
 }
 
+export interface KeyedTable {
+  table: MappedTable;
+  keys: KeyedEntity['keys'];
+  /** Its keys and foreign keys, by folded name. */
+  columns: Map<string, KeyField>;
+}
+
+const MAX_FOLDS_KEPT = 10_000;
+const folds = new Map<string, string>();
+
 /** Names compare without case or underscores, so that the map holds on both sides of `CamelCasePlugin`. */
-export const fold = (name: string) => name.replaceAll('_', '').toLowerCase();
+export function fold(name: string): string {
+  const known = folds.get(name);
+  if (known !== undefined) return known;
+  if (folds.size >= MAX_FOLDS_KEPT) folds.clear();
+  const folded = name.replaceAll('_', '').toLowerCase();
+  folds.set(name, folded);
+  return folded;
+}
 
 function split(path: string): { table: string; column: string } {
   const at = path.lastIndexOf('.');
@@ -35,25 +53,39 @@ function split(path: string): { table: string; column: string } {
 
 /** The user's `tables` and `references`, checked. */
 export class TableMap {
-  readonly fields: KeyField[] = [];
-  private readonly tables = new Map<string, KeyedTable>();
-  private readonly variants = new Map<string, KeyField>();
-  private readonly referencesByName = new Map<string, Property>();
+  readonly tables = new Map<string, MappedTable>();
+  private readonly resolved = new Map<MappedTable, KeyedTable>();
+  private readonly referencesByName = new Map<string, PropertyInfo<MappedTable>>();
 
-  constructor({ tables, references = {} }: KyselyKeyOptions) {
+  constructor(
+    { tables, references = {} }: KyselyKeyOptions,
+    private readonly entityOf: (table: MappedTable) => KeyedEntity,
+  ) {
     if (typeof tables !== 'object' || tables === null)
       throw invalidOption('tables', tables, 'an object such as { orders: "snowflake" }');
+    if (typeof references !== 'object' || references === null)
+      throw invalidOption('references', references, 'an object such as { "lines.order_id": "orders" }');
     for (const [path, choice] of Object.entries(tables)) this.addKey(path, choice);
     for (const [path, target] of Object.entries(references)) this.addReference(path, `${target}`);
   }
 
-  /** A table under `withSchema` is found by its bare name too. */
+  /** A table under `withSchema` is found by its bare name too, and its tickets start above that schema's keys. */
   find(name: string, schema?: string): KeyedTable | undefined {
-    return this.tables.get(fold(`${schema}.${name}`)) ?? this.tables.get(fold(name));
+    const named = (schema && this.tables.get(fold(`${schema}.${name}`))) || this.tables.get(fold(name));
+    if (!named) return undefined;
+    const table = schema === undefined || schema === named.schema ? named : inSchema(named, schema);
+    if (!this.resolved.has(table)) {
+      const entity = this.entityOf(table);
+      const holders = Object.keys(table.properties).map(
+        (column) => [fold(column), entity.property(column)?.key as KeyField] as const,
+      );
+      this.resolved.set(table, { table, keys: entity.keys, columns: new Map(holders) });
+    }
+    return this.resolved.get(table);
   }
 
-  get(name: string): KeyedTable {
-    const table = this.find(`${name}`.trim());
+  get(name: unknown): MappedTable {
+    const table = this.tables.get(fold(`${name}`.trim()));
     if (table) return table;
     throw invalidOption(
       'The table',
@@ -62,50 +94,64 @@ export class TableMap {
     );
   }
 
-  /** Under `withSchema`, a ticket must start above the keys of that schema's table. */
-  inSchema(field: KeyField, schema: string | undefined): KeyField {
-    if (field.spec.kind !== 'ticket' || (schema ?? field.facts.schema) === field.facts.schema) return field;
-    const name = JSON.stringify([schema, field.label]);
-    const variant = this.variants.get(name) ?? new KeyField(field.spec, { ...field.facts, schema });
-    this.variants.set(name, variant);
-    return variant;
-  }
-
   private addKey(path: string, choice: KeyChoice): void {
-    const { table: name, column } = split(path);
-    const spec = keySpec(choice, `The key of ${path}`);
-    const [table = name, schema] = name.split('.').reverse();
-    const scope = [...spec.scope];
-    const facts = { entity: name, property: column, schema, table, column, scope, isId: column === 'id' };
-    const key = new KeyField(spec, { ...facts, as: spec.as ?? 'string', isText: spec.as === 'padded' });
-    this.fields.push(key);
-    this.open(name).keys.set(column, key);
-    this.open(name).columns.set(fold(column), { key });
+    const { table, column } = split(path);
+    const key = keySpec(choice, `The key of ${path}`);
+    this.open(table).properties[column] = {
+      key,
+      scope: [...key.scope],
+      isId: column === 'id',
+      isText: key.as === 'padded',
+    };
   }
 
   private addReference(path: string, target: string): void {
     const { table, column } = split(path);
-    const to = this.find(target) ? { table: target, column: 'id' } : split(target);
-    const entity = this.find(to.table);
-    const [only, other] = entity?.keys.values() ?? [];
-    const key =
-      entity?.columns.get(fold(to.column))?.key ?? (to.table === target && !other ? only : undefined);
-    if (!key) throw invalidOption(`What ${path} refers to`, target, 'a key that is named in tables');
-    this.open(table).columns.set(fold(column), { key, entity });
-    const isShared = (this.referencesByName.get(fold(column))?.key ?? key) !== key || fold(column) === 'id';
-    this.referencesByName.set(fold(column), isShared ? { isUnresolved: true } : { key, entity });
+    const isWholeTable = this.tables.has(fold(target));
+    const to = isWholeTable ? { table: target, column: 'id' } : split(target);
+    const entity = this.tables.get(fold(to.table));
+    const names = Object.keys(entity?.properties ?? {});
+    const [only, other] = names.filter((name) => entity?.properties[name]?.key);
+    const property =
+      names.find((name) => fold(name) === fold(to.column)) ?? (isWholeTable && !other ? only : undefined);
+    if (!entity || !property)
+      throw invalidOption(`What ${path} refers to`, target, 'a key that is named in tables');
+    const reference = { references: { entity, property }, relation: entity };
+    const { properties } = this.open(table);
+    properties[column] = { ...properties[column], ...reference };
+    const earlier = this.referencesByName.get(fold(column)) ?? reference;
+    const isSame = earlier.references?.entity === entity && earlier.references.property === property;
+    this.referencesByName.set(
+      fold(column),
+      isSame && fold(column) !== 'id' ? reference : { isReference: true },
+    );
   }
 
-  private open(name: string): KeyedTable {
-    const columns: KeyedTable['columns'] = new Map();
-    const property = (wanted: string): Property | undefined => {
+  private open(name: string): MappedTable {
+    const [bare = name, schema] = name.split('.').reverse();
+    const otherProperty = (wanted: string): PropertyInfo<MappedTable> | undefined => {
+      const property = Object.keys(table.properties).find((each) => fold(each) === fold(wanted));
+      if (property)
+        return { references: { entity: table, property }, relation: table.properties[property]?.relation };
       // A joined or nested row brings other tables' foreign keys with it.
-      const known = columns.get(fold(wanted)) ?? this.referencesByName.get(fold(wanted));
-      const nested = this.find(wanted);
-      return known ?? (nested && { entity: nested });
+      const relation = this.tables.get(fold(wanted));
+      return this.referencesByName.get(fold(wanted)) ?? (relation && { relation });
     };
-    const table = this.tables.get(fold(name)) ?? { name, keys: new Map(), columns, property };
+    const table: MappedTable = this.tables.get(fold(name)) ?? {
+      name,
+      table: bare,
+      schema,
+      properties: {},
+      otherProperty,
+    };
     this.tables.set(fold(name), table);
     return table;
   }
+}
+
+function inSchema(table: MappedTable, schema: string): MappedTable {
+  table.inSchemas ??= new Map();
+  const variant = table.inSchemas.get(schema) ?? { ...table, schema };
+  table.inSchemas.set(schema, variant);
+  return variant;
 }

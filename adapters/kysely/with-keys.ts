@@ -1,38 +1,34 @@
 import {
-  type CompiledQuery,
+  CompiledQuery,
   type Dialect,
   type DialectAdapter,
   type Kysely,
   MysqlAdapter,
   PostgresAdapter,
   type QueryCompiler,
-  type QueryId,
-  type RootOperationNode,
   type Selectable,
   SqliteAdapter,
 } from 'kysely';
 import {
   checkKeyOptions,
+  createKeys,
   defaultStore,
   invalidOption,
   KeyflakeError,
-  Keyring,
   type KeysHandle,
-  keysHandle,
   type NextOptions,
   type NextResult,
-  onceFor,
   type Public,
   readIntegersExactly,
-  requirePart,
-  wrapMethod,
+  releaseWide,
+  sqlAccess,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { KeyTransformer } from './key-transformer.js';
-import { accessThrough, type KeyedDialect, keyDriver } from './keyed-driver.js';
+import { type KeyedDialect, keyedDriver, type Lent } from './keyed-driver.js';
 import { withJsonAsText } from './results.js';
+import { rewrite } from './rewrite.js';
 import { Names } from './shapes.js';
-import { type KyselyKeyOptions, TableMap } from './table-map.js';
+import { type KyselyKeyOptions, type MappedTable, TableMap } from './table-map.js';
 
 export interface KyselyKeys<Db> extends KeysHandle {
   /** The key before the insert, in the column's own type. */
@@ -46,11 +42,8 @@ export interface KyselyKeys<Db> extends KeysHandle {
   fromPublic<Result = unknown>(table: keyof Db & string, input: unknown): Result;
 }
 
-const VERSIONS = 'Kysely 0.28 or later';
-
 /** By the dialect's adapter, which a `Kysely` shares with its transactions and copies. */
-const keyedDialects = () =>
-  onceFor(globalThis, 'kysely-dialects', () => new WeakMap<DialectAdapter, KeyedDialect>());
+const keyedDialects = releaseWide('kysely-dialects', () => new WeakMap<DialectAdapter, KeyedDialect>());
 
 /** The one private part of Kysely that is used. */
 const adapterOf = (db: object) =>
@@ -61,39 +54,59 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
   if (typeof inner?.createAdapter !== 'function')
     throw invalidOption('dialect', inner, 'a Kysely dialect, such as new PostgresDialect({ pool })');
   checkKeyOptions(options, 'withKeys()', ['client', 'tables', 'references']);
-  const map = new TableMap(options ?? {});
-  const adapter = inner.createAdapter();
-  requirePart(adapter.supportsReturning, "the dialect's adapter", VERSIONS);
-  const dialect = dialectOf(adapter);
+  const map: TableMap = new TableMap(options ?? {}, (table) => keys.entity(table));
   const { client, store } = options;
-  if (client && typeof client !== 'object' && typeof client !== 'function')
+  if (client && Object(client) !== client)
     throw invalidOption('client', client, 'the pool or database that the dialect was given');
-  const integer = map.fields.find(({ spec }) => spec.type === 'integer');
+  const adapter = inner.createAdapter();
+  const dialect = dialectOf(adapter);
+
+  const keys = createKeys<MappedTable, Lent>(
+    {
+      client: client ?? inner,
+      isClient: (other) => adapterOf(other) === adapter,
+      entities: () => map.tables.values(),
+      describe: (table) => table,
+      find: (name) => map.get(name),
+      store: () => defaultStore(client),
+      access: (lent) =>
+        sqlAccess({
+          dialect: dialect ?? 'sqlite',
+          query: async (sql, values) =>
+            (
+              await (lent as Lent).connection.executeQuery<Record<string, unknown>>(
+                CompiledQuery.raw(sql, values),
+              )
+            ).rows,
+          get transaction() {
+            return lent?.transaction;
+          },
+        }),
+    },
+    options,
+  );
+
+  const fields = [...map.tables.values()].flatMap((table) => [...keys.entity(table).keys.values()]);
+  const integer = fields.find(({ spec }) => spec.type === 'integer');
   if (integer && !dialect)
     throw new KeyflakeError(
       'UNSUPPORTED',
       `${integer.label} is an integer key, which works on SQLite, MySQL and PostgreSQL. Use a text key, such as a UUID.`,
     );
-  if (!client && !store && map.fields.some((field) => field.needsStore))
+  if (!client && !store && fields.some((field) => field.needsStore))
     throw new KeyflakeError(
       'NOT_SET_UP',
       'Snowflakes and tickets need a database. Pass the pool or database that the dialect was given as client, or a store from "keyflake/stores".',
     );
   if (client && integer) readIntegersExactly(client);
 
-  const owner = client ?? inner;
-  const source = {
-    owner,
-    isClient: (other: object) => adapterOf(other) === adapter,
-    openStore: () => defaultStore(client),
-  };
-  const keyed = { dialect, map, owner, keyring: new Keyring(map.fields, source, options) };
-  keyedDialects().set(adapter, keyed);
+  const keyed = { dialect, map, keys };
+  keyedDialects.set(adapter, keyed);
   return {
     createAdapter: () => adapter,
     createIntrospector: (db) => inner.createIntrospector(db),
-    createDriver: () => keyDriver(inner.createDriver(), keyed),
-    createQueryCompiler: () => keyCompiler(inner.createQueryCompiler(), keyed),
+    createDriver: () => keyedDriver(inner.createDriver(), keyed),
+    createQueryCompiler: () => keyedCompiler(inner.createQueryCompiler(), keyed),
   };
 }
 
@@ -104,30 +117,27 @@ function dialectOf(adapter: DialectAdapter): SqlDialect | undefined {
 }
 
 /** After every plugin, so that names are the database's own. */
-function keyCompiler(compiler: QueryCompiler, { dialect, map, keyring }: KeyedDialect): QueryCompiler {
-  wrapMethod<QueryCompiler, [RootOperationNode, QueryId], object>(
-    compiler,
-    'compileQuery',
-    (_, [given, id], compile) => {
-      const node = new KeyTransformer(map, keyring, dialect).transformNode(given, id);
+function keyedCompiler(inner: QueryCompiler, keyed: KeyedDialect): QueryCompiler {
+  const { dialect, map } = keyed;
+  return {
+    compileQuery(given, id) {
+      const query = rewrite(given, keyed);
+      if (dialect === 'sqlite') return inner.compileQuery(query, id);
       // Rows are read by the query as it was before its JSON was cast.
-      return { ...compile(withJsonAsText(node, new Names(map, node).result(), dialect), id), query: node };
+      return {
+        ...inner.compileQuery(withJsonAsText(query, new Names(map, query).result(), dialect), id),
+        query,
+      };
     },
-  );
-  return compiler;
+  };
 }
 
 /** The keys of a `Kysely` whose dialect went through `withKeys`. */
 export function keysOf<Db>(db: Kysely<Db>): KyselyKeys<Db> {
   const adapter = db && adapterOf(db);
-  const keyed = adapter && keyedDialects().get(adapter);
+  const keyed = adapter && keyedDialects.get(adapter);
   if (!keyed) throw invalidOption('db', db, 'a Kysely whose dialect is wrapped in withKeys()');
-  return keysHandle<string>({
-    keyrings: () => [keyed.keyring],
-    entityOf: (name) => keyed.map.get(name),
-    access: accessThrough(
-      (query) => db.withoutPlugins().executeQuery(query as CompiledQuery<Record<string, unknown>>),
-      keyed,
-    ),
-  }) as KyselyKeys<Db>;
+  const executeQuery = <Row>(query: CompiledQuery) =>
+    db.withoutPlugins().executeQuery(query as CompiledQuery<Row>);
+  return keyed.keys.handleOn({ connection: { executeQuery } }) as KyselyKeys<Db>;
 }

@@ -1,5 +1,18 @@
 import * as driver from 'mongodb';
 import {
+  driverClient,
+  FIELD_OPTIONS,
+  type FieldChoices,
+  flatShape,
+  interceptDriver,
+  keylessIn,
+  keysOfShape,
+  type MongoKeyOptions,
+  markFactory,
+  registerCollection,
+  specsOf,
+} from '../documents/index.js';
+import {
   type CommonChoice,
   checkKeyOptions,
   type IntegerGenerator,
@@ -9,10 +22,6 @@ import {
   keySpec,
   type TextGenerator,
 } from '../kit/index.js';
-import { interceptDriver } from './intercept.js';
-import { MongoField, type MongoKeyOptions } from './mongo-field.js';
-import { flatShape, markFactory, registerCollection } from './registry.js';
-import { FIELD_OPTIONS, type FieldChoices, specsOf } from './specs.js';
 
 /** The choices whose `_id` is a bigint, which a schema type need not declare. */
 type BigIntChoice =
@@ -69,9 +78,10 @@ export async function keyedCollection<
     ({ type, as = 'bigint' }) => type === 'integer' && as === 'bigint',
   );
   const collection = db.collection(name, hasBigInts ? { useBigInt64: true } : {});
-  await registerCollection(collection, flatShape(driver, collection, specs, options), {
-    castsGiven: true,
-  }).open();
+  const rules = { castsGiven: true, client: driverClient(driver, collection) };
+  const registered = registerCollection(collection, flatShape(driver, name, specs, options), rules);
+  await registered.checked();
+  await registered.keys.lease();
   return collection as unknown as KeyedCollection<Schema, Choice>;
 }
 
@@ -86,17 +96,14 @@ export function pkFactory(id: KeyChoice, given?: MongoKeyOptions): driver.PkFact
       `createPk() cannot wait for the database that a ${spec.kind} key comes from. Insert through a collection of the "mongodb" package that keyflake loaded, or pass pkFactory the result of await leaseSnowflake().`,
     );
   // For a copy of the driver that is not ours, and so tells nothing of the collection.
-  const source = { owner: {}, openStore: () => Promise.reject(cannotWait()) };
-  const field = new MongoField(
-    spec,
-    { driver, source, entity: 'pkFactory', collection: 'pkFactory', path: ['_id'] },
-    options,
-  );
+  const refuse = () => Promise.reject(cannotWait());
+  const entity = flatShape(driver, 'pkFactory', new Map([['_id', spec]]), options);
+  const keys = keysOfShape(entity, { driver, client: {}, store: refuse }, refuse);
   return markFactory(spec, options, {
     createPk() {
-      const key = field.keyring.takeNow(field);
-      if (key === undefined) throw cannotWait();
-      return key;
+      const document: driver.Document = {};
+      if (!keys.tryFill(keylessIn(entity, document))) throw cannotWait();
+      return document._id;
     },
   });
 }

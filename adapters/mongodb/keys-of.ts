@@ -1,8 +1,12 @@
 import * as driver from 'mongodb';
-import { checkOptions, invalidOption, type KeyedEntity, type Property } from '../kit/index.js';
-import type { CollectionKeys } from './collection-keys.js';
-import { type DocumentKeys, documentKeys } from './document-keys.js';
-import { keysOfCollection } from './registry.js';
+import {
+  type CollectionKeys,
+  type DocumentKeys,
+  documentHandle,
+  keysOfCollection,
+  type Shape,
+} from '../documents/index.js';
+import { checkOptions, invalidOption } from '../kit/index.js';
 
 /** Anything that a collection may be, whatever its schema. */
 type AnyCollection = Pick<driver.Collection, 'namespace'>;
@@ -17,17 +21,14 @@ export function keysOf<Schema extends driver.Document>(
   collection: driver.Collection<Schema>,
   options?: CollectionKeysOptions,
 ): DocumentKeys<Schema> {
-  const keys = requireKeys(collection);
+  const { keys, shape: own } = requireKeys(collection);
   const { references } = checkOptions(options, { of: 'keysOf()', vital: ['references'] });
-  const targets = new Map(
-    Object.entries(references ?? {}).map(([path, target]) => [path, entityOf(requireKeys(target))]),
-  );
-  const entity = entityOf(keys, targets);
-  return documentKeys(
-    () => entity,
-    () => keys.fields,
-    async () => keys,
-  );
+  const targets = Object.entries(references ?? {}).map(([path, target]) => ({
+    path,
+    shape: withReferences(requireKeys(target).shape, []),
+  }));
+  const shape = withReferences(own, targets);
+  return documentHandle(() => ({ keys, shape }));
 }
 
 function requireKeys(collection: AnyCollection): CollectionKeys {
@@ -36,21 +37,17 @@ function requireKeys(collection: AnyCollection): CollectionKeys {
   throw invalidOption('The collection', collection, 'one from keyedCollection(), or under pkFactory()');
 }
 
-/** `prefix` leads into a subdocument that has references. */
-function entityOf(
-  collection: CollectionKeys,
-  targets = new Map<string, KeyedEntity>(),
-  prefix = '',
-): KeyedEntity {
-  const keys: KeyedEntity['keys'] = prefix ? new Map() : collection.shape.keys;
-  function property(name: string): Property | undefined {
-    if (name.startsWith('$')) return undefined;
-    const target = targets.get(prefix + name);
-    if (target) return { key: target.keys.get('_id'), entity: target };
-    const inner = `${prefix}${name}.`;
-    if ([...targets.keys()].some((path) => path.startsWith(inner)))
-      return { entity: entityOf(collection, targets, inner) };
-    return { key: keys.get(name) };
-  }
-  return { name: collection.name, keys, property };
+function withReferences(shape: Shape, targets: { path: string; shape: Shape }[]): Shape {
+  const otherProperty: Shape['otherProperty'] = (name) => {
+    const entity = targets.find(({ path }) => path === name)?.shape;
+    if (entity) return { references: { entity }, relation: entity };
+    const inner = targets.flatMap((each) =>
+      each.path.startsWith(`${name}.`) ? { ...each, path: each.path.slice(name.length + 1) } : [],
+    );
+    if (inner.length > 0)
+      return { relation: withReferences({ ...shape, keys: new Map(), variants: [] }, inner) };
+    // Other fields are plain data, and only an operator is looked through.
+    return name.startsWith('$') ? undefined : {};
+  };
+  return { ...shape, otherProperty };
 }

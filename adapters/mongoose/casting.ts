@@ -1,14 +1,14 @@
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
-import { KeyField, KeyflakeError, keySpec, onceFor, wrapMethod } from '../kit/index.js';
-import type { MongoField } from '../mongodb/mongo-field.js';
+import type { DocumentKey } from '../documents/index.js';
+import { KeyCodec, KeyflakeError, keySpec, onceFor, wrapMethod } from '../kit/index.js';
 import { castPopulated, discriminatorsOf, driver, isPopulatedValue, itemOf } from './internals.js';
 
 const idOf = (value: unknown) => (value instanceof mongoose.Document ? value._id : value);
 
 /** Takes a key in any usual spelling, in documents and queries alike. */
-export function castAsKey(path: SchemaType, field: MongoField): void {
+export function castAsKey(path: SchemaType, field: DocumentKey): void {
   onceFor(path, 'mongoose-cast', () => {
-    if (!field.options.allowMixedIds) return path.set((value: unknown) => parsedIfPlain(field, idOf(value)));
+    if (!field.allowsMixedIds) return path.set((value: unknown) => parsedIfPlain(field, idOf(value)));
     return wrapMethod<SchemaType, unknown[]>(path, 'cast', (_, [given, ...rest], cast) => {
       const value = idOf(given);
       const isLoading = Boolean(rest[1]);
@@ -27,21 +27,14 @@ export function castAsKey(path: SchemaType, field: MongoField): void {
 }
 
 /** Other values are left to Mongoose, whose errors are the ones that its users handle. */
-function parsedIfPlain(field: MongoField, value: unknown): unknown {
+function parsedIfPlain(field: DocumentKey, value: unknown): unknown {
   const isSpelling = typeof value === 'string' || typeof value === 'number';
   const isOtherForm =
     field.storedType === 'string' && (typeof value === 'bigint' || value instanceof driver.UUID);
   return isSpelling || isOtherForm ? field.cast(value) : value;
 }
 
-const ANY_INTEGER = new KeyField(keySpec('snowflake', 'id'), {
-  entity: '',
-  property: '',
-  table: '',
-  column: '',
-  isId: false,
-  as: 'bigint',
-});
+const ANY_INTEGER = new KeyCodec(keySpec('snowflake', 'id'), { as: 'bigint' }, 'A reference');
 
 /** Makes BigInt and UUID references work as ObjectId references do. Tells whether any is a BigInt. */
 export function supportReferences(schema: Schema, seen = new Set<Schema>()): boolean {

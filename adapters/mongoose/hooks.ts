@@ -1,7 +1,7 @@
 import mongoose, { type Connection, type Query, type SaveOptions } from 'mongoose';
 import { onceFor, wrapMethod } from '../kit/index.js';
 import { type AnyDocument, type AnyModel, isUnattachedDiscriminator } from './internals.js';
-import { keysOfModel, type ModelKeys, readModel } from './model-keys.js';
+import { forgetModel, keysOfModel, type ModelKeys } from './model-keys.js';
 
 /**
  * Middleware can be switched off for a call, and a subdocument's plugin cannot add any to its parent.
@@ -24,7 +24,8 @@ export function hookMongoose(): void {
 }
 
 function adopt(model: AnyModel): ModelKeys | undefined {
-  const keys = readModel(model);
+  forgetModel(model);
+  const keys = keysOfModel(model);
   if (keys) watchConnection(model.db).add(keys.model);
   keys?.register();
   return keys;
@@ -68,7 +69,7 @@ function hookWrites(): void {
   for (const name of ['save', '$save']) {
     wrapMethod<AnyDocument, [SaveOptions?]>(mongoose.Model.prototype, name, (document, args, save) => {
       const keys = keysOfModel(document.constructor as AnyModel);
-      return keys?.gapsIn([document]).size ? saveWithKeys(keys, document, args[0], save) : save(...args);
+      return keys?.keylessIn([document]).length ? saveWithKeys(keys, document, args[0], save) : save(...args);
     });
   }
 
@@ -77,8 +78,7 @@ function hookWrites(): void {
     'insertMany',
     (model, [given, ...rest], insertMany) => {
       const keys = model?.schema && keysOfModel(model);
-      if (!keys?.fields.length || rest[0]?.lean || typeof given !== 'object')
-        return insertMany(given, ...rest);
+      if (!keys?.hasKeys || rest[0]?.lean || typeof given !== 'object') return insertMany(given, ...rest);
       const documents = [given].flat().map((each) => documentOf(model, each));
       return keys.complete(documents).then(() => insertMany(documents, ...rest));
     },

@@ -1,7 +1,7 @@
 // Every private part of Mongoose that the adapter uses.
 import mongoose, { type Connection, type Model, type Schema, type SchemaType } from 'mongoose';
+import type { Driver } from '../documents/index.js';
 import { requirePart } from '../kit/index.js';
-import type { Driver } from '../mongodb/internals.js';
 
 const VERSIONS = 'Mongoose 8.10 or later';
 

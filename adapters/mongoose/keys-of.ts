@@ -1,7 +1,6 @@
 import mongoose, { type Model } from 'mongoose';
+import { type DocumentKeys, documentHandle } from '../documents/index.js';
 import { invalidOption } from '../kit/index.js';
-import { type DocumentKeys, documentKeys } from '../mongodb/document-keys.js';
-import { entityOf } from './entity.js';
 import type { AnyModel } from './internals.js';
 import { keysOfModel, type ModelKeys } from './model-keys.js';
 
@@ -13,9 +12,5 @@ export function keysOf<M extends Pick<Model<unknown>, 'modelName' | 'db'>>(model
   const current = () => keysOfModel(model as unknown as AnyModel) as ModelKeys;
   if (!isModel || !current())
     throw invalidOption('The model', model, 'one whose schema has the keyflake plugin');
-  return documentKeys(
-    () => entityOf(model as unknown as AnyModel),
-    () => current().fields,
-    () => current().connected(),
-  );
+  return documentHandle(current);
 }

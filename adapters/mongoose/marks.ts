@@ -1,6 +1,6 @@
 import type { SchemaType } from 'mongoose';
-import type { KeySpec } from '../kit/index.js';
-import type { MongoKeyOptions } from '../mongodb/mongo-field.js';
+import type { MongoKeyOptions } from '../documents/index.js';
+import { type KeySpec, releaseWide } from '../kit/index.js';
 
 /** What the plugin says of a path, before any model has the schema. */
 export interface KeyMark {
@@ -8,9 +8,13 @@ export interface KeyMark {
   options: MongoKeyOptions;
 }
 
-/** In a function, because Mongoose copies every other option when it clones a schema. */
-export const markOptions = (mark: KeyMark) => ({ keyflake: () => mark });
+const marks = releaseWide('mongoose-marks', () => new WeakMap<object, KeyMark>());
 
-export function markOf(path: SchemaType): KeyMark | undefined {
-  return (path.options as { keyflake?(): KeyMark }).keyflake?.();
+/** A function, because Mongoose copies every other option when it clones a schema. */
+export function markOptions(mark: KeyMark) {
+  const keyflakeKey = () => {};
+  marks.set(keyflakeKey, mark);
+  return { keyflakeKey };
 }
+
+export const markOf = (path: SchemaType) => marks.get(path.options.keyflakeKey);

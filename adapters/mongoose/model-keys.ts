@@ -1,85 +1,107 @@
 import mongoose, { type Connection } from 'mongoose';
-import { onceFor } from '../kit/index.js';
-import type { CollectionKeys } from '../mongodb/collection-keys.js';
-import { interceptDriver } from '../mongodb/intercept.js';
-import { MongoField } from '../mongodb/mongo-field.js';
-import { registerCollection } from '../mongodb/registry.js';
-import { fieldsIn, Gaps } from '../mongodb/shape.js';
+import {
+  type CollectionKeys,
+  type DocumentClient,
+  DocumentKey,
+  interceptDriver,
+  keylessIn,
+  keysIn,
+  keysOfShape,
+  registerCollection,
+  type Shape,
+} from '../documents/index.js';
+import { type Keys, releaseWide } from '../kit/index.js';
 import { mongoStore } from '../stores/index.js';
 import { castAsKey, supportReferences } from './casting.js';
 import { type AnyModel, baseModelOf, driver, relativesOf } from './internals.js';
 import type { KeyMark } from './marks.js';
-import { type SchemaShape, shapeOf } from './schema-shape.js';
+import { shapeOf } from './schema-shape.js';
 
 type Registered = Parameters<typeof registerCollection>[0];
 
-const known = onceFor(globalThis, 'mongoose-models', () => new WeakMap<AnyModel, ModelKeys | undefined>());
+const known = releaseWide('mongoose-models', () => new WeakMap<AnyModel, ModelKeys>());
 
 /** Undefined for a model with neither keys nor BigInt references. */
-export function keysOfModel(given: AnyModel): ModelKeys | undefined {
-  const model = baseModelOf(given);
-  return known.has(model) ? known.get(model) : readModel(model);
+export function keysOfModel(model: AnyModel): ModelKeys | undefined {
+  const keys = anyModel(model);
+  return keys.hasKeys || keys.hasBigInts ? keys : undefined;
 }
 
-/** Reads the schema anew, since a discriminator adds to its base. */
-export function readModel(given: AnyModel): ModelKeys | undefined {
+/** A discriminator adds to its base, whose schema must then be read anew. */
+export const forgetModel = (model: AnyModel) => known.delete(baseModelOf(model));
+
+function anyModel(given: AnyModel): ModelKeys {
   const model = baseModelOf(given);
-  const keys = new ModelKeys(model);
-  known.set(model, keys.fields.length > 0 || keys.hasBigInts ? keys : undefined);
-  return known.get(model);
+  if (!known.has(model)) known.set(model, new ModelKeys(model));
+  return known.get(model) as ModelKeys;
 }
 
 /** The keys of one model, its subdocuments and its discriminators. */
 export class ModelKeys {
-  readonly shape: SchemaShape;
-  readonly fields: MongoField[];
+  readonly shape: Shape;
+  readonly keys: Keys<Shape>;
+  readonly hasKeys: boolean;
   readonly hasBigInts: boolean;
-  private readonly byMark = new Map<KeyMark, MongoField>();
+  private readonly client: DocumentClient;
+  /** Each key as a document of its own. */
+  private readonly byMark = new Map<KeyMark, Shape>();
   private readonly byClient = new WeakMap<object, CollectionKeys>();
 
   constructor(readonly model: AnyModel) {
-    const connection = model.db;
-    const source = {
-      owner: connection,
-      isClient: (other: object) =>
-        other === connection.getClient() || relativesOf(connection).includes(other),
-      openStore: async () => mongoStore(connection.db as NonNullable<Connection['db']>),
+    const { db: connection, modelName: name } = model;
+    this.client = {
+      driver,
+      client: connection,
+      isClient: (other) => other === connection.getClient() || relativesOf(connection).includes(other),
+      store: async () => mongoStore(connection.db as NonNullable<Connection['db']>),
     };
-    this.shape = shapeOf(model.schema, (mark, path, type) => {
-      const entity = [model.modelName, ...path.slice(0, -1)].join('.');
-      const field = new MongoField(
-        mark.spec,
-        { driver, source, entity, collection: model.collection.name, path },
-        mark.options,
-      );
-      if (!this.byMark.has(mark)) this.byMark.set(mark, field);
-      castAsKey(type, field);
-      return field;
+    this.shape = shapeOf({
+      name,
+      schema: model.schema,
+      makeKey: (mark, path, type) => {
+        const entity = [name, ...path.slice(0, -1)].join('.');
+        const key = new DocumentKey(
+          mark.spec,
+          { driver, entity, collection: model.collection.name, path },
+          mark.options,
+        );
+        if (!this.byMark.has(mark))
+          this.byMark.set(mark, { name, keys: new Map([['key', key]]), children: new Map(), variants: [] });
+        castAsKey(type, key);
+        return key;
+      },
+      // A reference is a model or its name. A function of the document is not followed.
+      shapeOfRef(ref) {
+        const target = typeof ref === 'string' ? connection.models[ref] : ref;
+        return typeof target === 'function' && 'modelName' in target
+          ? anyModel(target as AnyModel).shape
+          : undefined;
+      },
     });
-    this.fields = fieldsIn(this.shape);
+    this.keys = keysOfShape(this.shape, this.client, async () => (await this.connected()).checked());
+    this.hasKeys = this.byMark.size > 0;
     this.hasBigInts =
-      supportReferences(model.schema) || this.fields.some(({ facts }) => facts.as === 'bigint');
+      supportReferences(model.schema) || keysIn(this.shape).some(({ spelling }) => spelling.as === 'bigint');
   }
 
-  /** For a default, which cannot wait. */
-  takeNow(mark: KeyMark): unknown {
-    const field = this.byMark.get(mark);
-    return field?.keyring.takeNow(field);
+  /** For a default, which cannot wait. A ticket is left for the write, since the document may never be saved. */
+  tryTake(mark: KeyMark): unknown {
+    const [shape, holder] = [this.byMark.get(mark), { key: undefined }];
+    if (shape && mark.spec.kind !== 'ticket') this.keys.tryFill(keylessIn(shape, holder));
+    return holder.key;
   }
 
   /** Gives the documents and their subdocuments the keys that their defaults could not. */
   async complete(documents: unknown[]): Promise<void> {
-    const gaps = this.gapsIn(documents);
-    if (gaps.size > 0) await (await this.connected()).fill(gaps);
+    const rows = this.keylessIn(documents);
+    if (rows.length > 0) await (await this.connected()).fill(rows);
   }
 
-  gapsIn(documents: unknown[]): Gaps {
-    const gaps = new Gaps();
-    gaps.addMissing(
+  keylessIn(documents: unknown[]) {
+    return keylessIn(
       this.shape,
       documents.filter((each) => each instanceof mongoose.Document),
     );
-    return gaps;
   }
 
   /** From here on the driver keys the writes that make no Mongoose document, such as upserts. */
@@ -90,10 +112,8 @@ export class ModelKeys {
     if (!this.byClient.has(client)) {
       interceptDriver(driver);
       const native = connection.db.collection(collection.name) as unknown as Registered;
-      this.byClient.set(
-        client,
-        registerCollection(native, this.shape, { castsGiven: true, readsBigInts: this.hasBigInts }),
-      );
+      const rules = { client: this.client, castsGiven: true, readsBigInts: this.hasBigInts };
+      this.byClient.set(client, registerCollection(native, this.shape, rules));
     }
     return this.byClient.get(client);
   }
@@ -106,14 +126,8 @@ export class ModelKeys {
 
   /** Takes the lease, so that the first `new Model()` has its key. A failure is left for a write to report. */
   async warmUp(): Promise<void> {
-    if (this.model.db.readyState !== 1) return;
     try {
-      const access = this.register() as CollectionKeys;
-      await Promise.all(
-        this.fields
-          .filter(({ spec }) => spec.kind === 'snowflake')
-          .map(({ keyring }) => keyring.ready(access)),
-      );
+      if (this.model.db.readyState === 1) await this.register()?.keys.lease();
     } catch {}
   }
 }

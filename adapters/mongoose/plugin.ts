@@ -1,7 +1,7 @@
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
+import type { MongoKeyOptions } from '../documents/index.js';
+import { FIELD_OPTIONS, type FieldChoices, specsOf } from '../documents/index.js';
 import { checkKeyOptions, invalidOption, type KeyChoice, KeyflakeError, type KeySpec } from '../kit/index.js';
-import type { MongoKeyOptions } from '../mongodb/mongo-field.js';
-import { FIELD_OPTIONS, type FieldChoices, specsOf } from '../mongodb/specs.js';
 import { hookMongoose } from './hooks.js';
 import { type AnyModel, checkMongoose, forgetSecret, modelOf } from './internals.js';
 import { writeIdsAsText } from './json.js';
@@ -55,7 +55,7 @@ function defineKey(schema: Schema, name: string, chosen: KeySpec, options: Mongo
       default(this: unknown) {
         // Upserts ask for defaults too; the driver's side knows better whether they need a key.
         const model = this instanceof mongoose.Document && this.isNew ? modelOf(this) : undefined;
-        return model && keysOfModel(model)?.takeNow(mark);
+        return model && keysOfModel(model)?.tryTake(mark);
       },
     },
   });

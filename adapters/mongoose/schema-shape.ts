@@ -1,35 +1,47 @@
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
-import type { MongoField } from '../mongodb/mongo-field.js';
-import type { Shape } from '../mongodb/shape.js';
+import { type DocumentKey, familyOf, type Shape } from '../documents/index.js';
+import type { PropertyInfo } from '../kit/index.js';
 import { discriminatorsOf, itemOf } from './internals.js';
 import { type KeyMark, markOf } from './marks.js';
 
 /** A shape that also knows its other paths. */
-export interface SchemaShape extends Shape {
+interface SchemaShape extends Shape {
   children: Map<string, SchemaShape>;
   variants: { field: string; value: unknown; shape: SchemaShape }[];
   paths: Map<string, SchemaType>;
-  /** Undefined for a plain nested object. */
-  schema?: Schema;
 }
 
-type MakeField = (mark: KeyMark, path: string[], type: SchemaType) => MongoField;
-
-const emptyShape = (): SchemaShape => ({
-  keys: new Map(),
-  children: new Map(),
-  variants: [],
-  paths: new Map(),
-  isSettled,
-});
-
-/** A stored document keeps what it has, and a key that failed to cast is absent but its error must stand. */
-function isSettled(document: object, name: string): boolean {
-  return document instanceof mongoose.Document && (!document.isNew || !document.$isValid(name));
+interface Model {
+  name: string;
+  schema: Schema;
+  makeKey(mark: KeyMark, path: string[], type: SchemaType): DocumentKey;
+  /** The shape of the model that a `ref` names. */
+  shapeOfRef(ref: unknown): Shape | undefined;
 }
 
 /** Finds the plugin's paths in a schema, its subdocuments and its discriminators. */
-export function shapeOf(root: Schema, makeField: MakeField): SchemaShape {
+export function shapeOf(model: Model): Shape {
+  /** `schema` is undefined for a plain nested object. */
+  function emptyShape(name: string, schema?: Schema): SchemaShape {
+    const otherProperty = (other: string) => describeOther(model, shape, schema, other);
+    const shape: SchemaShape = {
+      name,
+      keys: new Map(),
+      children: new Map(),
+      variants: [],
+      paths: new Map(),
+      isSettled,
+      otherProperty,
+    };
+    return shape;
+  }
+
+  function childOf(shape: SchemaShape, name: string): SchemaShape {
+    const child = shape.children.get(name) ?? emptyShape(`${shape.name}.${name}`);
+    shape.children.set(name, child);
+    return child;
+  }
+
   /** `above` holds the schemas on the way down, since one may contain itself. */
   function describe(
     schema: Schema,
@@ -37,7 +49,7 @@ export function shapeOf(root: Schema, makeField: MakeField): SchemaShape {
     above: Map<Schema, SchemaShape>,
     base?: Schema,
   ): SchemaShape {
-    const shape = { ...emptyShape(), schema };
+    const shape = emptyShape([model.name, ...prefix].join('.'), schema);
     const inner = new Map(above).set(schema, shape);
     schema.eachPath((dotted, type) => {
       if (base?.path(dotted)) return;
@@ -47,7 +59,7 @@ export function shapeOf(root: Schema, makeField: MakeField): SchemaShape {
       const [mark, item] = [markOf(type), itemOf(type)];
       const path = [...prefix, ...steps, name];
       holder.paths.set(name, type);
-      if (mark) holder.keys.set(name, makeField(mark, path, type));
+      if (mark) holder.keys.set(name, model.makeKey(mark, path, type));
       else if (item.schema)
         holder.children.set(name, inner.get(item.schema) ?? describe(item.schema, path, inner));
     });
@@ -55,11 +67,32 @@ export function shapeOf(root: Schema, makeField: MakeField): SchemaShape {
       shape.variants.push({ field, value, shape: describe(variant, prefix, inner, schema) });
     return shape;
   }
-  return describe(root, [], new Map());
+  return describe(model.schema, [], new Map());
 }
 
-function childOf(shape: SchemaShape, name: string): SchemaShape {
-  const child = shape.children.get(name) ?? emptyShape();
-  shape.children.set(name, child);
-  return child;
+/** A stored document keeps what it has, and a key that failed to cast is absent but its error must stand. */
+function isSettled(document: object, name: string): boolean {
+  return document instanceof mongoose.Document && (!document.isNew || !document.$isValid(name));
+}
+
+function describeOther(
+  model: Model,
+  shape: SchemaShape,
+  schema: Schema | undefined,
+  given: string,
+): PropertyInfo<Shape> | undefined {
+  const owner = familyOf(shape).find(({ paths, children }) => paths.has(given) || children.has(given));
+  const isMapKey = shape.paths.has('$*') && !given.startsWith('$');
+  if (!owner && !isMapKey) {
+    if (given === 'id') return { references: { entity: shape } };
+    const virtual = schema?.virtualpath(given) as { options?: { ref?: unknown } } | null | undefined;
+    const relation = model.shapeOfRef(virtual?.options?.ref);
+    return relation && { relation };
+  }
+  const [{ paths, children }, name] = owner ? [owner, given] : [shape, '$*'];
+  if (children.has(name)) return { relation: children.get(name) };
+  const path = paths.get(name) as SchemaType;
+  const { ref = path.options.ref, refPath = path.options.refPath } = itemOf(path).options;
+  const entity = model.shapeOfRef(ref);
+  return entity ? { references: { entity }, relation: entity } : { isReference: Boolean(ref ?? refPath) };
 }

@@ -1,39 +1,38 @@
-import type { KeyedEntity, KeyField, Property } from '../kit/index.js';
-import { fieldFor } from './keyed-fields.js';
+import type { EntityInfo, KeySpec, PropertyInfo } from '../kit/index.js';
+import { FORMS } from './chosen-keys.js';
 import type { Field, Model } from './schema.js';
 
-export interface PrismaEntity extends KeyedEntity {
-  /** Its keys and foreign keys. */
-  holders: Map<string, KeyField>;
-}
+/** The bits of an integer column's largest value, by native type. */
+const INTEGER_BITS: Record<string, bigint> = {
+  TinyInt: 7n,
+  UnsignedTinyInt: 8n,
+  SmallInt: 15n,
+  UnsignedSmallInt: 16n,
+  MediumInt: 23n,
+  UnsignedMediumInt: 24n,
+  UnsignedInt: 32n,
+};
 
-export function entitiesOf(
-  schema: Map<string, Model>,
-  keys: Map<Field, KeyField>,
-): Map<string, PrismaEntity> {
-  /** A foreign key may refer to another foreign key. */
-  function originOf(start: Field): KeyField | undefined {
-    let field: Field | undefined = start;
-    for (let hops = 0; field?.references && hops <= schema.size; hops++)
-      field = schema.get(field.references.model)?.fields.get(field.references.field);
-    return field && keys.get(field);
+export function describeModel(
+  model: Model,
+  keys: Map<Field, KeySpec>,
+  defaultSchema?: string,
+): EntityInfo<string> {
+  function describe(field: Field): PropertyInfo<string> {
+    if (model.relations.includes(field)) return { relation: field.type };
+    const { column, isId, isOptional, references, native } = field;
+    const as = FORMS[field.type] ?? 'string';
+    return {
+      key: keys.get(field),
+      references: references && { entity: references.model, property: references.field },
+      column,
+      isId,
+      isNullable: isOptional,
+      as,
+      isText: as === 'string',
+      max: as === 'number' ? 2n ** (INTEGER_BITS[native?.type ?? ''] ?? 31n) - 1n : undefined,
+    };
   }
-
-  const entities = new Map<string, PrismaEntity>();
-  for (const model of schema.values()) {
-    const [own, holders] = [new Map<string, KeyField>(), new Map<string, KeyField>()];
-    const properties = new Map<string, Property>();
-    for (const field of model.fields.values()) {
-      const key = originOf(field);
-      const holder = key && field.references ? fieldFor(model, field, key.spec) : key;
-      if (holder) holders.set(field.name, holder);
-      if (key && !field.references) own.set(field.name, key);
-      properties.set(field.name, { key, holder });
-    }
-    const related = new Map(model.relations.map((field) => [field.name, field.type]));
-    const property = (name: string) =>
-      related.has(name) ? { entity: entities.get(related.get(name) as string) } : properties.get(name);
-    entities.set(model.name, { name: model.name, keys: own, holders, property });
-  }
-  return entities;
+  const properties = Object.fromEntries([...model.fields].map(([name, field]) => [name, describe(field)]));
+  return { name: model.name, table: model.table, schema: model.schema ?? defaultSchema, properties };
 }

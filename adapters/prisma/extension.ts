@@ -1,7 +1,9 @@
-import { checkKeyOptions, invalidOption, Keyring, onceFor, wrapMethod } from '../kit/index.js';
-import { ClientKeys } from './client-keys.js';
+import { checkKeyOptions, invalidOption, onceFor, wrapMethod } from '../kit/index.js';
+import { clientKeys } from './client-keys.js';
 import { type Call, partsOf, type RawClient } from './internals.js';
 import type { Extension, KeyflakeOptions, PrismaKeys } from './types.js';
+
+type ClientKeys = ReturnType<typeof clientKeys>;
 
 /** A client extension that gives each new row its keys: `client.$extends(keyflake({ adapter, models }))`. */
 export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Extension<Client> {
@@ -11,25 +13,27 @@ export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Ext
   const extension = (client: RawClient) => {
     if (typeof client !== 'object' || client === null)
       throw invalidOption('The client', client, 'a Prisma client');
-    closeWith(partsOf(client).base);
-    const keys = new ClientKeys(client, options as KeyflakeOptions);
-    return extend(keys.client, keys);
+    const keyed = clientKeys(client, options as KeyflakeOptions);
+    closeWith(partsOf(client).base, keyed.keys.close);
+    return extend(keyed.client, keyed);
   };
   return extension as Extension<Client>;
 }
 
 /** The keys of a client that has the extension. */
 export function keysOf<Client>(client: Client): PrismaKeys<Client> {
-  const keys = (client as { $keyflake?(): ClientKeys } | undefined)?.$keyflake?.();
-  if (keys) return keys.handle() as PrismaKeys<Client>;
+  const keys = (client as { $keyflake?(): unknown } | undefined)?.$keyflake?.();
+  if (keys) return keys as PrismaKeys<Client>;
   throw invalidOption('The client', client, 'the result of $extends(keyflake({ … }))');
 }
 
-function extend(client: RawClient, keys: ClientKeys): RawClient {
+function extend(client: RawClient, keyed: ClientKeys): RawClient {
+  const { keys, run } = keyed;
   const methods: Record<string, unknown> = {
-    $keyflake: () => keys,
+    $keyflake: () => keys.handle,
     async $transaction(this: RawClient, ...args: unknown[]) {
-      await keys.beforeTransaction();
+      // A client without $connect is already in a transaction.
+      if ('$connect' in this) await keys.beforeTransaction();
       return client.$transaction.apply(this, args);
     },
   };
@@ -38,18 +42,18 @@ function extend(client: RawClient, keys: ClientKeys): RawClient {
     // The read-replicas extension returns the client as it was before any later extension.
     methods.$primary = function (this: RawClient) {
       const primary = $primary.call(this);
-      return '$keyflake' in primary ? primary : onceFor(keys, 'prisma-primary', () => extend(primary, keys));
+      return '$keyflake' in primary ? primary : onceFor(keys, 'prisma-primary', () => extend(primary, keyed));
     };
   }
-  const $allOperations = (call: Call) => keys.run(call);
+  const $allOperations = async (call: Call) => run(call);
   return client.$extends({ name: 'keyflake', query: { $allModels: { $allOperations } }, client: methods });
 }
 
 /** Every extension of a client ends in its `$disconnect`. */
-function closeWith(base: RawClient): void {
+function closeWith(base: RawClient, close: () => Promise<void>): void {
   onceFor(base, 'prisma-disconnect', () =>
     wrapMethod<RawClient>(base, '$disconnect', async (_, args, disconnect) => {
-      await Keyring.closeAll(base);
+      await close();
       return disconnect(...args);
     }),
   );

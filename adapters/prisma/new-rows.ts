@@ -57,7 +57,8 @@ export function visitNewRows(
 
 /** A new row's value of a field, given as such or, for a foreign key, by `connect`. */
 export function valueIn(data: Data, { name, references }: Field): unknown {
-  if (!isAbsent(data[name]) || !references) return data[name];
+  if (!isAbsent(data[name])) return data[name];
+  if (!references) return undefined;
   return objects(objects(data[references.relation])[0]?.connect)[0]?.[references.field];
 }
 

@@ -1,11 +1,11 @@
-import { onceFor, type SqlSession } from '../kit/index.js';
+import { releaseWide, type SqlSession } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { type Call, type RawClient, transactionOf } from './internals.js';
 
 const MAX_FAILED_KEPT = 10_000;
 
 /** The ids of the latest transactions in which a statement failed. MySQL may have ended these. */
-const failedTransactions = () => onceFor(globalThis, 'prisma-failed', () => new Set<string>());
+const failedTransactions = () => releaseWide('prisma-failed', () => new Set<string>());
 
 /** Every operation passes through this, raw ones too. */
 export function notingFailures(client: RawClient): RawClient {
@@ -27,7 +27,9 @@ async function runNotingFailure(client: RawClient, call: Call): Promise<unknown>
 export function rawSession(client: RawClient, dialect: SqlDialect, call?: Call): SqlSession {
   const { transaction, inside } = (call && transactionOf(client, call)) ?? {};
   const query: SqlSession['query'] = async (sql, values) =>
-    (inside?.() ?? client).$queryRawUnsafe(sql, ...values);
+    (inside?.() ?? client)
+      .$queryRawUnsafe(sql, ...values)
+      .then(undefined, (error) => Promise.reject(asRetryable(error)));
 
   // Prisma cannot send SAVEPOINT. This statement fails inside a transaction, which Prisma would log each time.
   async function isOpen(): Promise<boolean> {
@@ -38,4 +40,10 @@ export function rawSession(client: RawClient, dialect: SqlDialect, call?: Call):
     );
   }
   return { dialect, query, transaction, isOpen };
+}
+
+/** Prisma reports a deadlock or a serialization failure as P2034, which retry loops look for, unless the statement was raw. */
+function asRetryable(error: Error & { code?: string }): Error {
+  const isConflict = error.code === 'P2010' && /Code: `(40001|40P01|1213|1020)`/.test(error.message);
+  return isConflict ? Object.assign(error, { code: 'P2034' }) : error;
 }

@@ -6,6 +6,7 @@ export interface Field {
   /** A scalar type or, for a relation, the related model. */
   type: string;
   isList: boolean;
+  isOptional: boolean;
   /** Whether it is the id, or a part of a compound one. */
   isId: boolean;
   /** For a foreign key, what it refers to. */
@@ -57,6 +58,7 @@ function describe(
     column: dbName ?? name,
     type,
     isList: /^\s*\S+\s+[^\s[]+\[\]/.test(line),
+    isOptional: /^\s*\S+\s+\w+\?/.test(line),
     isId: /@id\b/.test(line) || compoundId.includes(name),
     default: defaultOf(line),
     native: nativeType ? { type: nativeType, length: length ? Number(length) : undefined } : undefined,

@@ -1,4 +1,4 @@
-import { processWide } from '../../src/process-wide.js';
+import { releaseWide } from '../../src/process-wide.js';
 import { type Connect, OwnConnection, type Query } from './own-connection.js';
 
 /** One store's use of a connection that it shares with every store of the process that has the same `address`. */
@@ -43,4 +43,4 @@ export class ConnectionHandle {
   }
 }
 
-const openConnections = () => processWide('connections', () => new Map<string, OwnConnection>());
+const openConnections = () => releaseWide('connections', () => new Map<string, OwnConnection>());

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { processWide } from '../../src/process-wide.js';
-import type { KeyStore } from '../../src/store/key-store.js';
+import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
 
 /** What the kit may know of one of our stores. Kept apart, so that a user's wrapper does not inherit it. */
 export interface StoreFacts {
@@ -8,6 +8,8 @@ export interface StoreFacts {
   place: string;
   /** Whether its connection was seen to go through a pooler, where the user's transactions can crowd it out. */
   isPooled?(): boolean;
+  /** Runs CREATE TABLE on the store's own connection, where it commits no transaction of the user's. */
+  makeTable?(ddl: string, call: StoreCall): Promise<unknown>;
 }
 
 const registry = () =>

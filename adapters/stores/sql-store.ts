@@ -67,7 +67,9 @@ export function driverStore(options: SqlStoreOptions, { address, isPooled }: Dri
         }),
     },
   };
-  return withFacts(store, { place: fingerprint(address, schema), isPooled });
+  const makeTable = (ddl: string, call: StoreCall) =>
+    within(call, ({ signal }) => statements.attempt(ddl, [], signal));
+  return withFacts(store, { place: fingerprint(address, schema), isPooled, makeTable });
 }
 
 async function warnOfOtherTables(

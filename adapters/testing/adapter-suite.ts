@@ -6,8 +6,10 @@ import { decodeSnowflake } from '../../src/snowflake/codec.js';
 import { createSnowflake } from '../../src/snowflake/fixed.js';
 import { decodeUuid } from '../../src/uuid/decode.js';
 import { uuidV4 } from '../../src/uuid/v4.js';
+import { warn } from '../../src/warn.js';
 import { type KeyChoice, type KeyOptions, type KeysHandle, keySpec } from '../kit/index.js';
 import { type KeyStore, memoryStore } from '../stores/index.js';
+import { type BillSuiteOptions, billSuite, meetingOf } from './bill-suite.js';
 import { assertAscending, assertDistinct, type DefineTest, times, withCleanUp } from './suite.js';
 import { useTestKeys } from './test-keys.js';
 
@@ -32,15 +34,12 @@ export interface SuiteTable {
   close(): Promise<unknown>;
 }
 
-export interface AdapterSuiteOptions<Database> {
+export interface AdapterSuiteOptions<Database> extends BillSuiteOptions<Database> {
   test: DefineTest;
-  emptyDatabase(): Promise<Database>;
   /** A store on the tables that the adapter uses by default. */
   storeOf(database: Database): Promise<KeyStore>;
   /** A new client. Where there is a pool, it has two connections. */
   open(database: Database, choice: KeyChoice, options?: KeyOptions): Promise<SuiteTable>;
-  /** False where one transaction runs at a time. */
-  parallelTransactions: boolean;
 }
 
 const STRICT = { kind: 'ticket', strict: true } as const;
@@ -66,6 +65,12 @@ interface Fixture {
 /** Defines the tests that every adapter must pass. */
 export function adapterSuite<Database>(options: AdapterSuiteOptions<Database>): void {
   const define = withCleanUp(options?.test);
+  const { openBills, gapless = true } = options;
+  if (openBills) billSuite(define, { ...options, openBills, gapless });
+  else
+    warn(
+      'adapterSuite SKIPPED upserts of every column, scopes, gapless numbers and public ids. Give it openBills.',
+    );
   let serial = 0;
   const rows = (count: number) => times(count, () => ({ email: `${serial++}`.padStart(6, '0') }));
   const insertOne = async (insert: Insert) => (await insert(rows(1)))[0] as string;
@@ -193,9 +198,7 @@ export function adapterSuite<Database>(options: AdapterSuiteOptions<Database>): 
     if (!options.parallelTransactions) continue;
     test(`transactions that hold every connection get ${kind}`, async ({ open }) => {
       const table = await open(choice);
-      const begun: (() => void)[] = [];
-      const bothBegun = () =>
-        new Promise<void>((resolve) => begun.push(resolve) >= 2 && begun.map((go) => go()));
+      const bothBegun = meetingOf(2);
       await Promise.all(
         times(2, () =>
           table.transaction((insert) => bothBegun().then(async () => void (await insert(rows(1))))),

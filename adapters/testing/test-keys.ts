@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { invalidOption } from '../../src/input/options.js';
-import { larger } from '../../src/recovery/counter-note.js';
+import { larger } from '../../src/larger.js';
 import { pack } from '../../src/snowflake/codec.js';
 import {
   finalTick,
@@ -13,12 +13,9 @@ import { formatUuid } from '../../src/uuid/format.js';
 import { packGregorian } from '../../src/uuid/gregorian.js';
 import { uuidToBytes } from '../../src/uuid/text.js';
 import { packV7 } from '../../src/uuid/v7.js';
-import { ticketFloor } from '../kit/column-tickets.js';
-import type { KeyField } from '../kit/key-field.js';
-import type { Key } from '../kit/key-types.js';
-import { counterName, type Scope } from '../kit/scope.js';
-import { type StandIn, standIns } from '../kit/stand-ins.js';
-import type { StoredKeys } from '../kit/table-access.js';
+import type { KeyField } from '../kit/keys/field.js';
+import type { Key } from '../kit/keys/types.js';
+import { type StandIn, standIns } from '../kit/sources/test-keys.js';
 
 export interface TestKeys {
   /** Starts every sequence again. */
@@ -51,10 +48,12 @@ class PredictableKeys implements StandIn {
 
   constructor(readonly client: object | undefined) {}
 
-  next(field: KeyField, layout: LayoutInput | undefined, stored: StoredKeys = {}, scope?: Scope): Key {
+  nextTicket(counter: string, floor: bigint): bigint {
+    return this.count(`ticket ${counter}`, floor);
+  }
+
+  nextKey(field: KeyField, layout: LayoutInput | undefined): Key {
     const { spec, facts } = field;
-    if (spec.kind === 'ticket')
-      return this.count(`ticket ${counterName(field, spec, scope)}`, ticketFloor(spec, stored));
     const column = `${facts.table}.${facts.column}`;
     const serial = Number(this.count(column, 0n));
     // Keys of two columns differ, so that a test cannot pass by mixing them up.
@@ -84,7 +83,7 @@ class PredictableKeys implements StandIn {
         return field.parse(uuidToBytes(packV7(ms, 0, 0, mark)));
       case 'function':
         return `${(mark >>> 16).toString(36).padStart(4, '0')}${`${serial}`.padStart(6, '0')}`;
-      case 'objectid':
+      default:
         return [START / 1000, mark, serial].map((word) => word.toString(16).padStart(8, '0')).join('');
     }
   }

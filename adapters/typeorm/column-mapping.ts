@@ -1,22 +1,18 @@
 import type { ValueTransformer } from 'typeorm';
-import { KeyflakeError, onceFor } from '../kit/index.js';
+import { KeyflakeError, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
-import type { KeyColumnField } from './key-column.js';
+import type { KeyColumn } from './key-column.js';
 
 const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
 
 /** Bytes that were put in a row on purpose, for a query that skips the transformer. */
-export const storedBytes = onceFor(globalThis, 'typeorm-bytes', () => new WeakSet<object>());
+export const storedBytes = releaseWide('typeorm-bytes', () => new WeakSet<object>());
 
 /** Gives a key column, or one that points to a key, the type and conversions that suit the database. */
-export function mapColumn(
-  column: ColumnMetadata,
-  field: KeyColumnField,
-  dialect: SqlDialect | undefined,
-): void {
+export function mapColumn(column: ColumnMetadata, field: KeyColumn, dialect: SqlDialect | undefined): void {
   const { type } = field.spec;
   const binary =
     field.definition.binary &&
@@ -42,7 +38,7 @@ export function mapColumn(
 }
 
 function columnType(
-  { spec: { type }, width, definition, column }: KeyColumnField,
+  { spec: { type }, width, definition, column }: KeyColumn,
   dialect: SqlDialect | undefined,
   binary: boolean,
 ) {
@@ -57,8 +53,8 @@ function columnType(
   return { type: dialect === 'mysql' ? 'char' : 'varchar', length: `${width.text}` };
 }
 
-function transformer(field: KeyColumnField, binary: boolean): ValueTransformer {
-  const { wrap, unwrap } = field.facts;
+function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
+  const { wrap, unwrap } = field.spelling;
   const isInteger = field.spec.type === 'integer';
   return {
     to(given: unknown) {
@@ -69,7 +65,7 @@ function transformer(field: KeyColumnField, binary: boolean): ValueTransformer {
       return binary ? field.toBytes(field.parseStored(value)) : `${field.parseStored(value)}`;
     },
     from(value: unknown) {
-      if (isInteger && field.facts.as === 'string' && !wrap && isPlainInteger(value)) return value;
+      if (isInteger && field.spelling.as === 'string' && !wrap && isPlainInteger(value)) return value;
       // The query cache keeps its rows as JSON, where bytes are a plain object.
       const cached = value as { type?: string; data: number[] } | undefined;
       const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
@@ -83,8 +79,8 @@ function transformer(field: KeyColumnField, binary: boolean): ValueTransformer {
  * TypeORM tells rows apart by comparing properties with ===. Were "5" and 5n to differ, a save would
  * insert a row that exists, and delete the children that it was given.
  */
-function readInOneSpelling(column: ColumnMetadata, field: KeyColumnField): void {
-  const { as, unwrap } = field.facts;
+function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
+  const { as, unwrap } = field.spelling;
   const keepsPlainIntegers = field.spec.type === 'integer' && as === 'string';
   function normalize(value: unknown): unknown {
     if (!isKeyLike(value) || (keepsPlainIntegers && isPlainInteger(value))) return value;

@@ -1,8 +1,8 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import { quote } from '../kit/index.js';
 import type { ColumnMetadata } from './internals.js';
+import type { KeyedTable } from './registry.js';
 import { chunks } from './row-values.js';
-import type { KeyedTable } from './set-up.js';
 
 /** Columns whose values are unique together, among the rows that meet `predicate`. */
 export interface UniqueSet {
@@ -55,7 +55,8 @@ export class ConflictLookup {
       const text = exactText(values);
       if (values.includes(null)) continue;
       if (text === undefined) doubtful.push(row);
-      else if (!byValues.get(text)?.push(row)) {
+      else if (byValues.has(text)) byValues.get(text)?.push(row);
+      else {
         byValues.set(text, [row]);
         tuples.push(values);
       }

@@ -3,8 +3,8 @@ import { quote, wrapMethod } from '../kit/index.js';
 import { ConflictLookup, selection, type UniqueSet } from './conflict-lookup.js';
 import { onPrimary } from './database.js';
 import { type ColumnMetadata, type InsertBuilder, runnerOf } from './internals.js';
+import type { KeyedTable } from './registry.js';
 import { setKey } from './row-values.js';
-import type { KeyedTable } from './set-up.js';
 
 /** Keeps an upsert from overwriting a key, and from turning into an insert that hides other errors. */
 function protectKeys(builder: InsertBuilder, { keys, dialect }: KeyedTable): void {

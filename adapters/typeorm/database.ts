@@ -1,8 +1,8 @@
 import type { DataSource, QueryRunner } from 'typeorm';
-import { KeyflakeError, onceFor, sqlAccess, type TableAccess } from '../kit/index.js';
+import { KeyflakeError } from '../kit/index.js';
 import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';
 import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './internals.js';
-import type { KeyColumnField } from './key-column.js';
+import type { KeyColumn } from './key-column.js';
 
 /** The drivers that read 64-bit integers exactly, and that a store can be opened on. */
 const DIALECTS: Record<string, SqlDialect> = {
@@ -20,7 +20,7 @@ export function dialectOf({ options: { type } }: DataSource): SqlDialect {
 }
 
 /** Keys that are text work on every SQL driver. */
-export function checkDriver(dataSource: DataSource, fields: KeyColumnField[]): void {
+export function checkDriver(dataSource: DataSource, fields: KeyColumn[]): void {
   const { type } = dataSource.options;
   const beyond = fields.find(({ spec, definition }) => spec.type === 'integer' || definition.binary);
   if (type !== 'mongodb' && (hasStore(dataSource) || !beyond)) return;
@@ -45,11 +45,6 @@ export function storeOf(dataSource: DataSource): KeyStore {
   }
 }
 
-/** The schema or, on MySQL, the database that the options name for tables that name none. */
-export function homeOf({ options, driver }: DataSource): string | undefined {
-  return options.type === 'postgres' ? options.schema : driver.database;
-}
-
 /** Reads on the given runner, so as to see its transaction, or else on the primary. */
 export async function onPrimary<T>(
   dataSource: DataSource,
@@ -62,21 +57,4 @@ export async function onPrimary<T>(
   } finally {
     if (!given) await runner.release();
   }
-}
-
-/** A runner says that its transaction is active until the server has answered COMMIT or ROLLBACK, which is too long. */
-export const openTransactions = onceFor(
-  globalThis,
-  'typeorm-transactions',
-  () => new WeakMap<QueryRunner, object>(),
-);
-
-export function accessTo(dataSource: DataSource, runner?: QueryRunner): TableAccess {
-  return sqlAccess({
-    dialect: dialectOf(dataSource),
-    query: (sql, values) => onPrimary(dataSource, runner, (own) => own.query(sql, values)),
-    get transaction() {
-      return runner?.isTransactionActive ? openTransactions.get(runner) : undefined;
-    },
-  });
 }

@@ -1,5 +1,5 @@
 import type { ValueTransformer } from 'typeorm';
-import type { KeySpec } from '../kit/index.js';
+import { type KeySpec, releaseWide } from '../kit/index.js';
 import type { ColumnMetadata } from './internals.js';
 
 /** What a decorator says of a key, before any data source has read it. */
@@ -13,7 +13,7 @@ export interface KeyDefinition {
   transformers: ValueTransformer[];
 }
 
-const DEFINITION = Symbol.for('keyflake.typeorm.definition');
+const DEFINITION = releaseWide('typeorm-definition', () => Symbol('keyflake'));
 
 /** The transformer is the one option that reaches a column's metadata from decorators and schemas alike. */
 export function markAsKey(definition: KeyDefinition): ValueTransformer {
@@ -22,5 +22,5 @@ export function markAsKey(definition: KeyDefinition): ValueTransformer {
 }
 
 export function definitionOf({ transformer }: ColumnMetadata): KeyDefinition | undefined {
-  return (transformer as { [DEFINITION]?: KeyDefinition } | undefined)?.[DEFINITION];
+  return (transformer as Record<symbol, KeyDefinition> | undefined)?.[DEFINITION];
 }

@@ -2,7 +2,7 @@ import type { DataSource } from 'typeorm';
 import { KeyflakeError, onceFor, quote, wrapMethod } from '../kit/index.js';
 import { onPrimary } from './database.js';
 import type { ColumnMetadata } from './internals.js';
-import type { KeyedSource } from './set-up.js';
+import type { KeyedSource } from './registry.js';
 
 type SchemaBuilder = ReturnType<DataSource['driver']['createSchemaBuilder']>;
 
@@ -63,13 +63,8 @@ function refuseToDrop({ origins }: KeyedSource, columns: ColumnMetadata[]): void
   const names = columns.map(
     ({ entityMetadata, databaseName }) => `${entityMetadata.tableName}.${databaseName}`,
   );
-  const tables = [
-    ...new Set(
-      keys.map(({ facts }) =>
-        /^\w+$/.test(facts.table) ? facts.table : `'${facts.table.replaceAll("'", "'\\''")}'`,
-      ),
-    ),
-  ];
+  const forShell = (name: string) => (/^\w+$/.test(name) ? name : `'${name.replaceAll("'", "'\\''")}'`);
+  const tables = [...new Set(keys.map(({ column }) => forShell(column.entityMetadata.tableName)))];
   const cure =
     keys[0].spec.type === 'integer'
       ? `Change them in place first: npx keyflake migrate --db <url> --table ${tables.join(' ')} --to ${keys[0].spec.kind === 'ticket' ? 'ticket' : 'snowflake'} --typeorm <folder>`

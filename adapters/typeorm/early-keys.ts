@@ -1,31 +1,27 @@
 import type { ObjectLiteral } from 'typeorm';
 import { wrapMethod } from '../kit/index.js';
-import { assignKeys } from './assign-keys.js';
-import { PROTOTYPES, type Subject, type SubjectExecutorParts } from './internals.js';
-import { type KeyedTable, tables } from './set-up.js';
+import { keysFor } from './host.js';
+import { PROTOTYPES, type SubjectExecutorParts } from './internals.js';
+import { newRows } from './new-rows.js';
+import { tables } from './registry.js';
 
 /** `save` calls its listeners before it builds an insert, so keys that they are to see are set here. */
 export function hookEarlyKeys(): void {
   wrapMethod<SubjectExecutorParts>(PROTOTYPES.subjectExecutor, 'execute', (executor, _, execute) => {
-    const groups = new Map<KeyedTable, Subject[]>();
-    for (const subject of executor.insertSubjects) {
-      const table = tables.get(subject.metadata);
-      if (!subject.entity || !table?.keys.some(({ definition }) => definition.early)) continue;
-      (groups.get(table) ?? groups.set(table, []).get(table))?.push(subject);
-    }
-    return groups.size === 0 ? execute() : setEarlyKeys(executor, groups).then(() => execute());
+    const rows = executor.insertSubjects.flatMap(({ metadata, entity }) => {
+      const table = entity && tables.get(metadata);
+      return (
+        table?.keys.flatMap((key) =>
+          key.definition.early ? newRows(table, key, [entity as ObjectLiteral]) : [],
+        ) ?? []
+      );
+    });
+    const table = rows[0] && tables.get(rows[0].entity);
+    if (!table) return execute();
+    return keysFor(table.dataSource).insert(rows, executor.queryRunner, () => {
+      for (const subject of executor.insertSubjects) subject.recompute();
+      executor.recompute();
+      return execute();
+    });
   });
-}
-
-async function setEarlyKeys(
-  executor: SubjectExecutorParts,
-  groups: Map<KeyedTable, Subject[]>,
-): Promise<void> {
-  for (const [table, subjects] of groups) {
-    const rows = subjects.map(({ entity }) => entity as ObjectLiteral);
-    const early = table.keys.filter(({ definition }) => definition.early);
-    await assignKeys(table, early, rows, executor.queryRunner, () => {});
-    for (const subject of subjects) subject.recompute();
-  }
-  executor.recompute();
 }

@@ -1,10 +1,11 @@
 import { DataSource, InsertQueryBuilder, type InsertResult } from 'typeorm';
-import { Keyring, onceFor, wrapMethod } from '../kit/index.js';
+import { onceFor, wrapMethod } from '../kit/index.js';
 import { hookEarlyKeys } from './early-keys.js';
 import { insertWithKeys } from './insert.js';
 import type { InsertBuilder } from './internals.js';
+import { keysBySource, tables } from './registry.js';
 import { hookRelations } from './relation-keys.js';
-import { setUp, tables } from './set-up.js';
+import { setUp } from './set-up.js';
 
 /**
  * TypeORM has no hook between reading entities and using them, and its subscribers can be switched
@@ -21,7 +22,7 @@ export function hookTypeorm(): void {
     });
 
     wrapMethod<DataSource>(DataSource.prototype, 'destroy', async (dataSource, _, destroy) => {
-      await Keyring.closeAll(dataSource);
+      await keysBySource.get(dataSource)?.close();
       return destroy();
     });
 

@@ -1,11 +1,12 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../kit/index.js';
-import { assignKeys } from './assign-keys.js';
 import { upsertAndReadKeys } from './conflicts.js';
+import { keysFor } from './host.js';
 import { type InsertBuilder, insertClausesOf, runnerOf } from './internals.js';
+import { newRows } from './new-rows.js';
+import type { KeyedTable } from './registry.js';
 import { reloadDefaults } from './reload-defaults.js';
 import { copyOf, getKey, setKey } from './row-values.js';
-import type { KeyedTable } from './set-up.js';
 
 /** Every write path of TypeORM ends here. */
 export async function insertWithKeys(
@@ -20,17 +21,20 @@ export async function insertWithKeys(
   insert.valuesSet = rows;
 
   const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
-  for (const field of table.keys) {
-    const hasValue = field.isGapless && rows.some((row) => getKey(field.column, row) != null);
-    field.checkGapless({ hasValue, mayBeSkipped: mayConflict });
-  }
-
   const readsBackHere = insert.updateEntity && wouldPairWrongly(table, rows, mayConflict);
-  const result = await assignKeys(table, table.keys, rows, runnerOf(builder), (allNew) => {
+  const allNew = new Set(
+    table.keys
+      .map(({ column }) => column)
+      .filter((column) => mayConflict && rows.every((row) => getKey(column, row) == null)),
+  );
+  const keyless = table.keys.flatMap((key) => newRows(table, key, rows, mayConflict));
+  const result = await keysFor(table.dataSource).insert(keyless, runnerOf(builder), async () => {
     if (readsBackHere) insert.updateEntity = false;
-    return mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute();
-  }).finally(() => {
-    if (readsBackHere) insert.updateEntity = true;
+    try {
+      return await (mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
+    } finally {
+      if (readsBackHere) insert.updateEntity = true;
+    }
   });
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
   reportKeys(result, table, rows, mayConflict);
@@ -74,10 +78,10 @@ function reportKeys(
 ) {
   rows.forEach((row, index) => {
     const generated = result.generatedMaps[index] ?? {};
-    for (const { column, facts } of keys) {
+    for (const { column, spelling } of keys) {
       const key = getKey(column, row);
       // `save` passes generated values through the transformer.
-      setKey(column, generated, facts.unwrap ? facts.unwrap(key) : key);
+      setKey(column, generated, spelling.unwrap ? spelling.unwrap(key) : key);
     }
     result.generatedMaps[index] = generated;
     if (mayConflict || !result.identifiers[index])

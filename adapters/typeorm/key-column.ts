@@ -1,53 +1,37 @@
-import { invalidOption, KeyField } from '../kit/index.js';
-import type { SqlDialect } from '../stores/index.js';
+import { invalidOption, KeyCodec } from '../kit/index.js';
 import type { KeyDefinition } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 
 /** A key column of one data source. */
-export class KeyColumnField extends KeyField {
-  readonly scopeColumns: ColumnMetadata[];
+export class KeyColumn extends KeyCodec {
+  /** By the names in the spec's scope. */
+  readonly scopeColumns: Map<string, ColumnMetadata>;
 
   constructor(
     readonly column: ColumnMetadata,
     readonly definition: KeyDefinition,
-    dialect: SqlDialect,
   ) {
-    const { spec, swapTime, isInt, transformers } = definition;
-    const { name, tableName, schema, database } = column.entityMetadata;
-    const intBits = column.unsigned && dialect === 'mysql' ? 32n : 31n;
-    const scopeColumns = scopeColumnsOf(column, definition);
-    super(spec, {
-      entity: name,
-      property: column.propertyPath,
-      schema: { postgres: schema, mysql: database, sqlite: undefined }[dialect],
-      table: tableName,
-      column: column.databaseName,
-      scope: scopeColumns.map((each) => each.databaseName),
-      isId: column.isPrimary,
-      as: spec.type === 'integer' ? (spec.as ?? 'string') : 'string',
-      max: isInt ? 2n ** intBits - 1n : undefined,
-      swapTime,
-      wrap:
-        transformers.length > 0
-          ? (value) => transformers.reduceRight((each, { from }) => from(each), value)
-          : undefined,
-      unwrap:
-        transformers.length > 0
-          ? (value) => transformers.reduce((each, { to }) => to(each), value)
-          : undefined,
-    });
-    this.scopeColumns = scopeColumns;
-    if (definition.early && this.needsRow)
+    const { spec, swapTime, transformers } = definition;
+    const own = transformers.length > 0 && {
+      wrap: (value: unknown): unknown => transformers.reduceRight((each, { from }) => from(each), value),
+      unwrap: (value: unknown): unknown => transformers.reduce((each, { to }) => to(each), value),
+    };
+    const as = spec.type === 'integer' ? (spec.as ?? 'string') : 'string';
+    super(spec, { as, swapTime, ...own }, `${column.entityMetadata.name}.${column.propertyPath}`);
+    this.scopeColumns = new Map(spec.scope.map((name) => [name, this.scopeColumn(name)]));
+    if (definition.early && (spec.scope.length > 0 || (spec.kind === 'ticket' && spec.gapless)))
       throw invalidOption(`The "early" of ${this.label}`, true, 'left out for a scoped or gapless ticket');
   }
-}
 
-/** A relation stands for its foreign key. */
-function scopeColumnsOf({ entityMetadata: entity, propertyPath }: ColumnMetadata, { spec }: KeyDefinition) {
-  return spec.scope.map((name) => {
+  /** A relation stands for its foreign key. */
+  private scopeColumn(name: string): ColumnMetadata {
+    const entity = this.column.entityMetadata;
     const [column, ...others] = entity.findColumnsWithPropertyPath(name);
     if (column && others.length === 0) return column;
-    const names = entity.columns.map((each) => each.propertyPath).join(', ');
-    throw invalidOption(`The scope of ${entity.name}.${propertyPath}`, name, `one of ${names}`);
-  });
+    throw invalidOption(
+      `The scope of ${this.label}`,
+      name,
+      `one of ${entity.columns.map((each) => each.propertyPath).join(', ')}`,
+    );
+  }
 }

@@ -7,8 +7,8 @@ import {
 import { bigIntReplacer, wrapMethod } from '../kit/index.js';
 import { isKeyLike, storedBytes } from './column-mapping.js';
 import { PROTOTYPES, type Relation, type ResultTransformerParts } from './internals.js';
+import { tables } from './registry.js';
 import { copyOf, setKey } from './row-values.js';
-import { tables } from './set-up.js';
 
 /** Mends the places where TypeORM's relation code skips a column's transformer, or trips on a bigint. */
 export function hookRelations(): void {
@@ -66,8 +66,10 @@ function storedForm() {
       const key: unknown = column.getEntityValue(row);
       const stored: unknown = key == null ? key : (column.transformer as ValueTransformer).to?.(key);
       if (!isKeyLike(stored)) continue;
-      if (typeof stored === 'object' && !buffers.has(key))
-        buffers.set(key, stored) && storedBytes.add(stored);
+      if (typeof stored === 'object' && !buffers.has(key)) {
+        buffers.set(key, stored);
+        storedBytes.add(stored);
+      }
       setKey(column, row, buffers.get(key) ?? stored);
     }
     return row;

@@ -1,8 +1,8 @@
 import type { ObjectLiteral } from 'typeorm';
 import { onPrimary } from './database.js';
 import { type InsertBuilder, runnerOf } from './internals.js';
+import type { KeyedTable } from './registry.js';
 import { chunks } from './row-values.js';
-import type { KeyedTable } from './set-up.js';
 
 const ROWS_PER_QUERY = 200;
 

@@ -1,6 +1,7 @@
-import type { DataSourceOptions } from 'typeorm';
-import { checkKeyOptions, type KeyOptions } from '../kit/index.js';
-import { OPTIONS } from './set-up.js';
+import type { DataSource, DataSourceOptions } from 'typeorm';
+import { checkKeyOptions, type KeyOptions, releaseWide } from '../kit/index.js';
+
+const OPTIONS = releaseWide('typeorm-options', () => Symbol('keyflake'));
 
 /** Wraps the options of a data source whose entities have keyflake keys. */
 export function withKeys<Options extends Partial<DataSourceOptions>>(
@@ -10,4 +11,8 @@ export function withKeys<Options extends Partial<DataSourceOptions>>(
   const checked = checkKeyOptions(keyOptions, 'withKeys()');
   // In a function, so that logging the data source shows no secret.
   return { ...options, [OPTIONS]: () => checked };
+}
+
+export function keyOptionsOf({ options }: DataSource): KeyOptions | undefined {
+  return (options as unknown as Record<symbol, () => KeyOptions>)[OPTIONS]?.();
 }

@@ -1,106 +1,114 @@
-import { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
 import { createSnowflake } from 'keyflake';
-import { keyedCollection } from 'keyflake/mongodb';
-import { keyflake as mongoosePlugin } from 'keyflake/mongoose';
-import { keyflake } from 'keyflake/prisma';
-import { keyColumn, withKeys } from 'keyflake/typeorm';
-import { type Collection, MongoClient } from 'mongodb';
+import { MongoClient } from 'mongodb';
 import mongoose from 'mongoose';
-import { DataSource, type DataSourceOptions, EntitySchema, type EntitySchemaColumnOptions } from 'typeorm';
-import { PrismaClient } from '../../examples/prisma/generated/client.js';
+import type { DataSourceOptions } from 'typeorm';
 import { startReplicaSet } from '../servers/mongod.js';
 import { startMysqld } from '../servers/mysqld.js';
 import { startPostgres } from '../servers/postgres.js';
 import { type Contender, compare, type Line } from './compare.js';
+import {
+  type Customers,
+  IN_MEMORY,
+  ON_SQLITE,
+  type Open,
+  onMongodb,
+  type Row,
+  typeormRepository,
+} from './libraries.js';
 
 const ROWS = 10_000;
 const BATCH = 1000;
+const STATEMENTS = 1000;
+const AGAINST = 'keys made beforehand';
 const ids = createSnowflake({ workerId: 3 });
 
-interface Table {
-  clear(): Promise<unknown>;
-  insert: (rows: { name: string }[]) => Promise<unknown>;
-}
-
-function inserting(table: Table, key: () => object): Contender {
-  let rows: { name: string }[] = [];
+function inserting(
+  table: Pick<Customers, 'key' | 'clear'>,
+  isKeyed: boolean,
+  count: number,
+  insert: (rows: Row[]) => Promise<void>,
+): Contender {
+  let rows: Row[] = [];
   return {
     async prepare() {
       await table.clear();
-      rows = Array.from({ length: ROWS }, (_, index) => ({ ...key(), name: `customer ${index}` }));
+      rows = Array.from({ length: count }, (_, index) => ({
+        name: `customer ${index}`,
+        ...(!isKeyed && table.key(ids.next())),
+      }));
     },
+    run: () => insert(rows),
+  };
+}
+
+const inBatches = (insert: Customers['insert']) => async (rows: Row[]) => {
+  for (let at = 0; at < rows.length; at += BATCH) await insert(rows.slice(at, at + BATCH));
+};
+
+const oneByOne = (insert: Customers['insertOne']) => async (rows: Row[]) => {
+  for (const row of rows) await insert(row);
+};
+
+async function selecting(table: Customers): Promise<Contender> {
+  const stored = ids.nextBatch(STATEMENTS);
+  await table.insert(stored.map((id) => ({ ...table.key(id), name: 'customer' })));
+  return {
     async run() {
-      for (let at = 0; at < ROWS; at += BATCH) await table.insert(rows.slice(at, at + BATCH));
+      for (const id of stored) if (!(await table.find(id))) throw new Error(`The row ${id} was not found.`);
     },
   };
 }
 
-/** The peer is the library without keyflake, given rows that already have their keys. */
-function overhead(name: string, keyed: Table, plain: Table, key: () => object): Promise<Line> {
-  const line = { what: `10,000 rows through ${name}`, against: 'keys made beforehand', target: 1 / 1.05 };
-  return compare(
-    line,
-    { ours: ROWS, rounds: 31 },
-    inserting(keyed, () => ({})),
-    inserting(plain, key),
-  );
-}
-
-const customerEntity = (id: EntitySchemaColumnOptions, unique = false) =>
-  new EntitySchema<{ id: string; name: string }>({
-    name: 'customer',
-    columns: { id, name: { type: 'varchar', unique } },
-  });
-const PLAIN_KEY = { type: 'bigint', primary: true } as const;
-const IN_MEMORY = { type: 'better-sqlite3', database: ':memory:' } as const;
-
-async function typeorm(): Promise<Line> {
-  async function open(id: EntitySchemaColumnOptions): Promise<Table> {
-    const entity = customerEntity(id);
-    const options = withKeys({ ...IN_MEMORY, entities: [entity], synchronize: true });
-    return (await new DataSource(options).initialize()).getRepository(entity);
+async function* linesOf(libraries: Record<string, Open>): AsyncGenerator<Line> {
+  for (const [name, open] of Object.entries(libraries)) {
+    const [keyed, plain] = [await open(true), await open(false)];
+    const small = (what: string) => ({
+      what: `${what} through ${name}`,
+      against: `plain ${name}`,
+      target: 1 / 1.25,
+    });
+    const sizes = { ours: STATEMENTS, rounds: 15 };
+    yield compare(small('a select by id'), sizes, await selecting(keyed), await selecting(plain));
+    yield compare(
+      small('one row'),
+      sizes,
+      inserting(keyed, true, STATEMENTS, oneByOne(keyed.insertOne)),
+      inserting(plain, false, STATEMENTS, oneByOne(plain.insertOne)),
+    );
+    yield compare(
+      { what: `10,000 rows through ${name}`, against: AGAINST, target: 1 / 1.05 },
+      { ours: ROWS, rounds: 31 },
+      inserting(keyed, true, ROWS, inBatches(keyed.insert)),
+      inserting(plain, false, ROWS, inBatches(plain.insert)),
+    );
   }
-  return overhead('TypeORM', await open(keyColumn('snowflake')), await open(PLAIN_KEY), () => ({
-    id: ids.nextString(),
-  }));
 }
 
 /** Half of the rows hit a stored one. Only keyflake reads back their keys. */
 async function typeormUpserts(name: string, connection: DataSourceOptions): Promise<Line> {
-  const sources: DataSource[] = [];
-  async function open(id: EntitySchemaColumnOptions, tableName: string): Promise<Table> {
-    const entity = customerEntity(id, true);
-    entity.options.tableName = tableName;
-    const source = await new DataSource(
-      withKeys({ ...connection, entities: [entity], synchronize: true }),
-    ).initialize();
-    sources.push(source);
-    const customers = source.getRepository(entity);
+  const [keyed, plain] = [
+    await typeormRepository(true, connection, true),
+    await typeormRepository(false, connection, true),
+  ];
+  function upserting(customers: typeof keyed): Contender {
+    const key = (id: bigint) => ({ id: `${id}` });
     const stored = () =>
-      Array.from({ length: ROWS / 2 }, (_, half) => ({
-        id: ids.nextString(),
-        name: `customer ${half * 2}`,
-      }));
-    return {
-      clear: () => customers.clear().then(() => customers.insert(stored())),
-      insert: (rows) => customers.upsert(rows, ['name']),
-    };
+      Array.from({ length: ROWS / 2 }, (_, half) => ({ ...key(ids.next()), name: `customer ${half * 2}` }));
+    const clear = () => customers.clear().then(() => customers.insert(stored()));
+    return inserting(
+      { key, clear },
+      customers === keyed,
+      ROWS,
+      inBatches((rows) => customers.upsert(rows, ['name'])),
+    );
   }
-  const line = {
-    what: `10,000 upserts through TypeORM on ${name}`,
-    against: 'keys made beforehand',
-    target: 1 / 1.5,
-  };
-  const [keyed, plain] = [await open(keyColumn('snowflake'), 'keyed'), await open(PLAIN_KEY, 'plain')];
-  return compare(
-    line,
-    { ours: ROWS, rounds: 11 },
-    inserting(keyed, () => ({})),
-    inserting(plain, () => ({ id: ids.nextString() })),
-  ).finally(() => Promise.all(sources.map((source) => source.destroy())));
+  const line = { what: `10,000 upserts through TypeORM on ${name}`, against: AGAINST, target: 1 / 1.5 };
+  return compare(line, { ours: ROWS, rounds: 11 }, upserting(keyed), upserting(plain)).finally(() =>
+    Promise.all([keyed, plain].map(({ manager }) => manager.dataSource.destroy())),
+  );
 }
 
-async function* upsertLines(): AsyncGenerator<Line> {
+export async function* upsertLines(): AsyncGenerator<Line> {
   yield typeormUpserts('SQLite', IN_MEMORY);
   for (const [name, type, start] of [
     ['MySQL', 'mysql', startMysqld],
@@ -113,25 +121,14 @@ async function* upsertLines(): AsyncGenerator<Line> {
   }
 }
 
-async function prisma(): Promise<Line> {
-  async function open(keyed: boolean): Promise<Table> {
-    const adapter = new PrismaBetterSqlite3({ url: ':memory:' });
-    const client = new PrismaClient({ adapter });
-    await client.$executeRaw`CREATE TABLE "Customer" (id BIGINT PRIMARY KEY, name TEXT)`;
-    const extended = client.$extends(keyflake({ adapter, models: { Customer: 'snowflake' } }));
-    return {
-      clear: () => client.$executeRaw`DELETE FROM "Customer"`,
-      insert: (data) =>
-        keyed ? extended.customer.createMany({ data }) : client.customer.createMany({ data }),
-    };
-  }
-  return overhead('Prisma', await open(true), await open(false), () => ({ id: ids.next() }));
-}
-
-export async function* adapterLines(): AsyncGenerator<Line> {
-  yield typeorm();
-  yield prisma();
-  yield* upsertLines();
+/** `only` names one library. */
+export async function* adapterLines(only?: string): AsyncGenerator<Line> {
+  const chosen = (libraries: Record<string, Open>) =>
+    Object.fromEntries(
+      Object.entries(libraries).filter(([name]) => !only || name.toLowerCase() === only.trim().toLowerCase()),
+    );
+  yield* linesOf(chosen(ON_SQLITE));
+  if (only && Object.keys(chosen(ON_SQLITE)).length > 0) return;
 
   const server = await startReplicaSet().catch(
     (error) => void console.warn(`SKIPPED MongoDB and Mongoose: ${error.message}`),
@@ -139,17 +136,8 @@ export async function* adapterLines(): AsyncGenerator<Line> {
   if (!server) return;
   const client = new MongoClient(server.url);
   const connection = mongoose.createConnection(server.url);
-  const key = () => ({ _id: ids.next() });
-  const tableOf = (collection: unknown): Table => ({
-    clear: () => (collection as Collection).deleteMany(),
-    insert: (rows) => (collection as Collection).insertMany(rows),
-  });
   try {
-    const keyed = await keyedCollection(client.db(), 'keyed', { id: 'snowflake' });
-    yield overhead('MongoDB', tableOf(keyed), tableOf(client.db().collection('plain')), key);
-    const schema = () => new mongoose.Schema({ _id: BigInt, name: String });
-    const model = connection.model('KeyedModel', schema().plugin(mongoosePlugin, { id: 'snowflake' }));
-    yield overhead('Mongoose', tableOf(model), tableOf(connection.model('PlainModel', schema())), key);
+    yield* linesOf(chosen(onMongodb(client.db(), connection)));
   } finally {
     await Promise.all([client.close(), connection.close()]).finally(() => server.stop());
   }

@@ -1,18 +1,22 @@
-// npm run bench:ids [-- <group>… --db <url for tickets>]
+// npm run bench:ids [-- <group>… --db <url for tickets> --library <name, for adapters>]
 import { parseArgs } from 'node:util';
 import { checkChoice } from '../../src/input/options.js';
 import { formatTable } from '../table.js';
-import { adapterLines } from './adapters.js';
+import { adapterLines, upsertLines } from './adapters.js';
 import { generatorLines } from './generators.js';
 import { publicIdLines } from './public-ids.js';
 import { ticketLines } from './tickets.js';
 
-const { values, positionals } = parseArgs({ options: { db: { type: 'string' } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { db: { type: 'string' }, library: { type: 'string' } },
+  allowPositionals: true,
+});
 const GROUPS = {
   generators: generatorLines,
   tickets: () => ticketLines(values.db),
   'public-ids': publicIdLines,
-  adapters: adapterLines,
+  adapters: () => adapterLines(values.library),
+  upserts: upsertLines,
 };
 const names = Object.keys(GROUPS) as (keyof typeof GROUPS)[];
 const times = (ratio: number) => `${ratio.toLocaleString('en-US', { maximumSignificantDigits: 3 })}×`;

@@ -1,6 +1,14 @@
 import { randomBytes } from 'node:crypto';
+import type { DatabaseUrl } from '../../adapters/stores/database-url.js';
 import type { BenchKey, KeyValue } from './keys.js';
-import type { Target } from './open-engine.js';
+
+export interface Target {
+  kind: DatabaseUrl['kind'];
+  /** Absent for a scratch file or a throwaway server. */
+  location?: string;
+  /** SQLite only, in MB. */
+  cache?: number;
+}
 
 export interface Settings {
   rows: number;

@@ -11,7 +11,6 @@ import {
 } from '../../src/index.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { memoryStore } from '../../src/store/memory.js';
-import type { Settings } from './engine.js';
 
 export type KeyValue = bigint | string | Buffer;
 
@@ -134,7 +133,7 @@ const OWN_COLUMNS: Record<string, KeyName[]> = {
   mysql: ['uuidv7-orm'],
 };
 
-export function defaultKeys(database: string, { rate }: Settings): KeyName[] {
+export function defaultKeys(database: string, { rate }: { rate?: number }): KeyName[] {
   if (rate) return ['snowflake', 'snowflake-striped', 'uuidv7', 'uuidv4'];
   // From one writer, stripes change nothing.
   return KEY_NAMES.filter((key) =>

@@ -1,24 +1,16 @@
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
-import { type DatabaseUrl, parseDatabaseUrl } from '../../adapters/stores/database-url.js';
+import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { startMongod } from '../servers/mongod.js';
 import { mysqldIsMariadb, startMysqld } from '../servers/mysqld.js';
 import { startPostgres } from '../servers/postgres.js';
-import type { Engine, Settings } from './engine.js';
+import type { Engine, Settings, Target } from './engine.js';
 import { mongodbEngine } from './engines/mongodb.js';
 import { mysqlEngine } from './engines/mysql.js';
 import { postgresEngine } from './engines/postgres.js';
 import { sqliteEngine } from './engines/sqlite.js';
-
-export interface Target {
-  kind: DatabaseUrl['kind'];
-  /** Absent for a scratch file or a throwaway server. */
-  location?: string;
-  /** SQLite only, in MB. */
-  cache?: number;
-}
 
 /** About the least that each works with. */
 const CACHE_MB = { sqlite: 2, mysql: 5, postgres: 5, mongodb: 16 };

@@ -3,8 +3,8 @@ import type { Settings } from './engine.js';
 import { BASELINE, defaultKeys, type KeyName } from './keys.js';
 import { openEngine, targetOf } from './open-engine.js';
 import { type Progress, runRounds } from './rounds.js';
-import { type Result, type Runs, resultsOf } from './summary.js';
-import { verdictOf } from './verdict.js';
+import { type Runs, resultsOf } from './summary.js';
+import { type Measured, verdictOf } from './verdict.js';
 
 export interface BenchOptions
   extends Partial<Omit<Settings, 'payload' | 'index'>>,
@@ -15,13 +15,9 @@ export interface BenchOptions
   keys?: KeyName[];
 }
 
-export interface Report {
+export interface Report extends Measured {
   /** What to choose, and why, in a few sentences. */
   verdict: string[];
-  engine: { name: string; version: string; cacheBytes: number; notes: string[] };
-  machine: string;
-  settings: Settings;
-  results: Result[];
 }
 
 /** Enough to outgrow the default cache, in about a minute. */

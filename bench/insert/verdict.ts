@@ -1,10 +1,14 @@
-import { MB } from './engine.js';
+import { MB, type Settings } from './engine.js';
 import { KEYS, type KeyName } from './keys.js';
 import { number, ratioText, times } from './numbers.js';
-import type { Report } from './run.js';
 import type { Result } from './summary.js';
 
-type Measured = Omit<Report, 'verdict'>;
+export interface Measured {
+  engine: { name: string; version: string; cacheBytes: number; notes: string[] };
+  machine: string;
+  settings: Settings;
+  results: Result[];
+}
 
 /** Sizes this close count as equal. */
 const SAME_SIZE = 1.05;

@@ -3,10 +3,9 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { KeyflakeError } from '../../src/errors.js';
 import { memoryStore } from '../../src/store/memory.js';
-import type { BenchTable, Settings } from './engine.js';
+import type { BenchTable, Settings, Target } from './engine.js';
 import type { Recorder } from './fill.js';
 import type { KeyName, KeyValue } from './keys.js';
-import type { Target } from './open-engine.js';
 
 export interface WriterPlan {
   target: Target;

@@ -1,6 +1,6 @@
 import { quote } from '../../adapters/stores/dialects/index.js';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
-import { larger } from '../../src/recovery/counter-note.js';
+import { larger } from '../../src/larger.js';
 import { type Catalog, type Column, columnLabel, labelOf, sqlName } from '../catalog/catalog.js';
 import { SEQUENCE_OF_COLUMN } from '../catalog/postgres.js';
 import { type Finding, percent, shellWord } from './finding.js';

@@ -1,4 +1,4 @@
-import { typeOf } from '../../adapters/mongodb/mongo-field.js';
+import { typeOf } from '../../adapters/documents/document-key.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
 import type { Finding } from './finding.js';

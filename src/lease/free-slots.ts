@@ -17,8 +17,8 @@ const SKEW_IF_UNLIMITED_MS = 60_000;
 
 /**
  * The best worker ids that look free. Each era takes from one half, even or odd, so that the claims
- * which a store forgot lie in the other. An id that they may have touched rests: it comes last, and
- * only for timestamps that no forgotten grant can reach.
+ * which a store forgot lie in the other. A worker id that a lost claim may still hold is quarantined:
+ * it is picked last, and its new range starts after any lost one could end.
  */
 export function freeSlots(
   settings: LeaseSettings,
@@ -28,34 +28,34 @@ export function freeSlots(
 ): Slot[] {
   const { workerIds, leaseMs } = settings;
   const half = era.losses % 2;
-  const restsUntil = restRule(settings, rows, era, half);
+  const quarantineEnd = quarantineRule(settings, rows, era, half);
   const choices: [Slot[], Slot[], Slot[], Slot[]] = [[], [], [], []];
-  const [inHalf, otherHalf, resting, justReleased] = choices;
+  const [inHalf, otherHalf, quarantined, justReleased] = choices;
   for (let workerId = workerIds.min; workerId <= workerIds.max && inHalf.length < MAX_CHOICE; workerId++) {
     const { reservedUntil = 0, owner = '' } = rows.get(workerId) ?? {};
-    const slot = { workerId, from: Math.max(reservedUntil, restsUntil(workerId, owner)) };
+    const slot = { workerId, from: Math.max(reservedUntil, quarantineEnd(workerId, owner)) };
     if (slot.from <= now) (workerId % 2 === half ? inHalf : otherHalf).push(slot);
-    else if (reservedUntil <= now) resting.push(slot);
-    // A slot given back after a burst or a rest ends in the future; its next owner starts from there.
-    else if (owner === '' && reservedUntil <= Math.max(now, restsUntil(workerId, 'any')) + leaseMs)
+    else if (reservedUntil <= now) quarantined.push(slot);
+    // A slot given back after a burst or a quarantine ends in the future; its next owner starts from there.
+    else if (owner === '' && reservedUntil <= Math.max(now, quarantineEnd(workerId, 'any')) + leaseMs)
       justReleased.push(slot);
   }
   const best = choices.find((slots) => slots.length > 0);
   if (!best) throw exhausted(settings, rows, now);
-  // Resting ids of the current half go first, so that the next loss finds the other half unused.
+  // Quarantined ids of the current half go first, so that the next loss finds the other half unused.
   const preferred = best.filter((slot) => slot.workerId % 2 === half);
   return (preferred.length > 0 ? preferred : best).slice(0, MAX_CHOICE);
 }
 
-function restRule(settings: LeaseSettings, rows: Map<number, LeaseRow>, era: Era, half: number) {
+function quarantineRule(settings: LeaseSettings, rows: Map<number, LeaseRow>, era: Era, half: number) {
   const { workerIds, leaseMs, maxClockSkewMs } = settings;
   if (era.losses === 0) return () => 0;
   // How far past the store's clock a grant can end.
   const reach =
     leaseMs + MAX_DRIFT_MS + (Number.isFinite(maxClockSkewMs) ? maxClockSkewMs : SKEW_IF_UNLIMITED_MS);
-  // After two losses close together both halves are suspect, and grants may have begun at the end of a rest.
+  // After two losses close together both halves are suspect, and grants may have begun at the end of a quarantine.
   const isSecondLoss = era.previousSince + 2 * reach > era.since;
-  const restEnd = era.since + (isSecondLoss ? 2 : 1) * reach;
+  const end = era.since + (isSecondLoss ? 2 : 1) * reach;
   const halfSize = (workerIds.max - workerIds.min + 1) / 2;
   const heldBefore = rowsInSpan(settings, rows).filter(
     (row) => row.workerId % 2 !== half && row.owner !== '' && row.reservedUntil > era.since - reach,
@@ -63,7 +63,7 @@ function restRule(settings: LeaseSettings, rows: Map<number, LeaseRow>, era: Era
   const mayHaveOverflowed = halfSize < MIN_TRUSTED_HALF || heldBefore.length >= halfSize / 2;
   // An id that ran out without being given back may have had renewals that were lost.
   return (workerId: number, owner: string) =>
-    isSecondLoss || mayHaveOverflowed || workerId % 2 !== half || owner !== '' ? restEnd : 0;
+    isSecondLoss || mayHaveOverflowed || workerId % 2 !== half || owner !== '' ? end : 0;
 }
 
 function rowsInSpan({ workerIds: { min, max } }: LeaseSettings, rows: Map<number, LeaseRow>): LeaseRow[] {

@@ -58,19 +58,27 @@ export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promis
 }
 
 /** The era that the store should record: its own note, if that still holds. */
-function eraAfter({ note, now, identity }: NoteReading<Era>, seen?: Era, suspicion?: Suspicion): Era {
-  const recorded = note ?? FIRST_ERA;
-  const cause = identitiesDiffer(recorded.identity ?? '', identity)
-    ? 'identity'
-    : seen && (!note || wentBack(note, seen))
-      ? 'evidence'
-      : suspicion && suspicion.losses >= recorded.losses && suspicion.cause;
+function eraAfter(reading: NoteReading<Era>, seen?: Era, suspicion?: Suspicion): Era {
+  const { note: recorded = FIRST_ERA, now, identity } = reading;
+  const cause = lossCause(reading, seen, suspicion);
   if (cause) {
     const losses = Math.max(recorded.losses, seen?.losses ?? 0) + 1;
     return { losses, since: now, previousSince: Math.max(recorded.since, seen?.since ?? 0), cause, identity };
   }
   const merged = mergeIdentities(recorded.identity ?? '', identity);
   return merged === recorded.identity ? recorded : { ...recorded, identity: merged };
+}
+
+/** Why the store is taken to have lost writes since it recorded its era, if it is. */
+function lossCause(
+  { note, identity }: NoteReading<Era>,
+  seen?: Era,
+  suspicion?: Suspicion,
+): LossCause | undefined {
+  if (identitiesDiffer(note?.identity ?? '', identity)) return 'identity';
+  if (seen && (!note || wentBack(note, seen))) return 'evidence';
+  // A suspicion from an earlier era is of a loss that has been counted.
+  return suspicion && suspicion.losses >= (note?.losses ?? 0) ? suspicion.cause : undefined;
 }
 
 function wentBack(note: Era, seen: Era): boolean {
@@ -82,7 +90,9 @@ function remember(store: KeyStore, era: Era, startedHere: boolean): void {
   const seen = latestSeen.get(store);
   if (seen && seen.losses > era.losses) return;
   latestSeen.set(store, era);
-  if (era.cause && (seen ? era.losses > seen.losses : startedHere))
+  // A process that starts long after a loss has no news to tell.
+  const isNews = seen ? era.losses > seen.losses : startedHere;
+  if (era.cause && isNews)
     publish({ type: 'store-forgot', store: store.name, cause: era.cause, losses: era.losses });
 }
 

@@ -21,7 +21,9 @@ export async function recoverStore(link: StoreLink, jump?: bigint): Promise<Coun
     // A running process may get to the note first, with its own estimate; the user's jump holds even so.
     const startAbove = from + (jump ?? 0n);
     const settings = { ...link, runtime: realRuntime, name, startAbove, max: MAX_INT64 };
-    const { first } = await new Counter({ ...settings, jump: jump && 0n }).reserve(1);
+    // The user's jump is already in startAbove, and takes the place of the estimate.
+    const furtherJump = jump === undefined ? undefined : 0n;
+    const { first } = await new Counter({ ...settings, jump: furtherJump }).reserve(1);
     moves.push({ counter: name, from, to: first });
   }
   return moves;

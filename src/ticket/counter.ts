@@ -1,6 +1,7 @@
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
-import { type CounterNote, jumpSize, larger, nextNote, WINDOW_MS } from '../recovery/counter-note.js';
+import { larger } from '../larger.js';
+import { type CounterNote, jumpSize, nextNote, WINDOW_MS } from '../recovery/counter-note.js';
 import { currentEra, type Era, type Suspicion } from '../recovery/era.js';
 import { counterNoteKey, readNote } from '../recovery/notes.js';
 import type { Runtime } from '../runtime.js';
@@ -87,7 +88,7 @@ export class Counter {
     if (identity !== era.identity) return false;
     const read = (await callStore(this.settings, (call) => recovery.readCounters(name, call))).get(name);
     const reached = this.latestGrant ? larger(read ?? 0n, this.latestGrant.last) : read;
-    const next = nextNote(note, era, { reached, floor: this.floor, now, jump });
+    const next = nextNote(note, era, { reached, startAbove: this.floor, now, jump });
     if (next !== note && !(await replace(next))) return false;
     if (next.floor !== (note?.floor ?? '0'))
       this.announceJump(larger(reached ?? 0n, this.floor), BigInt(next.floor));
@@ -102,7 +103,7 @@ export class Counter {
     const last = this.latestGrant?.last ?? 0n;
     if (this.floor >= last) return;
     const { note } = this;
-    this.floor = last + jumpSize(note, { floor: last, now: note?.at ?? 0, jump: this.settings.jump });
+    this.floor = last + jumpSize(note, { startAbove: last, now: note?.at ?? 0, jump: this.settings.jump });
     this.announceJump(last, this.floor);
   }
 

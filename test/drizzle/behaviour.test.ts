@@ -1,5 +1,5 @@
 import { keysOf } from 'keyflake/drizzle';
-import { adapterSuite, asText, idsOf, itemTable } from '../support/adapter-suite.js';
+import { adapterSuite, asText, billsOf, idsOf, itemTable } from '../support/adapter-suite.js';
 import { describeOn, freshDatabase, SQL } from '../support/databases.js';
 import { DIALECTS, openDrizzle } from './open.js';
 
@@ -8,6 +8,7 @@ describeOn(SQL, 'Drizzle', (kind) => {
   adapterSuite({
     parallelTransactions: kind !== 'sqlite',
     emptyDatabase: () => freshDatabase(kind),
+    openBills: billsOf('drizzle', kind),
     async open(url, choice, options) {
       const item = table(await itemTable(url, choice), {
         id: key(choice).primaryKey(),

@@ -37,7 +37,9 @@ describeOn(SQL, 'drizzle-kit', (kind) => {
 
     await kit('generate');
     expect(await kit('generate')).toMatch(/No schema changes/);
-    expect(readdirSync(join(cwd, 'drizzle')).filter((name) => name.endsWith('.sql'))).toHaveLength(1);
+    expect(
+      readdirSync(join(cwd, 'drizzle'), { recursive: true }).filter((name) => name.endsWith('.sql')),
+    ).toHaveLength(1);
 
     await kit('push');
     await createTickets({ store: await storeAt(url), name: 'n', strict: true }).next();

@@ -1,3 +1,4 @@
+import * as orm from 'drizzle-orm';
 import * as my from 'drizzle-orm/mysql-core';
 import * as pg from 'drizzle-orm/pg-core';
 import * as lite from 'drizzle-orm/sqlite-core';
@@ -47,8 +48,16 @@ const DRIVERS = {
   ],
 };
 
-export async function openDrizzle(driver, url, schema, options, config) {
+export const IS_VERSION_1 = 'defineRelations' in orm;
+
+/** What `drizzle(…)` takes. A schema's `relations` are for Drizzle 1.0. */
+export function argumentsOf(client, { relations, ...schema }, config) {
+  if (!IS_VERSION_1) return [client, { schema, mode: 'default', ...config }];
+  return [{ client, relations: relations ?? orm.defineRelations(schema), ...config }];
+}
+
+export async function openDrizzle(driver, url, schema, options, config, adapter = withKeys) {
   const [{ drizzle }, client] = await DRIVERS[driver](url);
-  const db = withKeys(drizzle(client, { schema, mode: 'default', ...config }), options);
+  const db = adapter(drizzle(...argumentsOf(client, schema, config)), options);
   return { db, close: async () => (client.end ? client.end() : client.close()) };
 }

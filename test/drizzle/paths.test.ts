@@ -1,66 +1,34 @@
 import { randomBytes } from 'node:crypto';
 import { PGlite } from '@electric-sql/pglite';
-import { desc, eq, inArray, max, sql as raw, relations } from 'drizzle-orm';
+import Database from 'better-sqlite3';
+import { desc, eq, inArray, max, sql as raw } from 'drizzle-orm';
 import { drizzle as onSqlite } from 'drizzle-orm/better-sqlite3';
 import { drizzle as onPglite } from 'drizzle-orm/pglite';
-import { decodeSnowflake } from 'keyflake';
+import { withReplicas } from 'drizzle-orm/sqlite-core';
+import { drizzle as onProxy } from 'drizzle-orm/sqlite-proxy';
+import { decodeSnowflake, leaseSnowflake } from 'keyflake';
 import { keysOf, withKeys } from 'keyflake/drizzle';
+import { memoryStore } from 'keyflake/stores';
 import { useTestKeys } from 'keyflake/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { SHOP } from '../support/adapter-suite.js';
-import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
+import { describeOn, SQL } from '../support/databases.js';
 import { expectDistinct, setClock, times, typed } from '../support/helpers.js';
-import { DIALECTS, openDrizzle } from './open.js';
-
-const [ORDER, LINE] = [312590077454712837n, 312590077454712839n];
-
-function shopSchema(kind) {
-  const { key, table, integer } = DIALECTS[kind];
-  const orders = table('orders', {
-    id: key('snowflake').primaryKey(),
-    number: key({ kind: 'ticket', as: 'number' }),
-    total: integer(),
-  });
-  const line = table('line', {
-    id: key('snowflake').primaryKey(),
-    orderId: key.ref('snowflake').references(() => orders.id),
-  });
-  const note = table('note', { id: key('uuidv7').primaryKey(), lineId: key.ref('snowflake') });
-  return {
-    orders,
-    line,
-    note,
-    ofOrders: relations(orders, ({ many }) => ({ lines: many(line) })),
-    ofLine: relations(line, ({ one, many }) => ({
-      order: one(orders, { fields: [line.orderId], references: [orders.id] }),
-      notes: many(note),
-    })),
-    ofNote: relations(note, ({ one }) => ({
-      line: one(line, { fields: [note.lineId], references: [line.id] }),
-    })),
-  };
-}
-
-async function openShop(kind, driver, options, config) {
-  const url = await freshDatabase(kind);
-  for (const statement of SHOP) await sql(url, statement);
-  const schema = shopSchema(kind);
-  const { db, close } = await openDrizzle(driver, url, schema, options, { casing: 'snake_case', ...config });
-  onTestFinished(() => keysOf(db).close().then(close));
-  return { db, ...schema };
-}
+import { argumentsOf, DIALECTS, IS_VERSION_1, openDrizzle } from './open.js';
+import { LINE, ORDER, openShop, shopSchema } from './shop.js';
 
 const DRIVERS = { sqlite: ['sqlite', 'libsql'], mysql: ['mysql'], postgres: ['postgres', 'postgres.js'] };
 
 describeOn(SQL, 'Drizzle', (kind) => {
   describe.each(DRIVERS[kind])('through %s', (driver) => {
-    test.each(kind === 'mysql' ? ['default', 'planetscale'] : ['default'])(
+    test.each(kind === 'mysql' && !IS_VERSION_1 ? ['default', 'planetscale'] : ['default'])(
       'every digit survives relational queries in the %s mode, which keep their order',
       async (mode) => {
-        const { db, orders, line } = await openShop(kind, driver, {}, { mode });
-        const lines = { orderBy: desc(line.id), with: { notes: true, order: { columns: { id: true } } } };
+        const { db } = await openShop(kind, driver, {}, { mode });
+        const orderBy = ({ id }) => desc(id);
+        const lines = { orderBy, with: { notes: true, order: { columns: { id: true } } } };
         const of = { orderId: ORDER, order: { id: ORDER } };
-        expect(await db.query.orders.findFirst({ orderBy: desc(orders.id), with: { lines } })).toEqual({
+        expect(await db.query.orders.findFirst({ orderBy, with: { lines } })).toEqual({
           id: ORDER,
           number: 7,
           total: 5,
@@ -137,7 +105,7 @@ test('public ids go through relations and joins, and back', async () => {
   const keys = keysOf(db);
   const [order, last] = [keys.toPublic(orders, ORDER), keys.toPublic(line, LINE)];
   const found = await db.query.line.findFirst({
-    where: eq(line.id, LINE),
+    where: IS_VERSION_1 ? { id: LINE } : eq(line.id, LINE),
     with: { order: true, notes: true },
   });
   expect(keys.toPublic(line, found)).toMatchObject({
@@ -187,7 +155,7 @@ test('PGlite: a transaction gets tickets, though it holds the only connection', 
   const [client, schema] = [new PGlite(), shopSchema('postgres')];
   onTestFinished(() => client.close());
   await client.exec(SHOP.join(';'));
-  const db = withKeys(onPglite(client, { schema, casing: 'snake_case' }));
+  const db = withKeys(onPglite(...argumentsOf(client, schema, { casing: 'snake_case' })));
   const rows = await db.transaction((tx) =>
     tx
       .insert(schema.orders)
@@ -202,7 +170,7 @@ test('a database that is not set up, and a foreign key that would round, are ref
   expect(() => onSqlite().insert(orders).values({}).run()).toThrow(typed('NOT_SET_UP', /withKeys/));
   const { table, integer } = DIALECTS.sqlite;
   const plain = table('plain', { orderId: integer().references(() => orders.id) });
-  expect(() => withKeys(onSqlite({ schema: { plain } }))).toThrow(
+  expect(() => withKeys(onSqlite(...argumentsOf(new Database(), { plain })))).toThrow(
     typed('KEY_TYPE_MISMATCH', /sqliteKey\.ref/),
   );
 });
@@ -217,4 +185,86 @@ describeOn(['mysql'], 'Drizzle', (kind) => {
       .$returningId();
     await expect(async () => upsert).rejects.toEqual(typed('UNSUPPORTED'));
   });
+});
+
+test("an awaited insert waits for the user's own leased generator, after a pause", async () => {
+  const generator = await leaseSnowflake({ store: memoryStore(), maxClockSkewMs: Number.POSITIVE_INFINITY });
+  onTestFinished(() => generator.close());
+  const { key, table } = DIALECTS.sqlite;
+  const item = table('item', { id: key(generator).primaryKey() });
+  const { db, close } = await openDrizzle('sqlite', 'sqlite::memory:', { item });
+  onTestFinished(close);
+  db.$client.exec('CREATE TABLE item (id INTEGER PRIMARY KEY)');
+  setClock(Date.now() + 3_600_000);
+  const [{ id }] = await db.insert(item).values({}).returning();
+  expect(decodeSnowflake(id).time).toEqual(new Date());
+});
+
+test("a placeholder for a key may be null, and a key's scope may be a placeholder", async () => {
+  const { key, table, text } = DIALECTS.sqlite;
+  const number = key({ kind: 'ticket', as: 'number', scope: 'ownTenant' });
+  const item = table('item', {
+    id: key('uuidv7').primaryKey(),
+    ownTenant: IS_VERSION_1 ? text('own_tenant') : text(),
+    number,
+  });
+  const { db, close } = await openDrizzle(
+    'sqlite',
+    'sqlite::memory:',
+    { item },
+    {},
+    { casing: 'snake_case' },
+  );
+  onTestFinished(close);
+  db.$client.exec(
+    "CREATE TABLE item (id TEXT PRIMARY KEY, own_tenant TEXT, number INTEGER); INSERT INTO item VALUES ('', 'a', 6)",
+  );
+  const row = {
+    id: raw.placeholder('id'),
+    ownTenant: raw.placeholder('tenant'),
+    number: raw.placeholder('number'),
+  };
+  const insert = db.insert(item).values(row).returning().prepare();
+  const id = expect.stringMatching(/^[\da-f-]{36}$/);
+  expect(await insert.execute({ id: null, tenant: 'a' })).toEqual([{ id, ownTenant: 'a', number: 7 }]);
+  expect(await insert.execute({ id: null, tenant: 'a', number: null })).toEqual([
+    { id, ownTenant: 'a', number: null },
+  ]);
+});
+
+test('a proxy that gives rows as arrays has its largest key read, and an unreadable answer is refused', async () => {
+  const client = new Database().exec(
+    'CREATE TABLE item (id INTEGER PRIMARY KEY); INSERT INTO item VALUES (900000)',
+  );
+  const item = DIALECTS.sqlite.table('item', { id: DIALECTS.sqlite.key('ticket').primaryKey() });
+  const next = (read) =>
+    keysOf(
+      withKeys(
+        onProxy(async (text) => ({ rows: read(client.prepare(text).raw()) })),
+        { store: memoryStore() },
+      ),
+    ).next(item);
+  expect(await next((statement) => statement.all())).toBe(900001n);
+  await expect(next((statement) => statement.get())).rejects.toEqual(
+    typed('UNSUPPORTED', /cannot read the rows/),
+  );
+});
+
+test('replicas read keys exactly', async () => {
+  const { orders, ...rest } = shopSchema('sqlite');
+  const open = () => onSqlite(...argumentsOf(new Database().exec(SHOP.join(';')), { orders, ...rest }));
+  const db = withKeys(withReplicas(open(), [open()]));
+  onTestFinished(keysOf(db).close);
+  const [replica] = db.$replicas ?? [];
+  await db.insert(orders).values({});
+  // Before 0.44, Drizzle does not say which replicas it has.
+  const read = () =>
+    (replica ?? db.$primary).select({ id: orders.id }).from(orders).where(eq(orders.total, 5));
+  expect(await read()).toEqual([{ id: ORDER }]);
+});
+
+test.skipIf(IS_VERSION_1)('a release that lacks a private part is refused by name', () => {
+  const db = onSqlite();
+  db.dialect.casing = undefined;
+  expect(() => withKeys(db)).toThrow(typed('UNSUPPORTED', /casing/));
 });

@@ -1,8 +1,22 @@
 // One table of numbered bills through each adapter. The workers load this too, so it imports no test runner.
 export const BILLS = [
-  'CREATE TABLE bill (id VARCHAR(36) PRIMARY KEY, tenant VARCHAR(400) NOT NULL, number INTEGER NOT NULL, note VARCHAR(50) UNIQUE)',
+  'CREATE TABLE IF NOT EXISTS bill (id VARCHAR(36) PRIMARY KEY, tenant VARCHAR(400) NOT NULL, number INTEGER NOT NULL, note VARCHAR(50) UNIQUE)',
   'CREATE INDEX bill_number ON bill (tenant, number)',
 ];
+
+const ADAPTERS = {
+  typeorm: () => import('keyflake/typeorm'),
+  drizzle: () => import('keyflake/drizzle'),
+  kysely: () => import('keyflake/kysely'),
+  prisma: () => import('keyflake/prisma'),
+};
+const loadAdapter = (name) => ADAPTERS[name]();
+
+export const bound = (keys, entity) => ({
+  ...keys,
+  toPublic: (value) => keys.toPublic(entity, value),
+  fromPublic: (input) => keys.fromPublic(entity, input),
+});
 
 let savepoints = 0;
 
@@ -18,9 +32,9 @@ async function inSavepoint(writer, body) {
 }
 
 export const OPENERS = {
-  async typeorm(kind, url, ticket) {
+  async typeorm(kind, url, ticket, options, load = loadAdapter) {
     const { DataSource, EntitySchema } = await import('typeorm');
-    const { keyColumn, withKeys } = await import('keyflake/typeorm');
+    const { keyColumn, keysOf, withKeys } = await load('typeorm');
     const Bill = new EntitySchema({
       name: 'bill',
       columns: {
@@ -35,7 +49,9 @@ export const OPENERS = {
       mysql: { type: 'mysql', url, extra: { allowPublicKeyRetrieval: true } },
       postgres: { type: 'postgres', url },
     }[kind];
-    const source = await new DataSource(withKeys({ ...place, entities: [Bill] })).initialize();
+    const source = await new DataSource(
+      withKeys({ ...place, entities: [Bill], poolSize: 2 }, options),
+    ).initialize();
     const writer = (manager) => ({
       insert: (rows) => manager.insert(Bill, rows),
       upsert: (row) => manager.upsert(Bill, row, ['note']),
@@ -45,20 +61,31 @@ export const OPENERS = {
     return {
       ...writer(source.manager),
       client: source,
+      stored: () => source.manager.find(Bill),
+      keys: bound(keysOf(source), Bill),
       transaction: (body, level) =>
         source.transaction(...(level ? [level.toUpperCase()] : []), (manager) => body(writer(manager))),
       close: () => source.destroy(),
     };
   },
 
-  async drizzle(kind, url, ticket) {
+  async drizzle(kind, url, ticket, options, load = loadAdapter) {
     const { openDrizzle, DIALECTS } = await import('../drizzle/open.js');
     const { sql } = await import('drizzle-orm');
-    const { key, table, text } = DIALECTS[kind];
-    const number = key({ kind: 'ticket', as: 'number', ...ticket }, { type: 'int' });
+    const { keysOf, withKeys, ...helpers } = await load('drizzle');
+    const { table, text } = DIALECTS[kind];
+    const key = helpers[`${kind === 'postgres' ? 'pg' : kind}Key`];
+    const number = key({ kind: 'ticket', as: 'number', ...ticket }, { type: 'int' }).notNull();
     const bill = table('bill', { id: key('uuidv7').primaryKey(), tenant: text(), number, note: text() });
     // The transactions of better-sqlite3 cannot wait.
-    const { db, close } = await openDrizzle(kind === 'sqlite' ? 'libsql' : kind, url, { bill });
+    const { db, close } = await openDrizzle(
+      kind === 'sqlite' ? 'libsql' : kind,
+      url,
+      { bill },
+      options,
+      {},
+      withKeys,
+    );
     const writer = (tx) => ({
       insert: async (rows) => tx.insert(bill).values(rows),
       upsert: async (row) => DIALECTS[kind].upsert(tx.insert(bill).values(row), bill.note, row),
@@ -67,14 +94,16 @@ export const OPENERS = {
     });
     const transaction = (body, isolationLevel) =>
       db.transaction((tx) => body(writer(tx)), isolationLevel && { isolationLevel });
-    return { ...writer(db), client: db, transaction, close };
+    const stored = async () => db.select().from(bill);
+    return { ...writer(db), client: db, stored, keys: bound(keysOf(db), bill), transaction, close };
   },
 
-  async kysely(kind, url, ticket) {
+  async kysely(kind, url, ticket, options, load = loadAdapter) {
     const { openKysely, upsert } = await import('../kysely/open.js');
     const { sql } = await import('kysely');
-    const tables = { bill: 'uuidv7', 'bill.number': { kind: 'ticket', ...ticket } };
-    const db = openKysely(kind, url, { tables });
+    const tables = { bill: 'uuidv7', 'bill.number': { kind: 'ticket', as: 'number', ...ticket } };
+    const { keysOf, withKeys } = await load('kysely');
+    const db = openKysely(kind, url, { tables, ...options }, {}, withKeys);
     const writer = (tx) => ({
       insert: (rows) => tx.insertInto('bill').values(rows).execute(),
       upsert: (row) => upsert(kind, tx.insertInto('bill').values(row), 'note', row).execute(),
@@ -85,11 +114,19 @@ export const OPENERS = {
       (level ? db.transaction().setIsolationLevel(level) : db.transaction()).execute((tx) =>
         body(writer(tx)),
       );
-    return { ...writer(db), client: db, transaction, close: () => db.destroy() };
+    const stored = () => db.selectFrom('bill').selectAll().execute();
+    return {
+      ...writer(db),
+      client: db,
+      stored,
+      keys: bound(keysOf(db), 'bill'),
+      transaction,
+      close: () => db.destroy(),
+    };
   },
 
-  async prisma(kind, url, ticket) {
-    const { keyflake } = await import('keyflake/prisma');
+  async prisma(kind, url, ticket, options, load = loadAdapter) {
+    const { keyflake, keysOf } = await load('prisma');
     const { PrismaClient } = await {
       sqlite: () => import('../prisma/generated/sqlite/client/client.ts'),
       mysql: () => import('../prisma/generated/mysql/client/client.ts'),
@@ -97,10 +134,10 @@ export const OPENERS = {
     }[kind]();
     const adapter = (await import('../prisma/adapters.js')).ADAPTERS[kind](url);
     const models = { Bill: 'uuidv7', 'Bill.number': { kind: 'ticket', ...ticket } };
-    const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models }));
+    const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models, ...options }));
     const writer = (tx) => ({
       insert: async (data) => tx.bill.createMany({ data }),
-      upsert: (create) => tx.bill.upsert({ where: { note: create.note }, create, update: {} }),
+      upsert: (create) => tx.bill.upsert({ where: { note: create.note }, create, update: { ...create } }),
       raw: async (text) => tx.$queryRawUnsafe(text),
       // Prisma 6 has no savepoints.
       savepoint: (body) =>
@@ -110,6 +147,8 @@ export const OPENERS = {
     return {
       ...writer(db),
       client: db,
+      stored: () => db.bill.findMany(),
+      keys: bound(keysOf(db), 'Bill'),
       transaction: (body, level) =>
         db.$transaction((tx) => body(writer(tx)), {
           maxWait: 60_000,

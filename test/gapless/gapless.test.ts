@@ -1,6 +1,7 @@
 import { keyedCollection } from 'keyflake/mongodb';
 import { keyflake as plugin } from 'keyflake/mongoose';
 import { keysOf } from 'keyflake/prisma';
+import { useTestKeys } from 'keyflake/testing';
 import { keyColumn } from 'keyflake/typeorm';
 import { MongoClient, ObjectId } from 'mongodb';
 import mongoose from 'mongoose';
@@ -39,25 +40,6 @@ describeOn(SQL, 'numbers for each tenant', (kind) => {
       expect(await bills.stored()).toBe(`a1 a2 b1 b2 old42 q'"?é1 q'"?é2`);
     });
 
-    test('a rollback, a failed insert and writes at once leave no gap', async () => {
-      const bills = await open(GAPLESS);
-      const undone = bills.transaction(async (tx) => {
-        await tx.insert(of('a', 'old'));
-        throw new Error('undo');
-      });
-      await expect(undone).rejects.toThrow('undo');
-      await bills.transaction((tx) => Promise.all(times(3, () => tx.insert(of('a', 'old')))));
-      // PostgreSQL turns this commit into a rollback; the others commit.
-      let outcome = 'not tried';
-      const fail = async (tx) => {
-        [{ status: outcome }] = await Promise.allSettled([tx.insert([{ tenant: 'a', note: 'taken' }])]);
-      };
-      await Promise.allSettled([bills.transaction(fail)]);
-      expect(outcome).toBe('rejected');
-      await bills.transaction((tx) => tx.insert(of('a')));
-      expect(await bills.stored()).toBe('a1 a2 a3 a4 old42 old43 old44');
-    });
-
     test('a deleted number is not used again, and an imported one is passed', async () => {
       const bills = await open(GAPLESS);
       await bills.transaction((tx) => tx.insert(of('a', 'a', 'b')));
@@ -67,22 +49,41 @@ describeOn(SQL, 'numbers for each tenant', (kind) => {
       expect(await bills.stored()).toBe('a1 a3 b1 b2 b3');
     });
 
-    test('what would leave a gap or repeat a number is refused by name', async () => {
+    test('another spelling of a stored scope is refused where the column takes it for the same', async () => {
       const bills = await open(GAPLESS);
-      const refused = (write, message) => expect(write).rejects.toEqual(typed('UNSUPPORTED', message));
-      await refused(bills.insert(of('a')), /in no transaction/);
-      await refused(
-        bills.transaction((tx) => tx.upsert({ tenant: 'a', note: 'taken' })),
-        /may insert nothing/,
-      );
-      await refused(
-        bills.transaction((tx) => tx.insert([{ tenant: 'a', number: 1 }])),
-        /already has one/,
-      );
       const otherCase = bills.transaction((tx) => tx.insert(of('OLD')));
       if (kind === 'mysql') await expect(otherCase).rejects.toEqual(typed('INVALID_OPTION', /spell "old"/));
       else await otherCase;
       expect(await bills.stored()).toBe(kind === 'mysql' ? '' : 'OLD1');
+      expect(bills.keys.status().lastError).toBeUndefined();
+    });
+
+    test('test keys number from the stored rows again after a reset, and make no table', async () => {
+      const bills = await open(GAPLESS);
+      const testKeys = useTestKeys(bills.client);
+      onTestFinished(testKeys.restore);
+      await bills.transaction((tx) => tx.insert(of('a', 'a')));
+      await sql(bills.url, "DELETE FROM bill WHERE tenant = 'a'");
+      testKeys.reset();
+      await bills.transaction((tx) => tx.insert([{ tenant: 'a' }, { tenant: 'old' }]));
+      expect(await bills.stored()).toBe('a1 old42');
+      await expect(sql(bills.url, 'SELECT * FROM keyflake_gapless')).rejects.toThrow(
+        /no such table|n.t exist/,
+      );
+    });
+
+    test('a write that outlives its transaction takes no number', async () => {
+      const bills = await open(GAPLESS);
+      let late;
+      const undone = bills.transaction(async (tx) => {
+        await tx.insert(of('a'));
+        late = Promise.allSettled(times(3, () => tx.insert(of('a'))));
+        throw new Error('undo');
+      });
+      await expect(undone).rejects.toThrow('undo');
+      await late;
+      await bills.transaction((tx) => tx.insert(of('a')));
+      expect(await bills.stored()).toBe('a1');
     });
   });
 

@@ -12,10 +12,10 @@ const CLIENTS = {
 };
 const DIALECTS = { sqlite: SqliteDialect, mysql: MysqlDialect, postgres: PostgresDialect };
 
-export function openKysely(kind, url, options, plugins = []) {
+export function openKysely(kind, url, options, config = {}, adapter = withKeys) {
   const client = CLIENTS[kind](url);
   const dialect = new DIALECTS[kind]({ database: client, pool: client });
-  return new Kysely({ dialect: withKeys(dialect, { client, ...options }), plugins });
+  return new Kysely({ dialect: adapter(dialect, { client, ...options }), ...config });
 }
 
 export const upsert = (kind, insert, column, set) =>

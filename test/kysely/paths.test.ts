@@ -29,11 +29,11 @@ describeOn(SQL, 'Kysely', (kind) => {
     postgres: postgresJson,
   }[kind];
 
-  async function openShop(options) {
+  async function openShop(options, log) {
     const url = await freshDatabase(kind);
     for (const statement of SHOP) await sql(url, statement);
     const plugins = [new ParseJSONResultsPlugin(), new CamelCasePlugin()];
-    const db = openKysely(kind, url, { ...MAP, ...options }, plugins);
+    const db = openKysely(kind, url, { ...MAP, ...options }, { plugins, log });
     onTestFinished(() => db.destroy());
     return db;
   }
@@ -71,15 +71,10 @@ describeOn(SQL, 'Kysely', (kind) => {
     ]);
     const outer = db.with('found', withLines).selectFrom('found');
     expect(await outer.select('found.lines').execute()).toEqual([{ lines }]);
-    // Here the driver parses the JSON, and only some do so exactly.
-    const all = await outer
-      .selectAll()
-      .executeTakeFirst()
-      .then(
-        (row) => row.lines,
-        ({ code }) => code,
-      );
-    expect([lines, 'PRECISION_LOST']).toContainEqual(all);
+    // Here the driver parses the JSON, and rounds it.
+    const all = outer.selectAll().executeTakeFirst();
+    if (kind !== 'sqlite') await expect(all).rejects.toEqual(typed('PRECISION_LOST'));
+    else expect((await all).lines).toEqual(lines);
   });
 
   test('keys have one type in joins, aggregates and streams, and one spelling in filters', async () => {
@@ -116,6 +111,33 @@ describeOn(SQL, 'Kysely', (kind) => {
     const rows = await db.selectFrom('orders').selectAll().where('total', '=', 1).orderBy('id').execute();
     expect(rows.map(({ number }) => number)).toEqual([9, 500, 10, 500]);
     expect(decodeSnowflake(rows[3].id).time).toEqual(new Date());
+  });
+
+  test('a key in an update is put into its one spelling, or refused', async () => {
+    const db = await openShop();
+    await db.updateTable('note').set({ id: '{017F22E2-79B0-7CC3-98C4-DC0C0C073990}' }).execute();
+    expect(await db.selectFrom('note').select('id').execute()).toEqual([
+      { id: '017f22e2-79b0-7cc3-98c4-dc0c0c073990' },
+    ]);
+    await expect(
+      db
+        .updateTable('note')
+        .set({ lineId: Number(LINE) })
+        .execute(),
+    ).rejects.toEqual(typed('PRECISION_LOST'));
+  });
+
+  test('savepoints work, and a transaction is logged whole', async () => {
+    const logged = [];
+    const db = await openShop({}, (event) => void logged.push(event.query.sql.split(' ')[0]));
+    await keysOf(db).ready();
+    logged.length = 0;
+    const tx = await db.startTransaction().execute();
+    const inner = await tx.savepoint('s').execute();
+    await inner.insertInto('line').values({ orderId: '9' }).execute();
+    await inner.rollbackToSavepoint('s').execute();
+    await tx.commit().execute();
+    expect(logged).toEqual(['begin', 'savepoint', 'insert', 'rollback', 'commit']);
   });
 
   test('an insert that cannot be given keys is refused by name', async () => {

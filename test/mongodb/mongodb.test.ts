@@ -24,6 +24,19 @@ describeOn(['mongodb'], 'the driver', (kind) => {
   adapterSuite({
     parallelTransactions: true,
     emptyDatabase: () => freshDatabase(kind),
+    gapless: false,
+    async openBills(url, ticket, options) {
+      const client = connect(url);
+      const fields = { number: { kind: 'ticket', as: 'number', ...ticket } };
+      const bills = await keyedCollection(client.db(), 'bills', { id: 'uuidv7', fields, ...options });
+      return {
+        insert: (rows) => bills.insertMany(rows.map(({ id: _id, ...rest }) => ({ _id, ...rest }))),
+        upsert: (row) => bills.updateOne({ note: row.note }, { $set: row }, upsert),
+        stored: () => bills.find().toArray(),
+        keys: keysOf(bills),
+        close: () => client.close(),
+      };
+    },
     async open(url, id, options) {
       const client = connect(url, { maxPoolSize: 2 });
       await client.db().collection('items').createIndex({ email: 1 });

@@ -18,6 +18,22 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
   adapterSuite({
     parallelTransactions: true,
     emptyDatabase: () => freshDatabase(kind),
+    gapless: false,
+    async openBills(url, ticket, options) {
+      const connection = connect(url);
+      const fields = { number: { kind: 'ticket', as: 'number', ...ticket } };
+      const Bill = connection.model(
+        'Bill',
+        keyed({ tenant: String, note: String }, { id: 'uuidv7', fields, ...options }),
+      );
+      return {
+        insert: (rows) => Bill.insertMany(rows.map(({ id: _id, ...rest }) => ({ _id, ...rest }))),
+        upsert: (row) => Bill.updateOne({ note: row.note }, row, { upsert: true }),
+        stored: () => Bill.find(),
+        keys: keysOf(Bill),
+        close: () => connection.close(),
+      };
+    },
     async open(url, id, options) {
       const connection = connect(url);
       const Item = connection.model('Item', keyed({ email: String, name: String }, { id, ...options }));

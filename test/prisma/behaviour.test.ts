@@ -1,5 +1,5 @@
 import { keysOf } from 'keyflake/prisma';
-import { adapterSuite, asText, isInteger } from '../support/adapter-suite.js';
+import { adapterSuite, asText, billsOf, isInteger } from '../support/adapter-suite.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { migratedDatabase, openClient } from './support.js';
 
@@ -7,6 +7,7 @@ describeOn(SQL, 'Prisma', (kind) => {
   adapterSuite({
     parallelTransactions: kind !== 'sqlite',
     emptyDatabase: () => migratedDatabase(kind),
+    openBills: billsOf('prisma', kind),
     async open(url, choice, options) {
       const model = isInteger(choice) ? 'integerItem' : 'textItem';
       const db = (await openClient(kind, url)).extend({ [model]: choice }, options);

@@ -9,12 +9,12 @@ const CALM = { losses: 0, since: 0, previousSince: 0 };
 function jumpAfter(perMinute, silentMs, losses = 1) {
   let [note, now, reached] = [undefined, 0, 0n];
   for (; now <= 30 * DAY; now += MINUTE) {
-    note = nextNote(note, CALM, { reached, floor: 0n, now });
+    note = nextNote(note, CALM, { reached, startAbove: 0n, now });
     reached += BigInt(perMinute);
   }
   now += silentMs;
   return Number(
-    BigInt(nextNote(note, { ...CALM, losses, since: now }, { reached, floor: 0n, now }).floor) - reached,
+    BigInt(nextNote(note, { ...CALM, losses, since: now }, { reached, startAbove: 0n, now }).floor) - reached,
   );
 }
 
@@ -32,10 +32,9 @@ test('each loss since the note counts', () => {
 
 test('a counter made long after a loss starts at 1', () => {
   const era = { ...CALM, losses: 1, since: DAY };
-  expect([DAY + MINUTE, 2 * DAY].map((now) => nextNote(undefined, era, { floor: 0n, now }).floor)).toEqual([
-    '5000',
-    '0',
-  ]);
+  expect(
+    [DAY + MINUTE, 2 * DAY].map((now) => nextNote(undefined, era, { startAbove: 0n, now }).floor),
+  ).toEqual(['5000', '0']);
 });
 
 test('the longest names get notes of their own that fit the column', () => {

@@ -42,8 +42,8 @@ test.each([
   ["ignores its range's end", 'snowflake/sequencer.ts', 'tick > this.lastAllowed', 'false'],
   ["releases below its range's start", 'lease/lease.ts', 'Math.max(grant.from, usedUntil)', 'usedUntil'],
   ['does not change halves', 'lease/free-slots.ts', 'era.losses % 2', '0'],
-  ['lets no id rest', 'lease/free-slots.ts', '? restEnd : 0', '? 0 : 0'],
-  ['does not jump', 'recovery/counter-note.ts', 'jumps * jumpSize(note, state)', '0n'],
+  ['quarantines no id', 'lease/free-slots.ts', '? end : 0', '? 0 : 0'],
+  ['does not jump', 'recovery/counter-note.ts', 'losses * jumpSize(note, state)', '0n'],
   ['writes under any identity', 'store/call-store.ts', /^ {4}identity,$/m, ''],
 ])('a copy of the source that %s is caught', async (_, file, sound, broken) => {
   const copy = projectScratchFolder();

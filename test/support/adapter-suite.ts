@@ -1,11 +1,18 @@
 import { adapterSuite as publicSuite } from 'keyflake/testing';
 import { expect, test } from 'vitest';
+import { BILLS, OPENERS } from '../gapless/bills.js';
 import { sql, storeAt } from './databases.js';
 
 /** The public suites assert with node:assert, which Vitest does not count. */
 export const suiteTest = (name, body) => test(name, () => expect(body()).resolves.toBeUndefined());
 
 export const adapterSuite = (options) => publicSuite({ test: suiteTest, storeOf: storeAt, ...options });
+
+/** The suite's `openBills` for one of the SQL libraries. */
+export const billsOf = (orm, kind) => async (url, ticket, options) => {
+  await sql(url, BILLS[0]);
+  return OPENERS[orm](kind, url, ticket, options);
+};
 
 /** Whether a choice in the suite makes 64-bit integers. */
 export const isInteger = (choice) =>

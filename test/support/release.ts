@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { resolve } from 'node:path';
 
-export const RELEASES = { '1.0.0': 'a3dc125' };
+export const RELEASES = { '1.0.0': 'a3dc125', '1.1.0': '87c435f' };
 
 /** The folder of a release, built from its commit. It lies in the checkout, so that it finds our packages. */
 export function builtRelease(version) {
@@ -13,6 +13,7 @@ export function builtRelease(version) {
   try {
     execFileSync('git', ['archive', '--output', `${building}/source.tar`, RELEASES[version]]);
     execFileSync('tar', ['-xf', 'source.tar'], { cwd: building });
+    symlinkSync(resolve('node_modules'), `${building}/node_modules`);
     execFileSync('npm', ['run', 'build'], { cwd: building });
     if (!existsSync(folder)) renameSync(building, folder);
   } finally {

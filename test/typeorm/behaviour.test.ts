@@ -1,6 +1,6 @@
 import { keyColumn, keysOf } from 'keyflake/typeorm';
 import { EntitySchema } from 'typeorm';
-import { adapterSuite, asText } from '../support/adapter-suite.js';
+import { adapterSuite, asText, billsOf } from '../support/adapter-suite.js';
 import { describeOn, freshDatabase, SQL } from '../support/databases.js';
 import { openDataSource } from './support.js';
 
@@ -8,6 +8,7 @@ describeOn(SQL, 'TypeORM with an EntitySchema', (kind) => {
   adapterSuite({
     parallelTransactions: kind !== 'sqlite',
     emptyDatabase: () => freshDatabase(kind),
+    openBills: billsOf('typeorm', kind),
     async open(url, choice, options) {
       const Item = new EntitySchema({
         name: 'Item',

@@ -1,0 +1,51 @@
+import type { Document } from 'mongodb';
+import { wrapMethod } from '../kit/index.js';
+import type { CollectionKeys } from './collection-keys.js';
+import { castFilter } from './filters.js';
+import { keylessInWrites, type Write } from './writes.js';
+
+/** Covers `initializeOrderedBulkOp()` and its unordered twin. */
+export function interceptBulkBuilder(keys: CollectionKeys, builder: object): object {
+  let hasMadeKeys = false;
+  function keyNow(write: Write): void {
+    for (const row of keylessInWrites(keys, [write])) {
+      hasMadeKeys = true;
+      const kind = row.entity.keys.get(row.only as string)?.spec.kind;
+      // A ticket is refused even if one is in hand, so that a program does not work only now and then.
+      if (kind === 'ticket' || !keys.keys.tryFill([row]))
+        throw keys.unsupported(`A bulk builder cannot wait for a ${kind} key. Use bulkWrite()`);
+    }
+  }
+
+  wrapMethod<object, [Document]>(builder, 'insert', (_, [document], insert) => {
+    keyNow({ document });
+    return insert(document);
+  });
+
+  wrapMethod<object, [Document], object>(builder, 'find', (_, [filter], find) => {
+    const operators = find(castFilter(keys, filter));
+    let upsert = false;
+    wrapMethod(operators, 'upsert', (_self, _args, original) => {
+      upsert = true;
+      return original();
+    });
+    for (const [name, part] of Object.entries({
+      update: 'update',
+      updateOne: 'update',
+      replaceOne: 'replacement',
+    })) {
+      wrapMethod<object, [unknown]>(operators, name, (_self, [body], original) => {
+        const write = { filter, upsert, [part]: body };
+        keyNow(write);
+        return original(write[part]);
+      });
+    }
+    return operators;
+  });
+
+  wrapMethod(builder, 'execute', async (_, args, execute) => {
+    if (hasMadeKeys) await keys.checked();
+    return execute(...args);
+  });
+  return builder;
+}

@@ -1,0 +1,63 @@
+import type { Collection } from 'mongodb';
+import { KeyflakeError, type Keys, type NewRow } from '../kit/index.js';
+import { typeOf } from './document-key.js';
+import { type DocumentClient, keysOfShape } from './host.js';
+import type { Shape } from './shape.js';
+import { firstValue } from './stored-keys.js';
+
+export interface CollectionRules {
+  client: DocumentClient;
+  /** Off under a factory, which also covers collections that have ids of their own. */
+  castsGiven: boolean;
+  /** For an ODM, whose own handle to the collection would read an int64 as a Long. */
+  readsBigInts?: boolean;
+}
+
+/** Makes and checks the keys of one collection. */
+export class CollectionKeys {
+  readonly keys: Keys<Shape>;
+  /** True once the stored `_id`s are known to be of the right type. */
+  isChecked: boolean;
+
+  constructor(
+    private readonly collection: Collection,
+    readonly shape: Shape,
+    readonly rules: CollectionRules,
+  ) {
+    this.keys = keysOfShape(shape, rules.client, () => this.checked());
+    this.isChecked = shape.keys.get('_id')?.allowsMixedIds ?? true;
+  }
+
+  async fill(rows: NewRow<Shape>[]): Promise<void> {
+    if (!this.isChecked) await this.checked();
+    await this.keys.insert(rows, undefined, () => {});
+  }
+
+  /** A value from the user for a top-level field, in the field's type if it has keys. */
+  cast(name: string, value: unknown): unknown {
+    const key = this.shape.keys.get(name);
+    return key && this.rules.castsGiven && !key.allowsMixedIds ? key.cast(value) : value;
+  }
+
+  /** The index sorts by type first, so its two ends show every type but those in between. */
+  async checked(): Promise<Collection> {
+    const { collection } = this;
+    const key = this.shape.keys.get('_id');
+    if (!key || this.isChecked) return collection;
+    for (const id of await Promise.all([
+      firstValue(collection, '_id', {}, 1),
+      firstValue(collection, '_id', {}, -1),
+    ])) {
+      if (id !== undefined && typeOf(id) !== key.storedType)
+        throw key.mismatch(
+          `already holds a document whose _id is of type ${typeOf(id) ?? typeof id}. Choose the generator of that type`,
+        );
+    }
+    this.isChecked = true;
+    return collection;
+  }
+
+  unsupported(problem: string): KeyflakeError {
+    return new KeyflakeError('UNSUPPORTED', `${this.collection.collectionName}: ${problem}.`);
+  }
+}

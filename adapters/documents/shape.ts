@@ -1,0 +1,72 @@
+import type { Document } from 'mongodb';
+import type { NewRow, PropertyInfo } from '../kit/index.js';
+import type { DocumentKey } from './document-key.js';
+import { scopeText } from './stored-keys.js';
+
+/** Where a kind of document has keys. */
+export interface Shape {
+  name: string;
+  keys: Map<string, DocumentKey>;
+  /** Subdocuments, alone or in arrays. `$*` stands for any key of a map. */
+  children: Map<string, Shape>;
+  /** What documents with a given value in a given field have besides. */
+  variants: { field: string; value: unknown; shape: Shape }[];
+  /** For an ODM's documents: true if an absent key is not ours to set. */
+  isSettled?(document: Document, name: string): boolean;
+  /** For public ids: what a field other than a key holds. */
+  otherProperty?(name: string): PropertyInfo<Shape> | undefined;
+}
+
+/** Adds the keys that documents and their subdocuments may lack. */
+export function keylessIn(shape: Shape, value: unknown, found: NewRow<Shape>[] = []): NewRow<Shape>[] {
+  if (typeof value !== 'object' || value === null) return found;
+  if (Array.isArray(value)) {
+    for (const each of value) keylessIn(shape, each, found);
+    return found;
+  }
+  const document = value as Document;
+  for (const only of shape.keys.keys()) {
+    if (document[only] != null || shape.isSettled?.(document, only)) continue;
+    const set = (name: string, key: unknown) => {
+      document[name] = key;
+    };
+    found.push({ entity: shape, only, get: (name) => scopeText(document[name]), set });
+  }
+  for (const [name, child] of shape.children)
+    keylessIn(child, name === '$*' ? valuesOf(value) : document[name], found);
+  for (const variant of shape.variants) {
+    if (document[variant.field] === variant.value) keylessIn(variant.shape, document, found);
+  }
+  return found;
+}
+
+const valuesOf = (map: object): unknown[] => (map instanceof Map ? [...map.values()] : Object.values(map));
+
+/** A shape and its variants. */
+export const familyOf = <Of extends { variants: { shape: Of }[] }>(shape: Of) => [
+  shape,
+  ...shape.variants.map((each) => each.shape),
+];
+
+/** The shape of what an update's path, such as `lines.$.parts`, leads to. */
+export function shapeAt(root: Shape, path: string): Shape | undefined {
+  let shape: Shape | undefined = root;
+  for (const name of path.split('.')) {
+    if (!shape) break;
+    const child: Shape | undefined = familyOf(shape)
+      .map(({ children }) => children.get(name) ?? children.get('$*'))
+      .find(Boolean);
+    if (child || !/^(\d+|\$.*)$/.test(name)) shape = child;
+  }
+  return shape;
+}
+
+/** A shape and all that it leads to, which may include itself. */
+export function shapesIn(root: Shape): Shape[] {
+  const shapes = new Set([root]);
+  for (const shape of shapes)
+    for (const inner of [...shape.children.values(), ...familyOf(shape)]) shapes.add(inner);
+  return [...shapes];
+}
+
+export const keysIn = (root: Shape) => shapesIn(root).flatMap(({ keys }) => [...keys.values()]);

@@ -1,0 +1,132 @@
+import type { Document } from 'mongodb';
+import type { NewRow } from '../kit/index.js';
+import type { CollectionKeys } from './collection-keys.js';
+import { castFilter, pinnedValue } from './filters.js';
+import { keylessIn, type Shape, shapeAt } from './shape.js';
+import { scopeText } from './stored-keys.js';
+
+/** The parts of one write, as the bulk APIs spell them. */
+export interface Write {
+  document?: Document;
+  filter?: Document;
+  update?: Document | Document[];
+  replacement?: Document;
+  upsert?: boolean;
+}
+
+type Keyless = NewRow<Shape>[];
+
+const SETTERS = ['$setOnInsert', '$set'];
+const ADDERS = ['$push', '$addToSet'];
+
+/** Gives keys to every document and subdocument that the writes may create. */
+export async function keyWrites(keys: CollectionKeys, writes: Write[]): Promise<void> {
+  const keyless = keylessInWrites(keys, writes);
+  // An ODM makes some keys before it gets here, and those too must suit the stored ones.
+  const needsCheck = !keys.isChecked && keys.rules.castsGiven && writes.some((write) => write.document);
+  if (keyless.length > 0 || needsCheck) await keys.fill(keyless);
+}
+
+/** Casts the keys that the writes have, and finds those that they lack. */
+export function keylessInWrites(keys: CollectionKeys, writes: Write[]): Keyless {
+  const keyless: Keyless = [];
+  for (const write of writes) {
+    if (write.document) {
+      castFields(keys, write.document);
+      keylessIn(keys.shape, write.document, keyless);
+      continue;
+    }
+    write.filter &&= castFilter(keys, write.filter);
+    if (write.replacement) prepareReplacement(keys, write, keyless);
+    else if (write.update) prepareUpdate(keys, write, keyless);
+  }
+  return keyless;
+}
+
+function castFields(keys: CollectionKeys, document: Document): Document {
+  for (const name of keys.shape.keys.keys()) {
+    const value = document[name];
+    const cast = value === undefined ? value : keys.cast(name, value);
+    if (cast !== value) document[name] = cast;
+  }
+  return document;
+}
+
+/** A matched document must keep its keys, and a replacement cannot say "unless it has one". */
+function prepareReplacement(keys: CollectionKeys, write: Write, keyless: Keyless): void {
+  const given = write.replacement as Document;
+  const replacement = typeof given.toBSON === 'function' ? given : castFields(keys, { ...given });
+  write.replacement = replacement;
+  for (const name of keys.shape.keys.keys()) {
+    if (name === '_id' ? replacement._id != null : replacement[name] !== undefined) continue;
+    if (name !== '_id')
+      throw keys.unsupported(
+        `A replacement without ${name} would drop or change that key. Put ${name} in it, or use updateOne with $set`,
+      );
+    if (write.upsert && !isPinned(keys, write, name)) {
+      throw keys.unsupported(
+        'A replacement upsert cannot be given an _id, because a matched document must keep its own. Put _id in the filter, or use updateOne with $set',
+      );
+    }
+  }
+  keylessIn({ ...keys.shape, keys: new Map() }, replacement, keyless);
+}
+
+function prepareUpdate(keys: CollectionKeys, write: Write, keyless: Keyless): void {
+  const operators = Array.isArray(write.update) ? {} : { ...write.update };
+  for (const name of SETTERS) {
+    const setsKey = [...keys.shape.keys.keys()].some((field) => operators[name]?.[field] != null);
+    if (setsKey)
+      write.update = Object.assign(operators, { [name]: castFields(keys, { ...operators[name] }) });
+  }
+  if (keys.shape.children.size + keys.shape.variants.length > 0)
+    addSubdocuments(keys.shape, operators, keyless);
+  if (!write.upsert) return;
+
+  const given = (name: string) =>
+    SETTERS.map((setter) => operators[setter]?.[name]).find((value) => value !== undefined);
+  const variants = keys.shape.variants.filter(
+    ({ field, value }) => (pinnedValue(write.filter, field) ?? given(field)) === value,
+  );
+  const get = (name: string) =>
+    scopeText(given(name) === undefined ? pinnedValue(write.filter, name) : given(name));
+  for (const entity of [keys.shape, ...variants.map(({ shape }) => shape)]) {
+    for (const only of entity.keys.keys()) {
+      if (!isPinned(keys, write, only))
+        keyless.push({ entity, only, get, set: (name, key) => setOnInsert(write, name, key) });
+    }
+  }
+}
+
+function addSubdocuments(root: Shape, operators: Document, keyless: Keyless): void {
+  for (const operator of [...SETTERS, ...ADDERS]) {
+    for (const [path, value] of Object.entries<Document | undefined>(operators[operator] ?? {})) {
+      const shape = shapeAt(root, path);
+      if (shape && shape !== root) keylessIn(shape, value?.$each ?? value, keyless);
+    }
+  }
+}
+
+function isPinned(keys: CollectionKeys, { filter }: Write, name: string): boolean {
+  const pinned = pinnedValue(filter, name);
+  if (pinned !== null || name !== '_id') return pinned !== undefined;
+  throw keys.unsupported(
+    'An upsert whose filter has an undefined or null _id would store null. Leave _id out of the filter',
+  );
+}
+
+function setOnInsert(write: Write, name: string, key: unknown): void {
+  const { update } = write;
+  if (Array.isArray(update))
+    write.update = [
+      ...update.map((stage) => keeping(name, stage)),
+      { $set: { [name]: { $ifNull: [`$${name}`, { $literal: key }] } } },
+    ];
+  else write.update = { ...update, $setOnInsert: { ...update?.$setOnInsert, [name]: key } };
+}
+
+/** Without this, a stage that replaces the document would make a matched one look new. */
+function keeping(name: string, stage: Document): Document {
+  const root = stage.$replaceWith ?? stage.$replaceRoot?.newRoot;
+  return root === undefined ? stage : { $replaceWith: { $mergeObjects: [{ [name]: `$${name}` }, root] } };
+}

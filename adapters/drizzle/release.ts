@@ -1,0 +1,19 @@
+import type { Column, Query, Table } from 'drizzle-orm';
+import type { Link, Session } from './internals.js';
+
+export interface Relation {
+  name: string;
+  table: Table;
+  /** For a relation to one row. */
+  link?: Link;
+}
+
+/** What differs between Drizzle 0.x and 1.0. */
+export interface Release {
+  isOne: boolean;
+  /** Those that `drizzle(…)` was given. */
+  tables: Table[];
+  columnName(column: Column): string;
+  relationsOf(table: Table): Relation[];
+  readRows(session: Session, query: Query): PromiseLike<unknown>;
+}

@@ -1,0 +1,83 @@
+// SQLite's drivers round. A cast inside a query would change its joins and its order, so only the outermost result is cast.
+import { Column, is, type Query, SQL } from 'drizzle-orm';
+import { quote, wrapMethod } from '../kit/index.js';
+import { asText } from './columns.js';
+import type { Builder } from './internals.js';
+import { isIntegerKey, partsOf, type Selection, startsWith } from './selections.js';
+
+/** What is known of a piece of SQL that the builder has made. */
+interface Built {
+  fields: Selection;
+  /** For a list of columns: the same with its keys cast. */
+  castEach?(): SQL;
+}
+
+export function castOutermost(builder: Builder, isVersion1: boolean): void {
+  const lists = new WeakMap<SQL, Built>();
+  const selects = new WeakMap<SQL, Selection>();
+  const nameOf = ({ field, key }: Selection[number], at: number) => {
+    if (is(field, Column)) return key ?? builder.casing?.getColumnCasing(field) ?? field.name;
+    return key ?? (is(field, SQL.Aliased) ? field.fieldAlias : `c${at}`);
+  };
+
+  wrapMethod<Builder, [Selection, object?], SQL>(builder, 'buildSelection', (_, [fields, options], build) => {
+    const list = build(fields, options);
+    const cast = (each: Selection[number], at: number) => {
+      if (!isIntegerKey(each)) return each;
+      const value = is(each.field, SQL.Aliased) ? each.field.sql : each.field;
+      return { fieldType: 'SQL.Aliased', field: asText(value, 'sqlite').as(nameOf(each, at)) };
+    };
+    if (fields.some(isIntegerKey))
+      lists.set(list, { fields, castEach: () => build(fields.map(cast), options) });
+    return list;
+  });
+
+  wrapMethod<Builder, unknown[], SQL>(builder, 'buildSelectQuery', (_, args, build) => {
+    const select = build(...args);
+    const fields = fieldsOf(select);
+    if (fields) selects.set(select, fields);
+    return select;
+  });
+
+  if (isVersion1) {
+    wrapMethod<Builder, unknown[], { sql: SQL; selection: Selection }>(
+      builder,
+      'buildRelationalQuery',
+      (_, args, build) => {
+        const built = build(...args);
+        if (built.selection.some(isIntegerKey)) selects.set(built.sql, built.selection);
+        return built;
+      },
+    );
+  }
+
+  /** A union has the selection of its first part. */
+  function fieldsOf(select: SQL): Selection | undefined {
+    const parts = partsOf(select);
+    const own = parts.map((part) => lists.get(part)).find(Boolean);
+    return own?.fields ?? (parts[0] && !startsWith(parts[0], /^with /) ? fieldsOf(parts[0]) : undefined);
+  }
+
+  function castReturning(write: SQL): SQL {
+    const chunks = write.queryChunks.map((chunk) => {
+      const list =
+        is(chunk, SQL) && startsWith(chunk, /^ returning $/) && lists.get(partsOf(chunk)[0] as SQL);
+      return list ? new SQL([chunk.queryChunks[0], list.castEach?.()]) : chunk;
+    });
+    return chunks.every((chunk, at) => chunk === write.queryChunks[at]) ? write : new SQL(chunks);
+  }
+
+  wrapMethod<Builder, [SQL, unknown?], Query>(builder, 'sqlToQuery', (_, [statement, source], render) => {
+    const fields = selects.get(statement);
+    if (!fields) return render(castReturning(statement), source);
+    const query = render(statement, source);
+    const outer = fields.map(
+      (each, at) =>
+        `${isIntegerKey(each) ? `cast(c${at} as text)` : `c${at}`} as ${quote('sqlite', nameOf(each, at))}`,
+    );
+    return {
+      ...query,
+      sql: `with keyflake_rows(${fields.map((_, at) => `c${at}`)}) as (${query.sql}) select ${outer} from keyflake_rows`,
+    };
+  });
+}

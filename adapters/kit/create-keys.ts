@@ -1,0 +1,124 @@
+import { invalidOption } from '../../src/input/options.js';
+import type { KeyedEntity } from './entities/entity.js';
+import { EntityGraph, type EntityInfo } from './entities/graph.js';
+import type { KeyMapping } from './entities/map-keys.js';
+import { settingsOf } from './entities/public-codec.js';
+import { addTo } from './groups.js';
+import { createHandle } from './handle.js';
+import type { KeyField } from './keys/field.js';
+import type { KeyOptions } from './options.js';
+import { type ClientInfo, closeBackends } from './sources/backend.js';
+import { beforeTransaction, onePerSource, Supply } from './supply.js';
+import type { TableAccess } from './table-access.js';
+import { fillAndWrite, type Keyless, type RowValues, tryFill } from './write.js';
+
+/** All that an adapter says of its library. A `Name` stands for an entity: a table's name, a model, any object. */
+export interface Host<Name, Connection = undefined> extends ClientInfo {
+  /** The entities that `ready` and `beforeTransaction` get keys ready for. */
+  entities(): Iterable<Name>;
+  /** Called once for each entity. */
+  describe(name: Name): EntityInfo<Name>;
+  /** The entity that a user means by what they gave to the handle. Throws if there is none. */
+  find?(given: unknown): Name;
+  /** The user's tables, through the connection of a write or, with none, outside any transaction. */
+  access(on?: Connection): TableAccess;
+  /** Waits until the client can be used. */
+  open?(): Promise<unknown>;
+  mapOperator?: KeyMapping['mapOperator'];
+}
+
+/** A row that is about to be inserted. */
+export interface NewRow<Name> extends RowValues {
+  entity: Name;
+  /** The one key to consider. Default: all of the entity's. */
+  only?: string;
+  /** The write may insert nothing, as an upsert does. */
+  mayBeSkipped?: boolean;
+}
+
+export interface Keys<Name, Connection = undefined> {
+  /** Gives each row the keys that it lacks, then runs `write`. */
+  insert<T>(
+    rows: Iterable<NewRow<Name>>,
+    on: Connection | undefined,
+    write: () => PromiseLike<T> | T,
+  ): Promise<T>;
+  /** For callers that cannot wait: false if a key needs the database. `couldWait` says that `insert` would follow. */
+  tryFill(rows: Iterable<NewRow<Name>>, couldWait?: boolean): boolean;
+  /** Takes the lease, so that `tryFill` has snowflakes. */
+  lease(): Promise<void>;
+  /** To be awaited before BEGIN is sent. Never fails. */
+  beforeTransaction(on?: Connection): Promise<void>;
+  /** An entity's keys and references, for converting its values. */
+  entity(name: Name): KeyedEntity;
+  /** What `keysOf` returns. */
+  handle: ReturnType<typeof createHandle<unknown>>;
+  /** The same, reading through a given connection. */
+  handleOn(on: Connection): ReturnType<typeof createHandle<unknown>>;
+  /** Gives back the leases of the client. Its next key takes a new one. */
+  close(): Promise<void>;
+}
+
+/** The keys of one client. `options` are the user's, after `checkKeyOptions`. */
+export function createKeys<Name, Connection = undefined>(
+  host: Host<Name, Connection>,
+  options?: KeyOptions,
+): Keys<Name, Connection> {
+  const lacking = (['entities', 'describe', 'store', 'access'] as const).find(
+    (name) => typeof host?.[name] !== 'function',
+  );
+  if (lacking) throw invalidOption(`The host's ${lacking}`, host?.[lacking], 'a function');
+  if (Object(host.client) !== host.client) throw invalidOption("The host's client", host.client, 'an object');
+
+  const supplyByField = new WeakMap<KeyField, Supply>();
+  const supplyOf = (field: KeyField) => supplyByField.get(field) as Supply;
+  const graph = new EntityGraph<Name>(
+    (name) => host.describe(name),
+    (field, own) => supplyByField.set(field, new Supply(field, host, own ?? options ?? {})),
+  );
+  const fields = () => [...host.entities()].flatMap((name) => [...graph.get(name).keys.values()]);
+  const supplies = () => fields().map(supplyOf);
+
+  function keylessIn(rows: Iterable<NewRow<Name>>): Keyless {
+    const keyless: Keyless = new Map();
+    for (const row of rows) {
+      for (const field of graph.get(row.entity).keys.values()) {
+        const { property } = field.facts;
+        if ((row.only ?? property) === property && field.needsKey(row.get(property), row.mayBeSkipped))
+          addTo(keyless, supplyOf(field), row);
+      }
+    }
+    return keyless;
+  }
+
+  const handleOn = (on?: Connection) =>
+    createHandle({
+      supplies,
+      supplyOf,
+      entityOf: (given: unknown) => graph.get(host.find ? host.find(given) : (given as Name)),
+      publicIds: () => options?.publicIds ?? fields().map(settingsOf).find(Boolean),
+      access: () => host.access(on),
+      mapOperator: host.mapOperator,
+      open: async () => host.open?.(),
+    });
+
+  // A mistake in a key shows at set-up, and not at the first insert.
+  fields();
+  return {
+    insert: async (rows, on, write) => fillAndWrite(keylessIn(rows), host.access(on), write),
+    tryFill: (rows, couldWait = false) => tryFill(keylessIn(rows), couldWait),
+    async lease() {
+      const snowflakes = supplies().filter(({ field }) => field.spec.kind === 'snowflake');
+      for (const supply of onePerSource(snowflakes)) await supply.ready(host.access());
+    },
+    async beforeTransaction(on) {
+      const access = host.access(on);
+      // SQLite's store is a file of its own, which no transaction can hold up.
+      if (access.sql?.dialect !== 'sqlite') await beforeTransaction(supplies(), access);
+    },
+    entity: (name) => graph.get(name),
+    handle: handleOn(),
+    handleOn,
+    close: () => closeBackends(host.client),
+  };
+}

@@ -1,0 +1,106 @@
+import { KeyflakeError } from '../../../src/errors.js';
+import type { KeyField } from '../keys/field.js';
+import type { KeyedEntity, Property } from './entity.js';
+
+export interface KeyMapping {
+  /** `where` is `Entity.property`. */
+  convert(value: unknown, property: Property & { key: KeyField }, where: string): unknown;
+  /** Refuses a reference whose key cannot be known. */
+  isStrict?: boolean;
+  /** For a library's own operator objects. Undefined if the value is not one. */
+  mapOperator?(value: object, map: (operand: unknown) => unknown): unknown;
+}
+
+export const MAX_DEPTH = 200;
+
+/** Under these, a field's name is followed by a direction or a flag, not by a key. */
+const NOT_FILTERS = new Set(['orderBy', 'order', 'sort', '$sort', 'projection', '$project', '$unset']);
+/** Operators whose operand is not a key. */
+const NOT_COMPARISONS = new Set(['mode', '$exists', '$type', '$size', '$position', '$slice']);
+
+export function tooDeep(entity: string): KeyflakeError {
+  return new KeyflakeError(
+    'INVALID_OPTION',
+    `The value given for ${entity} is nested more than ${MAX_DEPTH} levels deep, or contains itself. Pass a flatter one.`,
+  );
+}
+
+export function unresolved(where: string): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    `${where} refers to a model that is not defined, or that depends on the row. Leave it out, and convert it with that model's own handle.`,
+  );
+}
+
+/**
+ * Converts each key and foreign key in a row, a filter or the arguments of a call. A name that is
+ * no property, such as `where`, `connect` or `$or`, is looked through. Only what changes is copied.
+ */
+export function mapKeys(entity: KeyedEntity, input: unknown, mapping: KeyMapping): unknown {
+  function inEntity(owner: KeyedEntity, value: unknown, depth: number): unknown {
+    if (depth > MAX_DEPTH) throw tooDeep(entity.name);
+    if (Array.isArray(value)) return mapItems(value, (each) => inEntity(owner, each, depth + 1));
+    if (!isRecord(value)) return value;
+    return mapValues(value, (name, each) => {
+      const property = propertyAt(owner, name);
+      if (!property) return NOT_FILTERS.has(name) ? each : inEntity(owner, each, depth + 1);
+      return inProperty(property, each, `${owner.name}.${name}`, depth + 1);
+    });
+  }
+
+  function inProperty(property: Property, value: unknown, where: string, depth: number): unknown {
+    const { key, entity: related } = property;
+    if (mapping.isStrict && property.isUnresolved && value !== null && value !== undefined)
+      throw unresolved(where);
+    if (!key) return related ? inEntity(related, value, depth) : value;
+    if (depth > MAX_DEPTH) throw tooDeep(entity.name);
+    if (value === null || value === undefined || typeof value === 'boolean') return value;
+    const again = (operand: unknown) => inProperty(property, operand, where, depth + 1);
+    if (Array.isArray(value)) return mapItems(value, again);
+    const operator = typeof value === 'object' ? mapping.mapOperator?.(value, again) : undefined;
+    if (operator !== undefined) return operator;
+    if (related && isRecord(value) && !Object.keys(value)[0]?.startsWith('$'))
+      return inEntity(related, value, depth);
+    if (isPlain(value))
+      return mapValues(value, (name, operand) => (NOT_COMPARISONS.has(name) ? operand : again(operand)));
+    return mapping.convert(value, { ...property, key }, where);
+  }
+
+  return inEntity(entity, input, 0);
+}
+
+/** Follows a dotted path, such as MongoDB's `lines.0.product`. */
+function propertyAt(entity: KeyedEntity, path: string): Property | undefined {
+  if (!path.includes('.')) return entity.property(path);
+  let property: Property | undefined = { entity };
+  for (const name of path.split('.')) {
+    if (!/^(\d+|\$.*)$/.test(name)) property = property?.entity?.property(name);
+  }
+  return property ?? {};
+}
+
+export function isPlain(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  // Not by comparing with Object.prototype, of which a test runner's sandbox has its own.
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
+}
+
+/** An object with fields of the user's, as against a date, bytes or a BSON value. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return (
+    Object.prototype.toString.call(value) === '[object Object]' &&
+    (isPlain(value) || !('_bsontype' in (value as object)))
+  );
+}
+
+function mapItems(items: unknown[], map: (item: unknown) => unknown): unknown[] {
+  const mapped = items.map(map);
+  return mapped.every((item, index) => item === items[index]) ? items : mapped;
+}
+
+function mapValues(record: Record<string, unknown>, map: (name: string, value: unknown) => unknown): object {
+  const entries = Object.entries(record).map(([name, value]) => [name, map(name, value)] as const);
+  if (entries.every(([name, value]) => Object.is(value, record[name]))) return record;
+  return Object.setPrototypeOf(Object.fromEntries(entries), Object.getPrototypeOf(record));
+}

@@ -1,0 +1,84 @@
+import { KeyflakeError } from '../../../src/errors.js';
+import { checkOptions } from '../../../src/input/known-options.js';
+import { createPublicIds, type PublicIdOptions } from '../../../src/public-id/public-ids.js';
+import type { Secret } from '../../../src/public-id/secrets.js';
+import { uuidFromBytes, uuidToBytes } from '../../../src/uuid/text.js';
+import type { KeyField } from '../keys/field.js';
+import type { Key } from '../keys/types.js';
+
+export interface PublicIdSettings {
+  /** At least 32 random bytes or characters. */
+  secret: Secret;
+  /** Still decoded, no longer used to encode. */
+  previousSecrets?: readonly Secret[];
+  /** By public name: `{ Order: 'ord' }` gives ids such as `ord_Zm9v…`. */
+  prefixes?: Record<string, string>;
+}
+
+/** Fails at set-up, not at the first response. */
+export function checkPublicIdSettings(settings: PublicIdSettings): void {
+  if (typeof settings !== 'object' || ArrayBuffer.isView(settings))
+    throw new KeyflakeError('INVALID_OPTION', 'publicIds must be an object such as { secret }.');
+  const known = {
+    of: 'publicIds',
+    vital: ['secret', 'previousSecrets', 'prefixes'],
+    mistakes: { prefix: 'prefixes' },
+  };
+  const { secret = '', previousSecrets, prefixes } = checkOptions(settings, known);
+  for (const prefix of [undefined, ...Object.values(prefixes ?? {})])
+    createPublicIds({ entity: 'any', kind: 'snowflake', secret, previousSecrets, prefix });
+}
+
+/** Kept apart from the fields, so that logging one shows no secret. */
+const ownSettings = new WeakMap<KeyField, PublicIdSettings | undefined>();
+const knownCodecs = new WeakMap<PublicIdSettings, WeakMap<KeyField, Codec>>();
+
+/** A key's own settings decide its strings, so that a foreign key shows the same one from any client. */
+export function useSettings(field: KeyField, settings: PublicIdSettings | undefined): void {
+  ownSettings.set(field, settings);
+}
+
+export const settingsOf = (field: KeyField) => ownSettings.get(field);
+
+export const isShownAsIs = ({ spec }: KeyField) => spec.publicName === false;
+
+export function codecOf(field: KeyField, fallback: PublicIdSettings | undefined): Codec {
+  const settings = settingsOf(field) ?? fallback;
+  if (!settings) {
+    throw new KeyflakeError(
+      'NOT_SET_UP',
+      `${field.label} has no public ids. Add publicIds: { secret } to the options where its key is set up.`,
+    );
+  }
+  const codecs = knownCodecs.get(settings) ?? new WeakMap<KeyField, Codec>();
+  const { spec, facts, label } = field;
+  const entity = spec.publicName || (facts.isId ? facts.entity : label);
+  const { secret, previousSecrets, prefixes = {} } = settings;
+  const prefix = Object.hasOwn(prefixes, entity) ? prefixes[entity] : undefined;
+  const codec = codecs.get(field) ?? newCodec(field, { entity, secret, previousSecrets, prefix });
+  knownCodecs.set(settings, codecs.set(field, codec));
+  return codec;
+}
+
+interface Codec {
+  encodeAll(keys: Key[]): string[];
+  tryDecodeAll(texts: unknown[]): (Key | undefined)[];
+}
+
+function newCodec(field: KeyField, options: Omit<PublicIdOptions, 'kind'>): Codec {
+  const { type } = field.spec;
+  if (type === 'text') {
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${field.label} comes from a function of yours, so it has no public id. If its keys leak nothing, show them with { generator, publicName: false }.`,
+    );
+  }
+  if (type !== 'ulid' && type !== 'typeid')
+    return createPublicIds({ ...options, kind: type === 'integer' ? 'snowflake' : type });
+  // These have the 128 bits of a UUID.
+  const uuids = createPublicIds({ ...options, kind: 'uuid' });
+  return {
+    encodeAll: (keys) => uuids.encodeAll(keys.map((key) => uuidFromBytes(field.toBytes(key)))),
+    tryDecodeAll: (texts) => uuids.tryDecodeAll(texts).map((uuid) => uuid && field.parse(uuidToBytes(uuid))),
+  };
+}

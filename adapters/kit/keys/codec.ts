@@ -1,0 +1,85 @@
+import { KeyflakeError } from '../../../src/errors.js';
+import { invalidOption } from '../../../src/input/options.js';
+import type { SqlDialect } from '../../stores/dialects/dialect.js';
+import type { KeyForm, KeySpec } from './spec.js';
+import { type Key, keyTypeOf } from './types.js';
+
+/** How a property holds a key. */
+export interface KeySpelling {
+  /** The type of the property. */
+  as: KeyForm | 'bytes';
+  /** Bytes of a UUID are in the order of MySQL's `UUID_TO_BIN(x, 1)`. */
+  swapTime?: boolean;
+  /** For a property of the library's own class: from the form above to that class, and back. */
+  wrap?(value: unknown): unknown;
+  unwrap?(value: unknown): unknown;
+}
+
+/** Reads a kind of key in any spelling, and writes it in one. */
+export class KeyCodec {
+  readonly width: { text: number; bytes: number };
+  private readonly type: ReturnType<typeof keyTypeOf>;
+
+  constructor(
+    readonly spec: KeySpec,
+    readonly spelling: KeySpelling,
+    /** Names the property in messages. */
+    readonly label: string,
+  ) {
+    const { as } = spelling;
+    this.type = keyTypeOf(spec);
+    this.width = this.type.width;
+    if (spec.type !== 'integer' && as !== 'string' && as !== 'bytes')
+      throw invalidOption(`The "as" of ${label}`, as, `"string" for a ${spec.kind} key`);
+  }
+
+  /** The key that a value stands for, in any usual spelling. */
+  parse(value: unknown): Key {
+    const { type } = this;
+    return value instanceof Uint8Array ? type.fromBytes(value, this.spelling.swapTime) : type.parse(value);
+  }
+
+  /** As `parse`, for a column that may hold old negative keys, which are no ids but must still load. */
+  parseStored(value: unknown): Key {
+    const isExact = typeof value === 'number' ? Number.isSafeInteger(value) : typeof value !== 'object';
+    const isNegative = this.spec.type === 'integer' && isExact && /^-\d{1,19}$/.test(`${value}`);
+    return isNegative ? BigInt(value as string) : this.parse(value);
+  }
+
+  /** A key as the property holds it. */
+  format(key: Key): unknown {
+    const value = this.inForm(key);
+    return this.spelling.wrap ? this.spelling.wrap(value) : value;
+  }
+
+  /** A given key as a parameter of SQL. */
+  toParameter(value: unknown, dialect: SqlDialect | undefined): Key {
+    const key = this.parseStored(value);
+    if (this.spelling.as === 'padded') return this.inForm(key) as string;
+    // MySQL would compare a list of strings with a BIGINT as doubles; some SQLite drivers take no bigint.
+    return dialect === 'mysql' ? key : `${key}`;
+  }
+
+  toBytes(key: Key): Buffer {
+    return this.type.toBytes(key, this.spelling.swapTime);
+  }
+
+  private inForm(key: Key): unknown {
+    switch (this.spelling.as) {
+      case 'bigint':
+        return key;
+      case 'string':
+        return `${key}`;
+      case 'padded':
+        return `${key}`.replace(/^\d+$/, (digits) => digits.padStart(this.width.text, '0'));
+      case 'bytes':
+        return this.toBytes(key);
+      case 'number':
+        if (Number.isSafeInteger(Number(key))) return Number(key);
+        throw new KeyflakeError(
+          'PRECISION_LOST',
+          `${this.label} is a number, which cannot hold the key ${key} exactly. Make it a string or a bigint.`,
+        );
+    }
+  }
+}

@@ -1,0 +1,130 @@
+import { headOf } from '../../../src/base32/type-id.js';
+import { ulid } from '../../../src/base32/ulid.js';
+import type { IntegerId } from '../../../src/input/integer-id.js';
+import { checkOptions } from '../../../src/input/known-options.js';
+import { checkChoice, invalidOption } from '../../../src/input/options.js';
+import { objectId } from '../../../src/object-id/generate.js';
+import { START_MISTAKES } from '../../../src/ticket/tickets.js';
+import { uuidV1, uuidV6 } from '../../../src/uuid/gregorian.js';
+import { uuidV4 } from '../../../src/uuid/v4.js';
+import { uuidV7 } from '../../../src/uuid/v7.js';
+
+/** The generators that need no database. */
+export const LOCAL_GENERATORS = {
+  uuidv7: uuidV7,
+  uuidv4: uuidV4,
+  uuidv6: uuidV6,
+  uuidv1: uuidV1,
+  objectid: objectId,
+  ulid,
+};
+export const KEY_KINDS = [
+  'snowflake',
+  'uuidv7',
+  'uuidv4',
+  'uuidv6',
+  'uuidv1',
+  'objectid',
+  'ticket',
+  'ulid',
+  'typeid',
+] as const;
+const KEY_FORMS = ['string', 'bigint', 'number', 'padded'] as const;
+
+export type KeyKind = (typeof KEY_KINDS)[number];
+/** The type of a key in a row. `padded` is text of 19 digits, which sorts as the integers do. */
+export type KeyForm = (typeof KEY_FORMS)[number];
+
+export interface TicketChoice {
+  /** Default `<table>.<column>`. */
+  counter?: string;
+  strict?: boolean;
+  /** Tickets start above the table's largest key in any case. */
+  startAbove?: IntegerId;
+  /** How far the counter moves after the store has lost writes. Default: estimated from its use. */
+  jump?: IntegerId;
+  /** The property, or properties, whose value chooses the counter: `"tenantId"` numbers each tenant from 1. */
+  scope?: string | readonly string[];
+  /** Takes the number in the caller's transaction, so that a rollback gives it back. */
+  gapless?: boolean;
+}
+
+export interface CommonChoice {
+  as?: KeyForm;
+  /** The name that its public ids are made under. Default: the entity's. `false` shows the key as it is. */
+  publicName?: string | false;
+}
+
+/** What `createSnowflake`, `leaseSnowflake`, `createTickets` and `flickrTickets` return. */
+export interface IntegerGenerator {
+  nextBatch(count: number): bigint[] | Promise<bigint[]>;
+  nextBatchAsync?(count: number): Promise<bigint[]>;
+}
+
+/** Any other maker of text keys, such as `nanoid`. It is given no argument. */
+export type TextGenerator = () => string | Promise<string>;
+
+/** How a user names a generator to an adapter. */
+export type KeyChoice =
+  | Exclude<KeyKind, 'typeid'>
+  | IntegerGenerator
+  | TextGenerator
+  | (CommonChoice &
+      (
+        | ({ kind: 'ticket' } & TicketChoice)
+        | { kind: 'typeid'; prefix: string }
+        | { kind: Exclude<KeyKind, 'ticket' | 'typeid'> }
+        | { generator: IntegerGenerator | TextGenerator }
+      ));
+
+/** A choice, checked. */
+export type KeySpec = CommonChoice & { scope: readonly string[] } & (
+    | { type: 'integer'; kind: 'snowflake' }
+    | ({ type: 'integer'; kind: 'ticket' } & Omit<TicketChoice, 'scope'>)
+    | { type: 'integer'; kind: 'custom'; generator: IntegerGenerator }
+    | { type: 'text'; kind: 'function'; generator: TextGenerator }
+    | { type: 'typeid'; kind: 'typeid'; prefix: string }
+    | { type: 'uuid' | 'objectid' | 'ulid'; kind: keyof typeof LOCAL_GENERATORS }
+  );
+
+const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'];
+
+type Options = CommonChoice &
+  TicketChoice & { kind?: KeyKind; prefix?: string; generator?: IntegerGenerator | TextGenerator };
+
+/** `where` names the choice in errors. */
+export function keySpec(choice: KeyChoice, where: string): KeySpec {
+  const options = asOptions(choice);
+  const { generator, ...given } = options;
+  const isGenerator = typeof generator === 'function' || typeof generator?.nextBatch === 'function';
+  if (options instanceof Promise || (generator && !isGenerator))
+    throw invalidOption(
+      where,
+      generator ?? options,
+      'the name of a generator, or a generator (await it first)',
+    );
+  const kind = generator ? undefined : checkChoice(where, options.kind, KEY_KINDS);
+  const isTicket = kind === 'ticket';
+  checkOptions(options, {
+    of: where,
+    vital: { ticket: TICKET_OPTIONS, typeid: ['prefix'] }[kind as string],
+    others: ['kind', 'generator', 'as', 'publicName'],
+    mistakes: isTicket ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
+  });
+  const scope = isTicket ? [given.scope ?? []].flat() : [];
+  if (scope.some((name) => typeof name !== 'string'))
+    throw invalidOption(`The scope of ${where}`, given.scope, 'the name of a property, or a list of names');
+  const as = given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS);
+  const common = { ...given, scope, as };
+  if (typeof generator === 'function') return { ...common, type: 'text', kind: 'function', generator };
+  if (!kind) return { ...common, type: 'integer', kind: 'custom', generator: generator as IntegerGenerator };
+  if (kind === 'snowflake' || kind === 'ticket') return { ...common, type: 'integer', kind };
+  if (kind === 'typeid') return { ...common, type: kind, kind, prefix: headOf(given.prefix).slice(0, -1) };
+  return { ...common, type: kind === 'objectid' || kind === 'ulid' ? kind : 'uuid', kind };
+}
+
+function asOptions(choice: KeyChoice): Options {
+  if (typeof choice === 'function') return { generator: choice };
+  if (typeof choice !== 'object' || choice === null) return { kind: choice };
+  return 'nextBatch' in choice ? { generator: choice } : choice;
+}

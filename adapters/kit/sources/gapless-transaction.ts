@@ -1,0 +1,80 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { reasonOf } from '../../../src/errors.js';
+import { DIALECTS } from '../../stores/dialects/index.js';
+import type { KeyField } from '../keys/field.js';
+import type { SqlSession, TableAccess } from '../table-access.js';
+
+interface Queue {
+  transaction: object;
+  last: Promise<unknown>;
+}
+
+const queues = new WeakMap<object, Queue>();
+/** A listener may insert from inside a write. Such inserts queue among themselves, or they would wait for it. */
+const innerQueue = new AsyncLocalStorage<Queue>();
+
+/** The caller's transaction, as one write with gapless numbers uses it. */
+export class GaplessTransaction {
+  readonly session: SqlSession;
+  private readonly transaction: object;
+
+  constructor(
+    { sql }: TableAccess,
+    private readonly field: KeyField,
+  ) {
+    if (!sql?.transaction) throw field.refuseGapless('this write is in no transaction. Put it in one');
+    this.session = sql;
+    this.transaction = sql.transaction;
+  }
+
+  /** A failed write can give its numbers back only if no later write of the transaction has taken any. */
+  inTurn<T>(write: () => Promise<T>): Promise<T> {
+    const { transaction } = this;
+    const newQueue = () => ({ transaction, last: Promise.resolve() });
+    const inner = innerQueue.getStore();
+    const queue: Queue = inner?.transaction === transaction ? inner : (queues.get(transaction) ?? newQueue());
+    if (queue !== inner) queues.set(transaction, queue);
+    const result = queue.last.then(() => innerQueue.run(newQueue(), write));
+    queue.last = result.catch(() => {});
+    return result;
+  }
+
+  /** Parameters are marked `?`. Nothing is sent once the library has begun to commit or roll back. */
+  readonly query = async (sql: string, ...values: unknown[]): Promise<Record<string, unknown>[]> => {
+    const { session } = this;
+    if (session.transaction !== this.transaction) throw this.ended();
+    return session.query(DIALECTS[session.dialect].withPlaceholders(sql), values.map(String));
+  };
+
+  /** PostgreSQL: a lock that needs no table, held until the transaction ends. */
+  async lockName(name: string): Promise<void> {
+    await this.query('SELECT 1 AS one FROM pg_advisory_xact_lock(hashtext(?))', name);
+  }
+
+  /**
+   * After a deadlock, MySQL rolls the transaction back and commits each later statement by itself,
+   * unknown to the library. So the server is asked.
+   */
+  async confirmOpen(): Promise<void> {
+    const { dialect, isOpen = () => this.keepsSavepoint() } = this.session;
+    if (dialect === 'mysql' && !(await isOpen())) throw this.ended();
+  }
+
+  /** Outside a transaction, a savepoint is gone as soon as it is set. */
+  private async keepsSavepoint(): Promise<boolean> {
+    await this.query('SAVEPOINT keyflake');
+    try {
+      await this.query('RELEASE SAVEPOINT keyflake');
+      return true;
+    } catch (error) {
+      if (/SAVEPOINT keyflake does not exist/.test(reasonOf(error))) return false;
+      throw error;
+    }
+  }
+
+  private ended() {
+    return this.field.refuseGapless(
+      'its transaction ended before this write did, perhaps by a deadlock. Await each write, and after an error run the whole transaction again',
+    );
+  }
+}

@@ -1,0 +1,47 @@
+import { MAX_INT64 } from '../../../src/input/integer-id.js';
+import { larger } from '../../../src/larger.js';
+import { exhausted } from '../../../src/ticket/counter.js';
+import type { CountedField } from './counted-field.js';
+import { gaplessTable, makeGaplessTable } from './gapless-table.js';
+import { GaplessTransaction } from './gapless-transaction.js';
+import { counterName } from './scope.js';
+import { type KeySource, times } from './source.js';
+import { misspelt, spellingClaim } from './spelling.js';
+
+/** Numbers taken in the caller's transaction, which holds the counter's lock until it ends. */
+export function gaplessSource(counted: CountedField): KeySource {
+  const { field } = counted;
+  return {
+    async take({ count, scope, access, onFailure }) {
+      const transaction = new GaplessTransaction(access, field);
+      const table = gaplessTable(transaction, counted);
+      const name = counterName(field, scope);
+      // Read each time, since rows may also come from an import or from an older release.
+      const readFloor = async () => (await counted.readFloor(scope, access)).floor;
+
+      const stored = await table.lock(name);
+      const before = larger(stored, await readFloor());
+      const last = before + BigInt(count);
+      const max = field.max ?? MAX_INT64;
+      if (last > max) throw exhausted(name, max);
+      await transaction.confirmOpen();
+      const claim = before === counted.startAbove && (await spellingClaim(field, scope, access));
+      if (claim && (await table.lock(claim.name, claim.mark)) !== claim.mark)
+        throw misspelt(field, scope, 'otherwise');
+      await table.move(name, stored, last);
+
+      onFailure.push(async () => {
+        await transaction.confirmOpen();
+        await table.lock(name);
+        // A write of several statements may have stored some of its rows.
+        await table.move(name, last, larger(before, await readFloor()));
+      });
+      return times(count, (at) => before + BigInt(at + 1));
+    },
+
+    /** On SQLite the table is made by the write itself. */
+    async prepare({ sql }) {
+      if (sql && sql.dialect !== 'sqlite') await makeGaplessTable(sql, counted);
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import { releaseWide } from '../../../src/process-wide.js';
+import type { LayoutInput } from '../../../src/snowflake/layout.js';
+import type { KeyField } from '../keys/field.js';
+import type { Key } from '../keys/types.js';
+import type { CountedField } from './counted-field.js';
+import { GaplessTransaction } from './gapless-transaction.js';
+import { counterName } from './scope.js';
+import { type KeySource, times } from './source.js';
+
+/** Makes every key in place of the real generators, as `keyflake/testing` does. */
+export interface StandIn {
+  /** Undefined means any client. */
+  client?: object;
+  nextKey(field: KeyField, layout: LayoutInput | undefined): Key;
+  nextTicket(counter: string, floor: bigint): bigint;
+}
+
+export const standIns = releaseWide('stand-ins', (): StandIn[] => []);
+
+export function testKeySource(standIn: StandIn, field: KeyField, layout: LayoutInput | undefined): KeySource {
+  const make = (count: number) => times(count, () => standIn.nextKey(field, layout));
+  return { take: async ({ count }) => make(count), tryTake: make };
+}
+
+/** Tickets start above the stored keys, where there is time to read them. */
+export function testTicketSource(standIn: StandIn, counted: CountedField): KeySource {
+  const { field } = counted;
+  const make = (count: number, name: string, floor: bigint) =>
+    times(count, () => standIn.nextTicket(name, floor));
+  return {
+    tryTake: (count, couldWait) =>
+      couldWait ? undefined : make(count, counterName(field), counted.startAbove),
+    async take({ count, scope, access }) {
+      const name = counterName(field, scope);
+      const dialect = field.isGapless ? access.sql?.dialect : undefined;
+      if (dialect === 'postgres') await new GaplessTransaction(access, field).lockName(name);
+      const { floor } = await counted.readFloor(scope, access);
+      // Where writers take turns, the stored rows alone can be the counter, and a rollback gives its numbers back.
+      if (dialect && dialect !== 'mysql') return times(count, (at) => floor + BigInt(at + 1));
+      return make(count, name, floor);
+    },
+  };
+}

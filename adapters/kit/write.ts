@@ -1,0 +1,84 @@
+import { addTo } from './groups.js';
+import { GaplessTransaction } from './sources/gapless-transaction.js';
+import { counterName, scopeOf } from './sources/scope.js';
+import type { KeyRequest } from './sources/source.js';
+import type { Supply } from './supply.js';
+import type { Scope, TableAccess } from './table-access.js';
+
+export interface RowValues {
+  /** What the row has for a key or a scope. A scope's value is as the database will be given it. */
+  get(property: string): unknown;
+  set(property: string, key: unknown): void;
+}
+
+/** The rows of one write that need a key, for each field. */
+export type Keyless = Map<Supply, RowValues[]>;
+
+/** The one write path. If the write fails, its gapless numbers are given back. */
+export async function fillAndWrite<T>(
+  keyless: Keyless,
+  access: TableAccess,
+  write: () => PromiseLike<T> | T,
+): Promise<T> {
+  const onFailure: KeyRequest['onFailure'] = [];
+  async function attempt(): Promise<T> {
+    try {
+      await fill(keyless, access, onFailure);
+      return await write();
+    } catch (error) {
+      await giveBack(onFailure);
+      throw error;
+    }
+  }
+
+  const gapless = [...keyless.keys()].find(({ field }) => field.isGapless);
+  if (!gapless) return attempt();
+  const transaction = new GaplessTransaction(access, gapless.field);
+  return transaction.inTurn(async () => {
+    const result = await attempt();
+    // A statement that ran beside this write may have ended the transaction just before the rows were sent.
+    await transaction.confirmOpen();
+    return result;
+  });
+}
+
+/** One call to a source for each counter. */
+export async function fill(
+  keyless: Keyless,
+  access: TableAccess,
+  onFailure: KeyRequest['onFailure'],
+): Promise<void> {
+  for (const [supply, all] of keyless) {
+    for (const { scope, rows } of byCounter(supply, all))
+      setKeys(supply, rows, await supply.take({ count: rows.length, scope, access, onFailure }));
+  }
+}
+
+/** A transaction that refuses this has ended or will not commit, and that gives the numbers back too. */
+export async function giveBack(onFailure: KeyRequest['onFailure']): Promise<void> {
+  for (const step of onFailure) await step().catch(() => {});
+}
+
+/** False if a key would need the database. The rows keep the keys that could be had. */
+export function tryFill(keyless: Keyless, couldWait: boolean): boolean {
+  for (const [supply, rows] of keyless) {
+    const keys = supply.tryTake(rows.length, couldWait);
+    if (!keys) return false;
+    setKeys(supply, rows, keys);
+  }
+  return true;
+}
+
+function setKeys({ field }: Supply, rows: RowValues[], keys: unknown[]): void {
+  for (const [at, row] of rows.entries()) row.set(field.facts.property, keys[at]);
+}
+
+/** Sorted by name, so that all writers lock counters in one order. */
+function byCounter({ field }: Supply, all: RowValues[]): { scope: Scope; rows: RowValues[] }[] {
+  if (field.scope.length === 0) return [{ scope: [], rows: all }];
+  const groups = new Map<string, RowValues[]>();
+  for (const row of all) addTo(groups, counterName(field, scopeOf(field, row)), row);
+  return [...groups]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([, rows]) => ({ scope: scopeOf(field, rows[0] as RowValues), rows }));
+}

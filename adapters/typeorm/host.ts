@@ -1,0 +1,99 @@
+import type { DataSource, EntityMetadata, EntityTarget, ObjectLiteral, QueryRunner } from 'typeorm';
+import {
+  createKeys,
+  type EntityInfo,
+  invalidOption,
+  KeyflakeError,
+  type PropertyInfo,
+  sqlAccess,
+} from '../kit/index.js';
+import { dialectOf, onPrimary, storeOf } from './database.js';
+import { type ColumnMetadata, mapOperator } from './internals.js';
+import { type KeyedTable, keysBySource, openTransactions, tables } from './registry.js';
+
+/** The same object before `initialize()` and after. */
+export function keysFor(dataSource: DataSource) {
+  const keys = keysBySource.get(dataSource) ?? newKeys(dataSource);
+  keysBySource.set(dataSource, keys);
+  return keys;
+}
+
+function newKeys(dataSource: DataSource) {
+  function checkInitialized(): void {
+    if (!dataSource.isInitialized)
+      throw new KeyflakeError('NOT_SET_UP', 'The data source is not open. Await its initialize() first.');
+  }
+  return createKeys<EntityMetadata, QueryRunner>({
+    client: dataSource,
+    get home() {
+      const { options, driver } = dataSource;
+      return options.type === 'postgres' ? options.schema : driver.database;
+    },
+    entities: () => dataSource.entityMetadatas,
+    describe,
+    find(given) {
+      const target = given as EntityTarget<ObjectLiteral>;
+      checkInitialized();
+      if (target && dataSource.hasMetadata(target)) return dataSource.getMetadata(target);
+      throw invalidOption('The entity', target, "one of the data source's");
+    },
+    open: async () => checkInitialized(),
+    store: async () => storeOf(dataSource),
+    access: (runner) =>
+      sqlAccess({
+        dialect: dialectOf(dataSource),
+        query: (sql, values) => onPrimary(dataSource, runner, (own) => own.query(sql, values)),
+        get transaction() {
+          return runner?.isTransactionActive ? openTransactions.get(runner) : undefined;
+        },
+      }),
+    mapOperator,
+  });
+}
+
+function describe(metadata: EntityMetadata): EntityInfo<EntityMetadata> {
+  const table = tables.get(metadata);
+  const properties: EntityInfo<EntityMetadata>['properties'] = {};
+  // A row of a parent class may be of any child class.
+  for (const { columns, relations, relationIds } of [metadata, ...metadata.childEntityMetadatas]) {
+    for (const column of columns)
+      properties[column.propertyPath] = table ? describeColumn(column, table) : {};
+    for (const { propertyPath: path, inverseEntityMetadata: related, isLazy } of relations) {
+      properties[path] = { ...rowOrIdOf(related), ...properties[path] };
+      if (isLazy) properties[path.replace(/[^.]+$/, '__$&__')] = rowOrIdOf(related);
+    }
+    for (const { propertyName, relation } of relationIds)
+      properties[propertyName] = rowOrIdOf(relation.inverseEntityMetadata);
+  }
+  return { name: metadata.name, properties };
+}
+
+function describeColumn(
+  column: ColumnMetadata,
+  { origins, dialect, options }: KeyedTable,
+): PropertyInfo<EntityMetadata> {
+  const origin = origins.get(column);
+  if (!origin) return {};
+  const { entityMetadata: entity, propertyPath: property } = origin.column;
+  if (origin.column !== column) return { references: { entity, property } };
+  const intBits = column.unsigned && dialect === 'mysql' ? 32n : 31n;
+  return {
+    ...origin.spelling,
+    key: origin.spec,
+    options,
+    // In single-table inheritance, this is the parent.
+    entity: entity.name,
+    schema: { postgres: entity.schema, mysql: entity.database, sqlite: undefined }[dialect],
+    table: entity.tableName,
+    column: column.databaseName,
+    scope: [...origin.scopeColumns.values()].map((each) => each.databaseName),
+    isId: column.isPrimary,
+    isNullable: column.isNullable,
+    max: origin.definition.isInt ? 2n ** intBits - 1n : undefined,
+  };
+}
+
+function rowOrIdOf(entity: EntityMetadata): PropertyInfo<EntityMetadata> {
+  const [id, other] = entity.primaryColumns;
+  return { relation: entity, references: id && !other ? { entity, property: id.propertyPath } : undefined };
+}

@@ -1,0 +1,28 @@
+import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
+import { type KeyOptions, type Keys, releaseWide } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
+import type { ColumnMetadata } from './internals.js';
+import type { KeyColumn } from './key-column.js';
+
+/** The keys of a data source that has any. */
+export interface KeyedSource {
+  dataSource: DataSource;
+  dialect: SqlDialect;
+  options: KeyOptions;
+  /** For each key column and each column that points to one, the key. */
+  origins: Map<ColumnMetadata, KeyColumn>;
+}
+
+export interface KeyedTable extends KeyedSource {
+  metadata: EntityMetadata;
+  /** The columns that get keys in a new row. */
+  keys: KeyColumn[];
+}
+
+export const { sources, tables, keysBySource, openTransactions } = releaseWide('typeorm', () => ({
+  sources: new WeakMap<DataSource, KeyedSource>(),
+  tables: new WeakMap<EntityMetadata, KeyedTable>(),
+  keysBySource: new WeakMap<DataSource, Keys<EntityMetadata, QueryRunner>>(),
+  /** A runner says that its transaction is active until the server has answered COMMIT or ROLLBACK, which is too long. */
+  openTransactions: new WeakMap<QueryRunner, object>(),
+}));
