@@ -15,6 +15,7 @@ import {
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { customTypeOf } from './internals.js';
+import { KeySlot } from './key-slots.js';
 
 export interface KeyColumnOptions {
   /** In the database. Default: the property's. */
@@ -72,9 +73,10 @@ function columnType<Value>(
   const codec = new KeyCodec(spec, form, `A ${spec.kind} column`);
   const parameters = {
     dataType: () => sqlTypeOf(dialect, codec, isInt, length),
-    // Before 1.0, Drizzle passes a placeholder's null too.
-    toDriver: (value: Value) => (value === null ? value : codec.toParameter(value, dialect)),
-    fromDriver: (value: unknown) => codec.format(codec.parseStored(value)) as Value,
+    // A placeholder's null is passed too before 1.0, and a slot from 1.0.
+    toDriver: (value: Value) =>
+      value === null || value instanceof KeySlot ? value : codec.toParameter(value, dialect),
+    fromDriver: (value: unknown) => codec.read(value) as Value,
     // Drizzle 1.0 asks for this wherever a related row travels as JSON.
     forJsonSelect: spec.type === 'integer' ? (column: SQL) => asText(column, dialect) : undefined,
   };

@@ -1,8 +1,8 @@
 import { is, SQL, Subquery } from 'drizzle-orm';
-import { wrapMethod } from '../kit/index.js';
+import { readIntegersExactly, wrapMethod } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { asText } from './columns.js';
-import type { Builder } from './internals.js';
+import type { Builder, Database } from './internals.js';
 import type { Release } from './release.js';
 import { isIntegerKey, partsOf, type Selection, startsWith } from './selections.js';
 import { castOutermost } from './sqlite-reads.js';
@@ -14,8 +14,13 @@ const RELATIONAL_BUILDERS: Record<SqlDialect, string[]> = {
 };
 
 /** Has 64-bit keys read as text wherever a driver or JSON would round them. A key that is rounded anyway is an error. */
-export function readKeysExactly(builder: Builder, dialect: SqlDialect, { isOne }: Release): void {
-  if (dialect === 'sqlite') castOutermost(builder, isOne);
+export function readKeysExactly(
+  { dialect: builder, $client: client }: Database,
+  dialect: SqlDialect,
+  { isOne }: Release,
+): void {
+  if (client && 'defaultSafeIntegers' in client) readIntegersExactly(client);
+  else if (dialect === 'sqlite') castOutermost(builder, isOne);
   // From 1.0, the column itself says how it goes into JSON.
   for (const name of isOne ? [] : RELATIONAL_BUILDERS[dialect]) {
     wrapMethod<Builder, [{ nestedQueryRelation?: unknown }], { sql: SQL; selection: Selection }>(

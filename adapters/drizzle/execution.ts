@@ -1,7 +1,7 @@
-import { fillPlaceholders, getTableName, type Query, type Table } from 'drizzle-orm';
-import { KeyflakeError, type Keys, wrapMethod } from '../kit/index.js';
+import { getTableName, type Query, type Table } from 'drizzle-orm';
+import { KeyflakeError, type Keys } from '../kit/index.js';
 import type { Prepared, Session, Values } from './internals.js';
-import { KeySlot, slotsIn } from './key-slots.js';
+import { KeySlot, type SlotRow, slotsIn } from './key-slots.js';
 
 export interface Execution {
   keys: Keys<Table, Session>;
@@ -11,47 +11,87 @@ export interface Execution {
   isInTransaction(): boolean;
 }
 
-/** Among the values of placeholders: the caller of a sync driver awaits the result, and so can wait for a key. */
-const IS_AWAITED = 'keyflake: is awaited';
+type Slots = NonNullable<ReturnType<typeof slotsIn>>;
+type Runners = Record<string, (values?: Values, ...rest: unknown[]) => unknown>;
 
-/** Makes the keys of a statement each time it runs. */
-export function fillSlotsOnRun(prepared: Prepared, slots: KeySlot[], execution: Execution): void {
-  const { keys, session, isSync } = execution;
-  const first = slots[0] as KeySlot;
+const RUNNERS = ['execute', 'run', 'all', 'get', 'values'];
 
-  function runWithKeys(_: unknown, [given]: [Values?], run: (values?: Values) => unknown): unknown {
-    // These methods call each other.
-    if (given && first.name in given) return run(given);
-    const values = { ...given };
-    const rows = slots.map((slot) => slot.rowIn(values));
-    if (isSync) {
-      const couldWait = IS_AWAITED in values && !execution.isInTransaction();
-      if (keys.tryFill(rows, couldWait)) return run(values);
-      if (!couldWait) throw cannotWait(getTableName(rows[0]?.entity as Table));
-    }
-    return keys.insert(rows, session, async () => withReportedIds(await run(values), values));
+/** Runs may overlap on an async driver, so each is prepared anew with its own keys, which sends nothing. */
+export function preparedAsync(
+  query: Query,
+  slots: Slots,
+  prepare: (query: Query) => Prepared,
+  { keys, session }: Execution,
+): Prepared {
+  const outer = prepare(query) as Prepared & Runners & Values;
+  for (const name of RUNNERS.filter((each) => each in outer)) {
+    outer[name] = (values, ...rest) => {
+      const rows = slots.rowsFor(values);
+      return keys.insert(rows, session, async () => {
+        const filled = prepare({
+          ...query,
+          params: slots.fill([...query.params], rows),
+        }) as unknown as Runners;
+        // Drizzle sets these after it has prepared a statement.
+        Object.assign(filled, { joinsNotNullableMap: outer.joinsNotNullableMap, authToken: outer.authToken });
+        return withReportedIds(await filled[name]?.(values, ...rest), rows);
+      });
+    };
   }
-
-  for (const name of ['run', 'all', 'get', 'values'])
-    if (name in prepared) wrapMethod(prepared, name, runWithKeys);
-  wrapMethod(prepared, 'execute', isSync ? noticeAwaiting : runWithKeys);
+  return outer;
 }
 
-type Lazy = { sync(): unknown; execute(): Promise<unknown> };
+/** On a sync driver, preparing is costly and no run can overlap another, so keys go into the one list of parameters. */
+export function preparedSync(
+  query: Query,
+  slots: Slots,
+  prepare: (query: Query) => Prepared,
+  execution: Execution,
+): Prepared {
+  const { keys, session } = execution;
+  const params = [...query.params];
+  const inner = prepare({ ...query, params }) as Prepared & Runners;
 
-/** On a sync driver, `execute` gives a result that runs one of the other methods when it is awaited or asked. */
-function noticeAwaiting(_: unknown, [values]: [Values?], execute: (values?: Values) => unknown): Lazy {
-  const result = execute(values) as Lazy;
-  result.execute = async () => (execute({ ...values, [IS_AWAITED]: true }) as Lazy).sync();
-  return result;
+  function withKeys(values: Values | undefined, isAwaited: boolean, send: () => unknown): unknown {
+    const rows = slots.rowsFor(values);
+    const fillAndSend = () => {
+      slots.fill(params, rows);
+      return send();
+    };
+    if (isAwaited && !execution.isInTransaction()) return keys.insert(rows, session, fillAndSend);
+    if (keys.tryFill(rows)) return fillAndSend();
+    throw cannotWait(getTableName(rows[0]?.entity as Table));
+  }
+
+  const runner = (name: string) => (values?: Values) => withKeys(values, false, () => inner[name]?.(values));
+  // `execute` gives a result that runs when it is awaited, which can wait, or is asked for by `sync()`, which cannot.
+  function execute(values?: Values) {
+    const result = inner.execute(values) as unknown as { sync(): unknown; execute(): Promise<unknown> };
+    const send = result.sync.bind(result);
+    result.sync = () => withKeys(values, false, send);
+    result.execute = async () => withKeys(values, true, send);
+    return result;
+  }
+  const getQuery = () => query;
+  return {
+    execute,
+    run: runner('run'),
+    all: runner('all'),
+    get: runner('get'),
+    values: runner('values'),
+    getQuery,
+  } as unknown as Prepared;
 }
 
 /** MySQL's `$returningId()` reports what each row was given, which was a slot. */
-function withReportedIds(result: unknown, values: Values): unknown {
+function withReportedIds(result: unknown, rows: SlotRow[]): unknown {
+  let keys: Map<KeySlot, unknown> | undefined;
   for (const row of Array.isArray(result) ? (result as (Values | undefined)[]) : []) {
     for (const name in row) {
       const value = row[name];
-      if (value instanceof KeySlot) row[name] = values[value.name];
+      if (!(value instanceof KeySlot)) continue;
+      keys ??= new Map(rows.map(({ slot, key }) => [slot, key]));
+      row[name] = keys.get(value);
     }
   }
   return result;
@@ -63,23 +103,21 @@ export function runBatch(
   { keys, session }: Execution,
   send: (queries: object[]) => unknown,
 ) {
-  const values: Values = {};
-  const fill = (param: unknown) =>
-    slotsIn({ sql: '', params: [param] })[0] ? fillPlaceholders([param], values)[0] : param;
-  const statements = queries.map((query) => ({ query, prepared: query._prepare() }));
-  const rows = statements.flatMap(({ prepared }) =>
-    slotsIn(prepared.getQuery()).map((slot) => slot.rowIn(values)),
-  );
-  return keys.insert(rows, session, () =>
-    send(
-      statements.map(({ query, prepared }) => {
-        const { params, ...rest } = prepared.getQuery();
-        const filled = Object.create(prepared, {
-          getQuery: { value: (): Query => ({ ...rest, params: params.map(fill) }) },
-        });
-        return Object.create(query, { _prepare: { value: () => filled } });
-      }),
-    ),
+  const statements = queries.map((given) => {
+    const prepared = given._prepare();
+    const slots = slotsIn(prepared.getQuery());
+    return { given, prepared, slots, rows: slots?.rowsFor() ?? [] };
+  });
+  function filled({ given, prepared, slots, rows }: (typeof statements)[number]): object {
+    if (!slots) return given;
+    const query = prepared.getQuery();
+    prepared.getQuery = () => ({ ...query, params: slots.fill([...query.params], rows) });
+    return Object.create(given, { _prepare: { value: () => prepared } });
+  }
+  return keys.insert(
+    statements.flatMap(({ rows }) => rows),
+    session,
+    () => send(statements.map(filled)),
   );
 }
 

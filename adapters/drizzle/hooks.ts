@@ -2,7 +2,7 @@
 import type { Query } from 'drizzle-orm';
 import { SQLiteInsertBase } from 'drizzle-orm/sqlite-core';
 import { onceFor, releaseWide, wrapMethod } from '../kit/index.js';
-import { fillSlotsOnRun, runBatch } from './execution.js';
+import { preparedAsync, preparedSync, runBatch } from './execution.js';
 import { askForBigNumbers, type Builder, type Prepared, type Session } from './internals.js';
 import { slotsIn } from './key-slots.js';
 import type { KeyedDatabase } from './keyed-database.js';
@@ -14,13 +14,22 @@ export const keyedDatabases = releaseWide('drizzle-databases', () => new WeakMap
 export function hookSessions(session: Session): void {
   const prototype: object = Object.getPrototypeOf(session);
   onceFor(prototype, 'drizzle-sessions', () => {
-    wrapMethod<Session, [Query], Prepared>(prototype, 'prepareQuery', (own, args, prepare) => {
-      const [prepared, keyed] = [prepare(...args), keyedDatabases.get(own.dialect)];
-      if (keyed?.dialect === 'mysql') askForBigNumbers(prepared);
-      const slots = keyed ? slotsIn(args[0]) : [];
-      if (keyed && slots.length > 0) fillSlotsOnRun(prepared, slots, keyed.executionOn(own));
-      return prepared;
-    });
+    wrapMethod<Session, [Query, ...unknown[]], Prepared>(
+      prototype,
+      'prepareQuery',
+      (own, [query, ...rest], original) => {
+        const keyed = keyedDatabases.get(own.dialect);
+        const prepare = (each: Query) => {
+          const prepared = original(each, ...rest);
+          if (keyed?.dialect === 'mysql') askForBigNumbers(prepared);
+          return prepared;
+        };
+        const slots = keyed && slotsIn(query);
+        if (!slots) return prepare(query);
+        const execution = keyed.executionOn(own);
+        return (execution.isSync ? preparedSync : preparedAsync)(query, slots, prepare, execution);
+      },
+    );
     for (const name of ['batch', 'pipeline', 'parallel'].filter((each) => each in prototype)) {
       wrapMethod<Session, [object[], unknown?]>(prototype, name, (own, [queries, options], send) => {
         const execution = keyedDatabases.get(own.dialect)?.executionOn(own);
@@ -42,7 +51,7 @@ export function hookAwaitedInserts(): void {
       prototype,
       'execute',
       async (insert, args, execute) =>
-        keyedDatabases.has(insert.dialect) ? (insert._prepare().execute() as unknown) : execute(...args),
+        keyedDatabases.has(insert.dialect) ? insert._prepare().execute() : execute(...args),
     ),
   );
 }

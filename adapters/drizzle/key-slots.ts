@@ -1,46 +1,83 @@
-import { type Column, getTableColumns, is, Param, Placeholder, type Query, type Table } from 'drizzle-orm';
-import { type KeyedEntity, KeyflakeError, type NewRow } from '../kit/index.js';
+import { getTableColumns, is, Param, Placeholder, type Query, type Table } from 'drizzle-orm';
+import { type KeyedEntity, type KeyField, KeyflakeError, type NewRow } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import type { InsertConfig, Values } from './internals.js';
 
-/** Whole numbers are cheaper to look up than new strings, and no user names a placeholder so. */
-let serial = 2 ** 30;
+/** One key column of one insert. */
+interface KeyColumn {
+  table: Table;
+  field: KeyField;
+  dialect: SqlDialect;
+  mayBeSkipped: boolean;
+}
 
-/** A placeholder for a key. It is filled each time the statement runs, where there is time to wait for a lease. */
-export class KeySlot extends Placeholder {
+/** A parameter that is filled each time the statement runs, where there is time to wait for a lease. */
+export class KeySlot {
   constructor(
-    private readonly insert: { table: Table; mayBeSkipped: boolean },
-    private readonly property: string,
+    readonly column: KeyColumn,
     /** As the user gave it. */
-    private readonly row: Values,
-  ) {
-    super(serial++ as unknown as string);
-  }
+    readonly row: Values,
+  ) {}
 
-  /** The row in one run of the statement, whose placeholders have these values. The key is added to them. */
-  rowIn(values: Values): NewRow<Table> {
-    const { insert, property, row, name } = this;
-    values[name] = givenValue(row[property], values);
-    return {
-      entity: insert.table,
-      mayBeSkipped: insert.mayBeSkipped,
-      only: property,
-      get: (wanted) =>
-        wanted === property
-          ? values[name]
-          : storedValue(insert.table, wanted, givenValue(row[wanted], values)),
-      set(_, key) {
-        values[name] = key;
-      },
-    };
+  toJSON(): string {
+    return `<new ${this.column.field.label}>`;
   }
 }
 
-export function slotsIn({ params }: Query): KeySlot[] {
-  const slots: KeySlot[] = [];
-  for (const each of params as (Partial<Param> | undefined)[])
-    if (each?.value instanceof KeySlot) slots.push(each.value);
-  return slots;
+/** A slot's row in one run of the statement. */
+export class SlotRow implements NewRow<Table> {
+  readonly entity: Table;
+  readonly only: string;
+  readonly mayBeSkipped: boolean;
+  /** What the user's placeholder was given, or the new key. */
+  key: unknown;
+
+  constructor(
+    readonly slot: KeySlot,
+    private readonly placeholders: Values | undefined,
+  ) {
+    this.entity = slot.column.table;
+    this.only = slot.column.field.facts.property;
+    this.mayBeSkipped = slot.column.mayBeSkipped;
+    this.key = this.given(this.only);
+  }
+
+  get(property: string): unknown {
+    if (property === this.only) return this.key;
+    const value = this.given(property);
+    return value === undefined || value === null
+      ? value
+      : getTableColumns(this.entity)[property]?.mapToDriverValue(value);
+  }
+
+  set(_: string, key: unknown): void {
+    this.key = key;
+  }
+
+  get parameter(): unknown {
+    const { field, dialect } = this.slot.column;
+    return this.key === null ? null : field.toParameter(this.key, dialect);
+  }
+
+  private given(property: string): unknown {
+    const value = valueIn(this.slot.row, property);
+    return isPlaceholder(value) ? this.placeholders?.[value.name] : value;
+  }
+}
+
+/** A statement's slots, and a way to put their keys among its parameters. */
+export function slotsIn({ params }: Query) {
+  const positions: number[] = [];
+  for (let at = 0; at < params.length; at++) if (params[at] instanceof KeySlot) positions.push(at);
+  if (positions.length === 0) return undefined;
+  const slots = positions.map((at) => params[at] as KeySlot);
+  return {
+    rowsFor: (placeholders?: Values) => slots.map((slot) => new SlotRow(slot, placeholders)),
+    fill(into: unknown[], rows: SlotRow[]): unknown[] {
+      for (let each = 0; each < rows.length; each++) into[positions[each] as number] = rows[each]?.parameter;
+      return into;
+    },
+  };
 }
 
 /** The insert, with a slot wherever a row lacks a key, or may turn out to. */
@@ -52,38 +89,29 @@ export function withSlots(
 ): InsertConfig {
   // Drizzle has a select name every column, so its keys are the user's own.
   if (keys.size === 0 || insert.select) return insert;
-  const about = { table: insert.table, mayBeSkipped: Boolean(insert.onConflict || insert.ignore) };
-  const columns: Record<string, Column> = getTableColumns(insert.table);
-  const values = insert.values.map((given) => {
-    const row = { ...given };
-    for (const [property, field] of keys) {
-      const value = given[property] && unwrapped(given[property]);
-      const isPlaceholder = value !== undefined && is(value, Placeholder);
-      if (!isPlaceholder && !field.needsKey(value, about.mayBeSkipped)) continue;
-      if (dialect === 'mysql' && about.mayBeSkipped && insert.returning && !isPlaceholder)
-        throw idOfNoRow(field.label);
-      const slot = new KeySlot(about, property, given);
-      row[property] = isVersion1 ? slot : new Param(slot, columns[property]);
-    }
-    return row;
-  });
-  return {
-    ...insert,
-    values,
-    columnList: insert.columnList && [...new Set([...insert.columnList, ...keys.keys()])],
-  };
+  const mayBeSkipped = Boolean(insert.onConflict || insert.ignore);
+  // Not by a spread, after which each row that gains a property would have a hidden class of its own.
+  const values = insert.values.map((given) => Object.assign({}, given));
+  for (const [property, field] of keys) {
+    const column = { table: insert.table, field, dialect, mayBeSkipped };
+    insert.values.forEach((given, at) => {
+      const value = valueIn(given, property);
+      if (!isPlaceholder(value) && !field.needsKey(value, mayBeSkipped)) return;
+      if (dialect === 'mysql' && mayBeSkipped && insert.returning && !value) throw idOfNoRow(field.label);
+      const slot = new KeySlot(column, given);
+      (values[at] as Values)[property] = isVersion1 ? slot : new Param(slot);
+    });
+  }
+  if (!insert.columnList) return { ...insert, values };
+  return { ...insert, values, columnList: [...new Set([...insert.columnList, ...keys.keys()])] };
 }
 
-const unwrapped = (entry: unknown): unknown => (is(entry, Param) ? entry.value : entry);
+const isPlaceholder = (value: unknown): value is Placeholder =>
+  typeof value === 'object' && is(value, Placeholder);
 
-function givenValue(entry: unknown, values: Values): unknown {
-  const value = entry && unwrapped(entry);
-  return value && is(value, Placeholder) ? values[value.name] : value;
-}
-
-function storedValue(table: Table, property: string, value: unknown): unknown {
-  const columns: Record<string, Column> = getTableColumns(table);
-  return value === undefined || value === null ? value : columns[property]?.mapToDriverValue(value);
+function valueIn(row: Values, property: string): unknown {
+  const entry = row[property];
+  return typeof entry === 'object' && is(entry, Param) ? entry.value : entry;
 }
 
 function idOfNoRow(label: string): KeyflakeError {

@@ -56,7 +56,7 @@ export class KeyedDatabase {
     wrapMethod<Builder, [InsertConfig]>(db.dialect, 'buildInsertQuery', (_, [insert], build) =>
       build(withSlots(insert, this.keys.entity(this.use(insert.table)), dialect, release.isOne)),
     );
-    readKeysExactly(db.dialect, dialect, release);
+    readKeysExactly(db, dialect, release);
     this.watchTransactions();
   }
 

@@ -1,4 +1,4 @@
-// SQLite's drivers round. A cast inside a query would change its joins and its order, so only the outermost result is cast.
+// Most of SQLite's drivers round, and cannot be told not to. A cast inside a query would change its joins and its order, so only the outermost result is cast.
 import { Column, is, type Query, SQL } from 'drizzle-orm';
 import { quote, wrapMethod } from '../kit/index.js';
 import { asText } from './columns.js';

@@ -12,6 +12,8 @@ import { beforeTransaction, onePerSource, Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
 import { fillAndWrite, type Keyless, type RowValues, tryFill } from './write.js';
 
+const MAX_SMALL = 4;
+
 /** All that an adapter says of its library. A `Name` stands for an entity: a table's name, a model, any object. */
 export interface Host<Name, Connection = undefined> extends ClientInfo {
   /** The entities that `ready` and `beforeTransaction` get keys ready for. */
@@ -38,13 +40,9 @@ export interface NewRow<Name> extends RowValues {
 
 export interface Keys<Name, Connection = undefined> {
   /** Gives each row the keys that it lacks, then runs `write`. */
-  insert<T>(
-    rows: Iterable<NewRow<Name>>,
-    on: Connection | undefined,
-    write: () => PromiseLike<T> | T,
-  ): Promise<T>;
+  insert<T>(rows: NewRow<Name>[], on: Connection | undefined, write: () => PromiseLike<T> | T): Promise<T>;
   /** For callers that cannot wait: false if a key needs the database. `couldWait` says that `insert` would follow. */
-  tryFill(rows: Iterable<NewRow<Name>>, couldWait?: boolean): boolean;
+  tryFill(rows: NewRow<Name>[], couldWait?: boolean): boolean;
   /** Takes the lease, so that `tryFill` has snowflakes. */
   lease(): Promise<void>;
   /** To be awaited before BEGIN is sent. Never fails. */
@@ -79,13 +77,23 @@ export function createKeys<Name, Connection = undefined>(
   const fields = () => [...host.entities()].flatMap((name) => [...graph.get(name).keys.values()]);
   const supplies = () => fields().map(supplyOf);
 
-  function keylessIn(rows: Iterable<NewRow<Name>>): Keyless {
+  function suppliesFor({ entity, only }: NewRow<Name>): Supply[] {
+    const { keys } = graph.get(entity);
+    const field = only === undefined ? undefined : keys.get(only);
+    return field ? [supplyOf(field)] : [...keys.values()].map(supplyOf);
+  }
+
+  function keylessIn(rows: NewRow<Name>[]): Keyless {
     const keyless: Keyless = new Map();
+    let latest: NewRow<Name> | undefined;
+    let wanted: Supply[] = [];
     for (const row of rows) {
-      for (const field of graph.get(row.entity).keys.values()) {
-        const { property } = field.facts;
-        if ((row.only ?? property) === property && field.needsKey(row.get(property), row.mayBeSkipped))
-          addTo(keyless, supplyOf(field), row);
+      // The rows of a bulk insert are alike, and are looked up once.
+      if (row.entity !== latest?.entity || row.only !== latest?.only) wanted = suppliesFor(row);
+      latest = row;
+      for (const supply of wanted) {
+        const { field } = supply;
+        if (field.needsKey(row.get(field.facts.property), row.mayBeSkipped)) addTo(keyless, supply, row);
       }
     }
     return keyless;
@@ -105,7 +113,13 @@ export function createKeys<Name, Connection = undefined>(
   // A mistake in a key shows at set-up, and not at the first insert.
   fields();
   return {
-    insert: async (rows, on, write) => fillAndWrite(keylessIn(rows), host.access(on), write),
+    async insert(rows, on, write) {
+      const keyless = keylessIn(rows);
+      // A few keys are nearly always in hand. Many may have to wait for the clock, and must not block.
+      return await (rows.length <= MAX_SMALL && tryFill(keyless, true)
+        ? write()
+        : fillAndWrite(keyless, host.access(on), write));
+    },
     tryFill: (rows, couldWait = false) => tryFill(keylessIn(rows), couldWait),
     async lease() {
       const snowflakes = supplies().filter(({ field }) => field.spec.kind === 'snowflake');

@@ -43,7 +43,9 @@ export class Supply {
   /** Undefined if the keys would need the database. */
   tryTake(count: number, couldWait: boolean): unknown[] | undefined {
     if (this.field.needsRow) return undefined;
-    return this.source.tryTake?.(count, couldWait)?.map((key) => this.format(key));
+    const keys = this.source.tryTake?.(count, couldWait);
+    if (keys) this.backend.lastError = undefined;
+    return keys?.map((key) => this.format(key));
   }
 
   /** Takes the lease, or opens the counter without using a ticket. */

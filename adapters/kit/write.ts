@@ -59,18 +59,20 @@ export async function giveBack(onFailure: KeyRequest['onFailure']): Promise<void
   for (const step of onFailure) await step().catch(() => {});
 }
 
-/** False if a key would need the database. The rows keep the keys that could be had. */
+/** False if a key would need the database. The fields that could be filled are taken out of `keyless`. */
 export function tryFill(keyless: Keyless, couldWait: boolean): boolean {
   for (const [supply, rows] of keyless) {
     const keys = supply.tryTake(rows.length, couldWait);
     if (!keys) return false;
     setKeys(supply, rows, keys);
+    keyless.delete(supply);
   }
   return true;
 }
 
 function setKeys({ field }: Supply, rows: RowValues[], keys: unknown[]): void {
-  for (const [at, row] of rows.entries()) row.set(field.facts.property, keys[at]);
+  const { property } = field.facts;
+  for (let at = 0; at < rows.length; at++) rows[at]?.set(property, keys[at]);
 }
 
 /** Sorted by name, so that all writers lock counters in one order. */

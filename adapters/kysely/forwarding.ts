@@ -9,5 +9,5 @@ export function forwarding<Inner extends object>(inner: Inner, own: Partial<Inne
       return typeof value === 'function' ? value.bind(target) : value;
     },
   });
-  return Object.setPrototypeOf(own, fallback);
+  return Object.create(fallback, Object.getOwnPropertyDescriptors(own));
 }

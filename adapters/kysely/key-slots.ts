@@ -9,20 +9,20 @@ import {
 } from 'kysely';
 import { type KeyField, KeyflakeError, type NewRow } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { fold, type KeyedTable, type MappedTable } from './table-map.js';
+import { bind } from './bind.js';
+import { isSameName, type KeyedTable, type MappedTable } from './table-map.js';
 
 /** One key column of one insert. */
 interface KeyColumn {
   table: MappedTable;
   field: KeyField;
   dialect?: SqlDialect;
-  mayBeSkipped: boolean;
   /** Where each column is in a row. */
   positionOf(name: string): number;
 }
 
 /** A parameter that is filled each time the statement runs, where there is time to wait for a lease. */
-export class KeySlot {
+class KeySlot {
   // Hidden, since Kysely hands parameters to the user's logger.
   readonly #column: KeyColumn;
   readonly #row: unknown[];
@@ -32,19 +32,8 @@ export class KeySlot {
     this.#row = row;
   }
 
-  /** The row in one run of the statement, whose key goes into these parameters. */
   rowIn(parameters: unknown[], at: number): NewRow<MappedTable> {
-    const { table, field, dialect, mayBeSkipped, positionOf } = this.#column;
-    const only = field.facts.property;
-    return {
-      entity: table,
-      only,
-      mayBeSkipped,
-      get: (name) => (name === only ? undefined : this.#row[positionOf(name)]),
-      set(_, key) {
-        parameters[at] = field.toParameter(key, dialect);
-      },
-    };
+    return new SlotRow(this.#column, this.#row, parameters, at);
   }
 
   toJSON(): string {
@@ -52,55 +41,140 @@ export class KeySlot {
   }
 }
 
+/** A slot's row in one run of the statement, whose key goes into that run's parameters. */
+class SlotRow implements NewRow<MappedTable> {
+  readonly entity: MappedTable;
+  readonly only: string;
+
+  constructor(
+    private readonly column: KeyColumn,
+    private readonly cells: unknown[],
+    private readonly parameters: unknown[],
+    private readonly at: number,
+  ) {
+    this.entity = column.table;
+    this.only = column.field.facts.property;
+  }
+
+  get(name: string): unknown {
+    return name === this.only ? undefined : this.cells[this.column.positionOf(name)];
+  }
+
+  set(_: string, key: unknown): void {
+    const { field, dialect } = this.column;
+    this.parameters[this.at] =
+      typeof key === 'string' && dialect !== 'mysql' ? key : field.toParameter(key, dialect);
+  }
+}
+
+export const isSlot = (parameter: unknown) => parameter instanceof KeySlot;
+
+/** The rows whose keys go into these parameters. */
+export function newRowsIn(parameters: unknown[]): NewRow<MappedTable>[] {
+  const rows: NewRow<MappedTable>[] = [];
+  for (let at = 0; at < parameters.length; at++) {
+    const each = parameters[at];
+    if (each instanceof KeySlot) rows.push(each.rowIn(parameters, at));
+  }
+  return rows;
+}
+
 /** A cell that is SQL, and not a value. */
 class Expression {
   constructor(readonly node: OperationNode) {}
 }
 
-/** The insert, with a slot wherever a new row lacks a key, and every given key in one spelling. */
-export function withSlots(
-  node: InsertQueryNode,
-  { table, keys, columns }: KeyedTable,
-  dialect: SqlDialect | undefined,
-): InsertQueryNode {
-  const names = (node.columns ?? []).map(({ column }) => fold(column.name));
-  const unlisted = [...keys.keys()].filter((name) => !names.includes(fold(name)));
-  const given = node.into && rowsOf(node);
-  if (!given && unlisted.length === 0) return node;
-  if (!given) throw cannotKey(`${table.name}.${unlisted[0]}`);
+/** The usual insert, of values alone, in which nothing else needs to be looked at. */
+export function isPlainInsert(node: OperationNode): node is InsertQueryNode {
+  if (node.kind !== 'InsertQueryNode') return false;
+  const { values, with: common, onConflict, onDuplicateKey, returning } = node as InsertQueryNode;
+  if (common || onConflict || onDuplicateKey || returning || !values || !ValuesNode.is(values)) return false;
+  return values.values.every(PrimitiveValueListNode.is);
+}
 
-  names.push(...unlisted.map(fold));
-  const positionOf = (name: string) => names.indexOf(fold(name));
+/** What an insert with a given list of columns needs. */
+interface Plan {
+  listed: readonly ColumnNode[];
+  columns: ColumnNode[];
+  holders: (KeyField | undefined)[];
+  keyColumns: (KeyColumn & { at: number })[];
+  mayBeSkipped: boolean;
+}
+
+/** Most inserts into a table name the same columns as the one before. */
+const latestPlans = new WeakMap<KeyedTable, Plan>();
+
+function planFor(node: InsertQueryNode, keyed: KeyedTable, dialect: SqlDialect | undefined): Plan {
+  const { columns: listed = [] } = node;
   const mayBeSkipped = Boolean(
     node.onConflict || node.onDuplicateKey || node.orAction || node.ignore || node.replace,
   );
-  const holders = names.map((name) => columns.get(name));
+  const latest = latestPlans.get(keyed);
+  const isSame = (plan: Plan) =>
+    plan.listed.length === listed.length &&
+    plan.listed.every(({ column }, at) => column.name === listed[at]?.column.name);
+  if (latest?.mayBeSkipped === mayBeSkipped && isSame(latest)) return latest;
+
+  const { table, keys, shape } = keyed;
+  const isNamed = (name: string) => (each: ColumnNode) => isSameName(each.column.name, name);
+  const unlisted = [...keys.keys()].filter((name) => !listed.some(isNamed(name)));
+  const columns = [...listed, ...unlisted.map((name) => ColumnNode.create(name))];
+  const positionOf = (name: string) => columns.findIndex(isNamed(name));
   const keyColumns = [...keys].map(([name, field]) => ({
     table,
     field,
     dialect,
-    mayBeSkipped,
     positionOf,
     at: positionOf(name),
   }));
-  const values = given.map((cells) => {
-    const row = holders.map((holder, at) => {
-      const cell = cells[at];
-      return holder && cell !== undefined && cell !== null && !(cell instanceof Expression)
-        ? holder.toParameter(cell, dialect)
-        : cell;
-    });
+  const plan = {
+    listed,
+    columns,
+    holders: columns.map(({ column }) => shape.get(column.name)),
+    keyColumns,
+    mayBeSkipped,
+  };
+  latestPlans.set(keyed, plan);
+  return plan;
+}
+
+/** The insert, with a slot wherever a new row lacks a key, and every given key in one spelling. */
+export function withSlots(
+  node: InsertQueryNode,
+  keyed: KeyedTable,
+  dialect: SqlDialect | undefined,
+): InsertQueryNode {
+  const { listed, columns, holders, keyColumns, mayBeSkipped } = planFor(node, keyed, dialect);
+  const rows = rowsOf(node);
+  const unlisted = columns[listed.length]?.column.name;
+  if (unlisted && !(rows && node.into)) throw cannotKey(`${keyed.table.name}.${unlisted}`);
+  if (!rows)
+    return {
+      ...node,
+      values:
+        node.values &&
+        bind(
+          node.values,
+          holders.map((held) => ({ held })),
+          dialect,
+        ),
+    };
+
+  function spelt(cell: unknown, held: KeyField | undefined): unknown {
+    if (!held || cell === undefined || cell === null) return cell;
+    return cell instanceof Expression
+      ? new Expression(bind(cell.node, { held, isStored: true }, dialect))
+      : held.toParameter(cell, dialect);
+  }
+  const values = rows.map((cells) => {
+    const row = new Array<unknown>(holders.length);
+    for (let at = 0; at < row.length; at++) row[at] = spelt(cells[at], holders[at]);
     for (const column of keyColumns)
       if (column.field.needsKey(row[column.at], mayBeSkipped)) row[column.at] = new KeySlot(column, row);
     return listOf(row);
   });
-  const listed = [...(node.columns ?? []), ...unlisted.map(ColumnNode.create)];
-  return {
-    ...node,
-    columns: listed,
-    values: { kind: 'ValuesNode', values } as ValuesNode,
-    defaultValues: false,
-  };
+  const filled = { ...node, columns, values: { kind: 'ValuesNode', values } as ValuesNode };
+  return node.defaultValues ? { ...filled, defaultValues: false } : filled;
 }
 
 /** A cell that is left to its default is undefined. */
@@ -114,9 +188,10 @@ function rowsOf({ values, defaultValues }: InsertQueryNode): (readonly unknown[]
   return values.values.map((row) => (PrimitiveValueListNode.is(row) ? row.values : row.values.map(cellOf)));
 }
 
+const isValue = (cell: unknown) => cell !== undefined && !(cell instanceof Expression);
+
 function listOf(row: unknown[]) {
-  if (row.every((cell) => cell !== undefined && !(cell instanceof Expression)))
-    return { kind: 'PrimitiveValueListNode', values: row };
+  if (row.every(isValue)) return { kind: 'PrimitiveValueListNode', values: row };
   const nodeOf = (cell: unknown) => {
     if (cell === undefined) return DefaultInsertValueNode.create();
     return cell instanceof Expression ? cell.node : ValueNode.create(cell);

@@ -1,10 +1,10 @@
 import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
-import type { Keys, NewRow } from '../kit/index.js';
+import type { Keys } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { forwarding } from './forwarding.js';
-import { KeySlot } from './key-slots.js';
-import { readKeys } from './results.js';
-import { Names } from './shapes.js';
+import { isSlot, newRowsIn } from './key-slots.js';
+import { QueryScope } from './query-scope.js';
+import { readRows } from './results.js';
 import type { MappedTable, TableMap } from './table-map.js';
 
 /** A connection, as the kit is lent it. */
@@ -26,6 +26,8 @@ export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
   const known = new WeakMap<object, Lent & { inner: DatabaseConnection; connection: DatabaseConnection }>();
   const stateOf = (connection: DatabaseConnection) => known.get(connection) ?? adopt(connection);
 
+  const ours = (connection: DatabaseConnection) => stateOf(connection).connection;
+
   function adopt(connection: DatabaseConnection) {
     const state = { inner: connection, connection, transaction: undefined as object | undefined };
     state.connection = keyedConnection(connection, keyed, state);
@@ -35,7 +37,7 @@ export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
 
   // The driver is given our connection for its own statements, since that is the one that Kysely logs.
   return forwarding(inner, {
-    acquireConnection: async (...args) => stateOf(await inner.acquireConnection(...args)).connection,
+    acquireConnection: (...args) => inner.acquireConnection(...args).then(ours),
     releaseConnection: (connection, ...rest) => inner.releaseConnection(stateOf(connection).inner, ...rest),
     async beginTransaction(connection, settings) {
       await keyed.keys.beforeTransaction(stateOf(connection));
@@ -59,18 +61,19 @@ function keyedConnection(
   { dialect, map, keys }: KeyedDialect,
   lent: Lent,
 ): DatabaseConnection {
-  function withKeys<T>(query: CompiledQuery, send: (query: CompiledQuery) => T | Promise<T>): T | Promise<T> {
-    if (!query.parameters.some((each) => each instanceof KeySlot)) return send(query);
-    const parameters = [...query.parameters];
-    const rows: NewRow<MappedTable>[] = [];
-    for (const [at, each] of parameters.entries())
-      if (each instanceof KeySlot) rows.push(each.rowIn(parameters, at));
-    return keys.insert(rows, lent, () => send({ ...query, parameters }));
+  function withKeys<T>(
+    compiled: CompiledQuery,
+    send: (query: CompiledQuery) => T | Promise<T>,
+  ): T | Promise<T> {
+    const { sql, query, queryId } = compiled;
+    if (!compiled.parameters.some(isSlot)) return send(compiled);
+    const parameters = [...compiled.parameters];
+    return keys.insert(newRowsIn(parameters), lent, () => send({ sql, parameters, query, queryId }));
   }
 
   function read<Row>({ query }: CompiledQuery, result: QueryResult<Row>): QueryResult<Row> {
-    const shape = result.rows.length > 0 ? new Names(map, query).result() : undefined;
-    if (shape?.size) for (const row of result.rows) readKeys(row as Record<string, unknown>, shape, dialect);
+    if (result.rows.length > 0)
+      readRows(result.rows as Record<string, unknown>[], new QueryScope(map, query).result(), dialect);
     return result;
   }
 

@@ -1,85 +1,70 @@
-import {
-  AliasNode,
-  CastNode,
-  IdentifierNode,
-  type InsertQueryNode,
-  type OperationNode,
-  RawNode,
-  type RootOperationNode,
-  SelectionNode,
-  type SelectQueryNode,
-} from 'kysely';
-import { type KeyField, KeyflakeError } from '../kit/index.js';
+import { bigIntReplacer, type KeyField, KeyflakeError } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { isKey, type Shape } from './shapes.js';
-import { fold } from './table-map.js';
+import { WITNESS } from './selections.js';
+import { COMPUTED, type Held, isKey, type Json, type Shape } from './shape.js';
+import { isSameName } from './table-map.js';
 
 type Row = Record<string, unknown>;
 
+const INTEGER = /^(0|-?[1-9]\d{0,18})$/;
+const DIGITS = /^\d{1,19}$/;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"|-?\d+(?:\.\d+)?(?:e[+-]?\d+)?/gi;
 
-/** Drivers parse JSON, and round the keys in it. So where it holds some, it is read as text and parsed here. */
-export function withJsonAsText<Node extends RootOperationNode>(
-  node: Node,
-  shape: Shape,
-  dialect: SqlDialect | undefined,
-): Node {
-  if (dialect !== 'postgres' && dialect !== 'mysql') return node;
-  const cast = (selected: SelectionNode): SelectionNode => {
-    const { selection } = selected;
-    const label = AliasNode.is(selection) ? selection.alias : nameIn(selection);
-    const held = label && IdentifierNode.is(label) ? shape.get(fold(label.name)) : undefined;
-    if (!label || !held || isKey(held)) return selected;
-    const type = RawNode.createWithSql(dialect === 'mysql' ? 'char' : 'text');
-    return SelectionNode.create(
-      AliasNode.create(CastNode.create(AliasNode.is(selection) ? selection.node : selection, type), label),
-    );
-  };
-  const { selections, returning } = node as Partial<
-    Pick<SelectQueryNode, 'selections'> & Pick<InsertQueryNode, 'returning'>
-  >;
-  if (selections) return { ...node, selections: selections.map(cast) };
-  return returning
-    ? { ...node, returning: { ...returning, selections: returning.selections.map(cast) } }
-    : node;
-}
-
-/** The name of a plain column, with or without its table. */
-function nameIn(node: OperationNode | undefined): OperationNode | undefined {
-  return !node || IdentifierNode.is(node) ? node : nameIn((node as { column?: OperationNode }).column);
-}
-
-/** Gives each key of a row its own type. On SQLite, JSON stays text, as Kysely leaves it. */
-export function readKeys(row: Row, shape: Shape, dialect: SqlDialect | undefined): void {
-  for (const name in row) {
-    const [value, held] = [row[name], shape.get(fold(name))];
-    if (!held || value === null) continue;
-    if (isKey(held)) row[name] = asKey(held, value);
-    else if (dialect !== 'sqlite' || typeof value !== 'string') row[name] = readJson(value, held);
-    else
-      row[name] = JSON.stringify(readJson(value, held), (_, each) =>
-        typeof each === 'bigint' ? `${each}` : each,
-      );
+/** Gives each key of the rows its own type. */
+export function readRows(rows: Row[], shape: Shape, dialect: SqlDialect | undefined): void {
+  const names = Object.keys(rows[0] ?? {});
+  const witnesses = names.filter((name) => name.startsWith(WITNESS));
+  for (const name of names) {
+    const held = shape.get(name);
+    if (!held) continue;
+    const witness = witnesses.find((each) => isSameName(each.slice(WITNESS.length), name));
+    // With a witness that differs, the value is another table's.
+    const isOwn = !witness || rows.every((row) => row[witness] === row[name]);
+    if (isOwn) for (const row of rows) row[name] = readValue(row[name], held, dialect);
   }
+  for (const witness of witnesses) for (const row of rows) delete row[witness];
 }
 
-function readJson(given: unknown, shape: Shape): unknown {
-  const value: unknown =
-    typeof given === 'string' ? JSON.parse(given.replace(JSON_TOKEN, quoteIfRounded)) : given;
-  for (const row of [value].flat())
-    if (typeof row === 'object' && row !== null) readKeys(row as Row, shape, undefined);
+function readValue(value: unknown, held: Held, dialect: SqlDialect | undefined): unknown {
+  if (value === null || value === undefined || !held) return value;
+  if (isKey(held))
+    return Array.isArray(value) ? value.map((each) => readValue(each, held, dialect)) : readKey(value, held);
+  if (held === COMPUTED) return checkExact(value);
+  if (typeof value !== 'string') return readJson(value, held);
+  const parsed = readJson(JSON.parse(value.replace(JSON_TOKEN, quoteIfRounded)), held);
+  // On SQLite, JSON stays text, as Kysely leaves it.
+  return dialect === 'sqlite' ? JSON.stringify(parsed, bigIntReplacer) : parsed;
+}
+
+function readJson(value: unknown, json: Json): unknown {
+  const { content } = json;
+  if (Array.isArray(value)) return value.map((each) => readJson(each, json));
+  if (isKey(content)) return readValue(value, content, undefined);
+  if (typeof value !== 'object' || value === null) return checkExact(value);
+  if (content) readRows([value as Row], content, undefined);
+  else for (const each of Object.values(value)) readJson(each, json);
   return value;
 }
 
-const quoteIfRounded = (token: string) =>
-  /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token;
+const isRounded = (value: unknown) => Number.isInteger(value) && !Number.isSafeInteger(value);
 
-/** In a join, `selectAll` may have put another table's column under the same name. */
-function asKey(field: KeyField, value: unknown): unknown {
-  try {
-    return field.format(field.parseStored(value));
-  } catch (error) {
-    if (error instanceof KeyflakeError && error.code === 'INVALID_ID') return value;
-    throw error;
-  }
+const quoteIfRounded = (token: string) =>
+  /^-?\d+$/.test(token) && isRounded(Number(token)) ? `"${token}"` : token;
+
+/** Stored text is given as it is stored. So is what is no key, which `coalesce` or a union may have put among keys. */
+function readKey(value: unknown, field: KeyField): unknown {
+  if (field.spec.type !== 'integer') return value instanceof Uint8Array ? field.read(value) : value;
+  const isInteger =
+    typeof value === 'string'
+      ? (field.facts.isText ? DIGITS : INTEGER).test(value)
+      : typeof value === 'bigint' || Number.isInteger(value);
+  return isInteger ? field.read(value) : value;
+}
+
+function checkExact(value: unknown): unknown {
+  if (!isRounded(value)) return value;
+  throw new KeyflakeError(
+    'PRECISION_LOST',
+    `A value that is worked out from a key arrived as the JavaScript number ${value}, so its last digits are lost. Cast it to text, or give withKeys() the dialect's pool or database as client.`,
+  );
 }

@@ -1,24 +1,24 @@
 import {
   AliasNode,
-  BinaryOperationNode,
-  ColumnUpdateNode,
-  InsertQueryNode,
-  MergeQueryNode,
+  type BinaryOperationNode,
+  type CaseNode,
+  type ColumnUpdateNode,
+  type CommonTableExpressionNode,
+  type FunctionNode,
+  type InsertQueryNode,
   type OperationNode,
-  OperatorNode,
-  PrimitiveValueListNode,
   QueryNode,
+  type SelectQueryNode,
   TableNode,
-  ValueListNode,
-  ValueNode,
 } from 'kysely';
-import type { KeyField } from '../kit/index.js';
-import { withSlots } from './key-slots.js';
+import { bind, bindSelections, type Counterpart, counterpartOf } from './bind.js';
+import { ARITHMETIC, columnIn, heldBy, type Names, operatorOf } from './expressions.js';
+import { isPlainInsert, withSlots } from './key-slots.js';
 import type { KeyedDialect } from './keyed-driver.js';
-import { isKey, Names } from './shapes.js';
+import { nameOf, QueryScope } from './query-scope.js';
 
-const COMPARISONS = new Set(['=', '==', '!=', '<>', '<', '<=', '>', '>=', 'in', 'not in']);
-/** These hold no other node that matters here. */
+const COMPARISONS = /^([!=<>]{1,2}|<=>|(not )?in|(not )?between( symmetric)?|is( not)?( distinct from)?)$/;
+/** These hold no value that could meet a key. */
 const LEAVES = new Set([
   'ValueNode',
   'PrimitiveValueListNode',
@@ -26,47 +26,111 @@ const LEAVES = new Set([
   'ColumnNode',
   'TableNode',
   'OperatorNode',
+  'SelectAllNode',
+  'IdentifierNode',
 ]);
 
 /** Puts a slot wherever a new row lacks a key, and every given key into one spelling. Only what changes is copied. */
 export function rewrite<Root extends OperationNode>(root: Root, { map, dialect }: KeyedDialect): Root {
-  function visit(
-    given: OperationNode,
-    outer: Names | undefined,
-    mergeTarget: OperationNode | undefined,
-  ): OperationNode {
+  function visit(given: OperationNode, outer: QueryScope, outerNames: Names): OperationNode {
     if (LEAVES.has(given.kind)) return given;
-    const names = QueryNode.is(given) ? new Names(map, given, outer) : outer;
-    const target = MergeQueryNode.is(given) ? given.into : mergeTarget;
-    const node = mapChildren(given, (child) => visit(child, names, target));
-    if (
-      BinaryOperationNode.is(node) &&
-      OperatorNode.is(node.operator) &&
-      COMPARISONS.has(node.operator.operator)
-    )
-      return {
-        ...node,
-        rightOperand: spelt(names?.resolve(node.leftOperand), node.rightOperand),
-      } as OperationNode;
-    if (ColumnUpdateNode.is(node))
-      return { ...node, value: spelt(names?.resolve(node.column), node.value) } as OperationNode;
-    if (!InsertQueryNode.is(node)) return node;
-    const into = node.into ?? (target && AliasNode.is(target) ? target.node : target);
+    if (isPlainInsert(given)) return keyInsert(given, outer);
+    if (given.kind === 'CommonTableExpressionNode' && !outer.query.with?.recursive)
+      return outer.hiding(given as CommonTableExpressionNode, () =>
+        mapChildren(given, (child) => visit(child, outer, outer)),
+      );
+    const scope = QueryNode.is(given) ? outer.inner(given) : outer;
+    let names = scope === outer ? outerNames : scope;
+    if (given.kind === 'HavingNode' || given.kind === 'OrderByNode') names = withAliases(scope);
+    return bindIn(
+      mapChildren(given, (child) => visit(child, scope, names)),
+      scope,
+      names,
+    );
+  }
+
+  function bindIn(node: OperationNode, scope: QueryScope, names: Names): OperationNode {
+    switch (node.kind) {
+      case 'BinaryOperationNode':
+        return bindOperands(node as BinaryOperationNode, names);
+      case 'FunctionNode':
+        return bindToItself(node as FunctionNode, names);
+      case 'CaseNode':
+        return bindToItself(bindConditions(node as CaseNode, names), names);
+      case 'ColumnUpdateNode':
+        return bindUpdate(node as ColumnUpdateNode, scope);
+      case 'SelectQueryNode':
+        return bindUnion(node as SelectQueryNode, scope);
+      case 'InsertQueryNode':
+        return keyInsert(node as InsertQueryNode, scope);
+      default:
+        return node;
+    }
+  }
+
+  const bindToItself = (node: OperationNode, names: Names) =>
+    bind(node, { held: heldBy(node, names) }, dialect);
+
+  function bindOperands(node: BinaryOperationNode, names: Names): OperationNode {
+    const { leftOperand: left, rightOperand: right } = node;
+    if (ARITHMETIC.has(operatorOf(node))) return bindToItself(node, names);
+    if (!COMPARISONS.test(operatorOf(node))) return node;
+    const rightOperand = bind(right, counterpartOf(left, names), dialect);
+    const leftOperand =
+      left.kind === 'ReferenceNode' ? left : bind(left, counterpartOf(right, names), dialect);
+    return leftOperand === left && rightOperand === right
+      ? node
+      : ({ ...node, leftOperand, rightOperand } as BinaryOperationNode);
+  }
+
+  /** `case id when …` compares each condition with the id. */
+  function bindConditions(node: CaseNode, names: Names): CaseNode {
+    const to: Counterpart = { held: node.value && heldBy(node.value, names) };
+    return {
+      ...node,
+      when: node.when?.map((branch) => ({ ...branch, condition: bind(branch.condition, to, dialect) })),
+    };
+  }
+
+  /** Only MySQL writes to a table other than the first. */
+  function bindUpdate(node: ColumnUpdateNode, scope: QueryScope): ColumnUpdateNode {
+    const source = dialect === 'mysql' ? columnIn(node.column, scope)?.source : scope.sources[0];
+    return {
+      ...node,
+      value: bind(node.value, { held: source?.shape.get(nameOf(node.column)), isStored: true }, dialect),
+    };
+  }
+
+  function bindUnion(node: SelectQueryNode, scope: QueryScope): SelectQueryNode {
+    const columns = node.setOperations && scope.result().columns;
+    if (!columns) return node;
+    const setOperations = node.setOperations?.map((part) => ({
+      ...part,
+      expression: bind(part.expression, columns, dialect),
+    }));
+    return { ...bindSelections(node, columns, dialect), setOperations };
+  }
+
+  /** The insert of a MERGE names no table of its own. */
+  function keyInsert(node: InsertQueryNode, scope: QueryScope): OperationNode {
+    const target = node.into ?? scope.mergeTarget();
+    const into = target && AliasNode.is(target) ? target.node : target;
     const table = into && TableNode.is(into) && map.find(into.table.identifier.name, into.table.schema?.name);
     return table ? withSlots(node, table, dialect) : node;
   }
 
-  function spelt(held: ReturnType<Names['resolve']>, node: OperationNode): OperationNode {
-    if (!isKey(held)) return node;
-    const field: KeyField = held;
-    const convert = (value: unknown) =>
-      value === null || value === undefined ? value : field.toParameter(value, dialect);
-    if (PrimitiveValueListNode.is(node)) return PrimitiveValueListNode.create(node.values.map(convert));
-    if (ValueListNode.is(node)) return ValueListNode.create(node.values.map((each) => spelt(field, each)));
-    return ValueNode.is(node) ? ({ ...node, value: convert(node.value) } as ValueNode) : node;
-  }
+  const outermost = new QueryScope(map, { kind: 'RawNode' });
+  return visit(root, outermost, outermost) as Root;
+}
 
-  return visit(root, undefined, undefined) as Root;
+/** HAVING and ORDER BY may also name what the query selects. */
+function withAliases(scope: QueryScope): Names {
+  return {
+    named: (table) => scope.named(table),
+    shapeOfQuery: (node) => scope.shapeOfQuery(node),
+    sourceWith: (column, table) =>
+      scope.sourceWith(column, table) ?? (table ? undefined : { shape: scope.result(), isTable: false }),
+  };
 }
 
 /** Kysely's own transformer copies every node, which costs more than a small query does. */
@@ -74,8 +138,14 @@ function mapChildren(node: OperationNode, map: (child: OperationNode) => Operati
   const mapPart = (part: unknown): unknown => {
     if (typeof part !== 'object' || part === null) return part;
     if (!Array.isArray(part)) return map(part as OperationNode);
-    const items = part.map(mapPart);
-    return items.every((item, at) => item === part[at]) ? part : items;
+    let items = part as unknown[];
+    for (let at = 0; at < part.length; at++) {
+      const item = mapPart(part[at]);
+      if (item === part[at]) continue;
+      if (items === part) items = [...part];
+      items[at] = item;
+    }
+    return items;
   };
   const parts = node as unknown as Record<string, unknown>;
   let copy: typeof parts | undefined;

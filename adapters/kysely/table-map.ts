@@ -8,6 +8,7 @@ import {
   keySpec,
   type PropertyInfo,
 } from '../kit/index.js';
+import type { Shape } from './shape.js';
 
 export interface KyselyKeyOptions extends KeyOptions {
   /** The pool or database that the dialect was given. Snowflakes and tickets need it, or a `store`. */
@@ -27,21 +28,31 @@ export interface MappedTable extends EntityInfo<MappedTable> {
 export interface KeyedTable {
   table: MappedTable;
   keys: KeyedEntity['keys'];
-  /** Its keys and foreign keys, by folded name. */
-  columns: Map<string, KeyField>;
+  /** Its keys and foreign keys. */
+  shape: Omit<Shape, 'get'> & { get(name: string): KeyField | undefined };
 }
 
-const MAX_FOLDS_KEPT = 10_000;
-const folds = new Map<string, string>();
+/** The same on both sides of `CamelCasePlugin`, and in either letter case. */
+const fold = (name: string) => name.replace(/(?<=[a-z\d])(?=[A-Z])/g, '_').toLowerCase();
 
-/** Names compare without case or underscores, so that the map holds on both sides of `CamelCasePlugin`. */
-export function fold(name: string): string {
-  const known = folds.get(name);
-  if (known !== undefined) return known;
-  if (folds.size >= MAX_FOLDS_KEPT) folds.clear();
-  const folded = name.replaceAll('_', '').toLowerCase();
-  folds.set(name, folded);
-  return folded;
+export const isSameName = (a: string, b: string) =>
+  a === b || a.toLowerCase() === b.toLowerCase() || fold(a) === fold(b);
+
+const MAX_NAMES_KEPT = 10_000;
+
+/** Finds an item by any spelling of its name, and remembers the answer, since every statement asks. */
+function finder<Item>(items: Iterable<readonly [string, Item]>): (name: string) => Item | undefined {
+  const answers = new Map<string, Item | undefined>();
+  return (name) => {
+    if (answers.size > MAX_NAMES_KEPT) answers.clear();
+    if (!answers.has(name)) answers.set(name, lookUp(items, name));
+    return answers.get(name);
+  };
+}
+
+function lookUp<Item>(items: Iterable<readonly [string, Item]>, name: string): Item | undefined {
+  const alike = [...items].filter(([own]) => isSameName(own, name));
+  return (alike.find(([own]) => own === name) ?? alike[0])?.[1];
 }
 
 function split(path: string): { table: string; column: string } {
@@ -54,6 +65,7 @@ function split(path: string): { table: string; column: string } {
 /** The user's `tables` and `references`, checked. */
 export class TableMap {
   readonly tables = new Map<string, MappedTable>();
+  private readonly named = finder(this.tables);
   private readonly resolved = new Map<MappedTable, KeyedTable>();
   private readonly referencesByName = new Map<string, PropertyInfo<MappedTable>>();
 
@@ -71,27 +83,25 @@ export class TableMap {
 
   /** A table under `withSchema` is found by its bare name too, and its tickets start above that schema's keys. */
   find(name: string, schema?: string): KeyedTable | undefined {
-    const named = (schema && this.tables.get(fold(`${schema}.${name}`))) || this.tables.get(fold(name));
+    const named = (schema && this.named(`${schema}.${name}`)) || this.named(name);
     if (!named) return undefined;
     const table = schema === undefined || schema === named.schema ? named : inSchema(named, schema);
-    if (!this.resolved.has(table)) {
-      const entity = this.entityOf(table);
-      const holders = Object.keys(table.properties).map(
-        (column) => [fold(column), entity.property(column)?.key as KeyField] as const,
-      );
-      this.resolved.set(table, { table, keys: entity.keys, columns: new Map(holders) });
-    }
-    return this.resolved.get(table);
+    const keyed = this.resolved.get(table) ?? this.resolve(table);
+    this.resolved.set(table, keyed);
+    return keyed;
   }
 
   get(name: unknown): MappedTable {
-    const table = this.tables.get(fold(`${name}`.trim()));
+    const table = this.named(`${name}`.trim());
     if (table) return table;
-    throw invalidOption(
-      'The table',
-      name,
-      `one of ${[...this.tables.values()].map((each) => each.name).join(', ')}`,
-    );
+    throw invalidOption('The table', name, `one of ${[...this.tables.keys()].join(', ')}`);
+  }
+
+  private resolve(table: MappedTable): KeyedTable {
+    const entity = this.entityOf(table);
+    const names = Object.keys(table.properties);
+    const get = finder(names.map((name) => [name, entity.property(name)?.key] as const));
+    return { table, keys: entity.keys, shape: { keyNames: () => names, get } };
   }
 
   private addKey(path: string, choice: KeyChoice): void {
@@ -107,13 +117,13 @@ export class TableMap {
 
   private addReference(path: string, target: string): void {
     const { table, column } = split(path);
-    const isWholeTable = this.tables.has(fold(target));
+    const isWholeTable = lookUp(this.tables, target) !== undefined;
     const to = isWholeTable ? { table: target, column: 'id' } : split(target);
-    const entity = this.tables.get(fold(to.table));
+    const entity = lookUp(this.tables, to.table);
     const names = Object.keys(entity?.properties ?? {});
     const [only, other] = names.filter((name) => entity?.properties[name]?.key);
     const property =
-      names.find((name) => fold(name) === fold(to.column)) ?? (isWholeTable && !other ? only : undefined);
+      names.find((name) => isSameName(name, to.column)) ?? (isWholeTable && !other ? only : undefined);
     if (!entity || !property)
       throw invalidOption(`What ${path} refers to`, target, 'a key that is named in tables');
     const reference = { references: { entity, property }, relation: entity };
@@ -130,21 +140,21 @@ export class TableMap {
   private open(name: string): MappedTable {
     const [bare = name, schema] = name.split('.').reverse();
     const otherProperty = (wanted: string): PropertyInfo<MappedTable> | undefined => {
-      const property = Object.keys(table.properties).find((each) => fold(each) === fold(wanted));
+      const property = Object.keys(table.properties).find((each) => isSameName(each, wanted));
       if (property)
         return { references: { entity: table, property }, relation: table.properties[property]?.relation };
       // A joined or nested row brings other tables' foreign keys with it.
-      const relation = this.tables.get(fold(wanted));
+      const relation = this.named(wanted);
       return this.referencesByName.get(fold(wanted)) ?? (relation && { relation });
     };
-    const table: MappedTable = this.tables.get(fold(name)) ?? {
+    const table: MappedTable = lookUp(this.tables, name) ?? {
       name,
       table: bare,
       schema,
       properties: {},
       otherProperty,
     };
-    this.tables.set(fold(name), table);
+    this.tables.set(table.name, table);
     return table;
   }
 }

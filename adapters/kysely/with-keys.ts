@@ -25,9 +25,9 @@ import {
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { type KeyedDialect, keyedDriver, type Lent } from './keyed-driver.js';
-import { withJsonAsText } from './results.js';
+import { QueryScope } from './query-scope.js';
 import { rewrite } from './rewrite.js';
-import { Names } from './shapes.js';
+import { withExactSelections } from './selections.js';
 import { type KyselyKeyOptions, type MappedTable, TableMap } from './table-map.js';
 
 export interface KyselyKeys<Db> extends KeysHandle {
@@ -122,12 +122,9 @@ function keyedCompiler(inner: QueryCompiler, keyed: KeyedDialect): QueryCompiler
   return {
     compileQuery(given, id) {
       const query = rewrite(given, keyed);
-      if (dialect === 'sqlite') return inner.compileQuery(query, id);
+      const sent = withExactSelections(query, new QueryScope(map, query), dialect);
       // Rows are read by the query as it was before its JSON was cast.
-      return {
-        ...inner.compileQuery(withJsonAsText(query, new Names(map, query).result(), dialect), id),
-        query,
-      };
+      return sent === query ? inner.compileQuery(query, id) : { ...inner.compileQuery(sent, id), query };
     },
   };
 }

@@ -5,7 +5,6 @@ import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyColumn } from './key-column.js';
 
-const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
 
 /** Bytes that were put in a row on purpose, for a query that skips the transformer. */
@@ -55,21 +54,19 @@ function columnType(
 
 function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
   const { wrap, unwrap } = field.spelling;
-  const isInteger = field.spec.type === 'integer';
   return {
     to(given: unknown) {
       // TypeORM hands a find operator over whole, and then each of its values.
       const value = unwrap && !isOperator(given) ? unwrap(given) : given;
-      if (isInteger && isPlainInteger(value)) return value;
+      if (field.isPlainInteger(value)) return value;
       if (!isKeyLike(value) || isPattern(value)) return value;
       return binary ? field.toBytes(field.parseStored(value)) : `${field.parseStored(value)}`;
     },
     from(value: unknown) {
-      if (isInteger && field.spelling.as === 'string' && !wrap && isPlainInteger(value)) return value;
       // The query cache keeps its rows as JSON, where bytes are a plain object.
       const cached = value as { type?: string; data: number[] } | undefined;
       const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
-      if (isKeyLike(stored)) return field.format(field.parseStored(stored));
+      if (isKeyLike(stored)) return field.read(stored);
       return wrap && stored === null ? wrap(stored) : stored;
     },
   };
@@ -80,13 +77,12 @@ function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
  * insert a row that exists, and delete the children that it was given.
  */
 function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
-  const { as, unwrap } = field.spelling;
-  const keepsPlainIntegers = field.spec.type === 'integer' && as === 'string';
+  const { unwrap } = field.spelling;
   function normalize(value: unknown): unknown {
-    if (!isKeyLike(value) || (keepsPlainIntegers && isPlainInteger(value))) return value;
+    if (!isKeyLike(value)) return value;
     if (typeof value === 'object' && storedBytes.has(value)) return value;
     try {
-      return field.format(field.parseStored(unwrap ? unwrap(value) : value));
+      return field.read(unwrap ? unwrap(value) : value);
     } catch {
       // Not a key. The transformer says so, if it gets as far as a query.
       return value;
@@ -105,17 +101,6 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
       holder[column.propertyName] = normalize(holder[column.propertyName]);
     return map;
   };
-}
-
-/** TypeORM asks about one value several times running. */
-let lastPlainInteger = '1';
-
-/** Most values are already what the database takes, and parsing them would slow a bulk insert by 5%. */
-function isPlainInteger(value: unknown): boolean {
-  if (value === lastPlainInteger) return true;
-  if (typeof value !== 'string' || !PLAIN_INTEGER.test(value)) return false;
-  lastPlainInteger = value;
-  return true;
 }
 
 const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');

@@ -10,11 +10,8 @@ export function hookEarlyKeys(): void {
   wrapMethod<SubjectExecutorParts>(PROTOTYPES.subjectExecutor, 'execute', (executor, _, execute) => {
     const rows = executor.insertSubjects.flatMap(({ metadata, entity }) => {
       const table = entity && tables.get(metadata);
-      return (
-        table?.keys.flatMap((key) =>
-          key.definition.early ? newRows(table, key, [entity as ObjectLiteral]) : [],
-        ) ?? []
-      );
+      const early = table?.keys.filter(({ definition }) => definition.early) ?? [];
+      return table && early.length > 0 ? newRows(table, early, [entity as ObjectLiteral]) : [];
     });
     const table = rows[0] && tables.get(rows[0].entity);
     if (!table) return execute();

@@ -15,23 +15,22 @@ export async function insertWithKeys(
   execute: () => Promise<InsertResult>,
 ) {
   const { expressionMap: insert } = builder;
-  listKeyColumns(builder, table);
-  const rows = [insert.valuesSet ?? []].flat().map((row) => (Object.isFrozen(row) ? copyOf(row) : row));
+  if (insert.insertColumns.length > 0) listKeyColumns(builder, table);
+  const given = insert.valuesSet ?? [];
+  const rows = (Array.isArray(given) ? given : [given]).map((row) =>
+    Object.isFrozen(row) ? copyOf(row) : row,
+  );
   if (rows.length === 0) return execute();
   insert.valuesSet = rows;
 
   const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
   const readsBackHere = insert.updateEntity && wouldPairWrongly(table, rows, mayConflict);
-  const allNew = new Set(
-    table.keys
-      .map(({ column }) => column)
-      .filter((column) => mayConflict && rows.every((row) => getKey(column, row) == null)),
-  );
-  const keyless = table.keys.flatMap((key) => newRows(table, key, rows, mayConflict));
+  const allNew = mayConflict ? columnsWithNoKeys(table, rows) : undefined;
+  const keyless = newRows(table, table.keys, rows, mayConflict);
   const result = await keysFor(table.dataSource).insert(keyless, runnerOf(builder), async () => {
     if (readsBackHere) insert.updateEntity = false;
     try {
-      return await (mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
+      return await (allNew ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
     } finally {
       if (readsBackHere) insert.updateEntity = true;
     }
@@ -41,12 +40,16 @@ export async function insertWithKeys(
   return result;
 }
 
+function columnsWithNoKeys({ keys }: KeyedTable, rows: ObjectLiteral[]) {
+  return new Set(
+    keys.map(({ column }) => column).filter((column) => rows.every((row) => getKey(column, row) == null)),
+  );
+}
+
 /** An insert that names its columns must name the keys too. */
 function listKeyColumns(builder: InsertBuilder, { keys, metadata }: KeyedTable): void {
   const listed = builder.expressionMap.insertColumns;
-  const unlisted = keys
-    .map(({ column }) => column.propertyPath)
-    .filter((path) => listed.length > 0 && !listed.includes(path));
+  const unlisted = keys.map(({ column }) => column.propertyPath).filter((path) => !listed.includes(path));
   if (insertClausesOf(builder).insertFromSelect && unlisted.length > 0) {
     throw new KeyflakeError(
       'UNSUPPORTED',

@@ -4,27 +4,50 @@ import type { KeyColumn } from './key-column.js';
 import type { KeyedTable } from './registry.js';
 import { copyOf, getKey, setKey } from './row-values.js';
 
-/** One key column of the rows of an insert. */
+/** One key of one of the rows of an insert. */
+class KeyInRow implements NewRow<EntityMetadata> {
+  readonly entity: EntityMetadata;
+  readonly only: string;
+
+  constructor(
+    private readonly table: KeyedTable,
+    private readonly key: KeyColumn,
+    private readonly rows: ObjectLiteral[],
+    private readonly at: number,
+    readonly mayBeSkipped: boolean,
+  ) {
+    this.entity = table.metadata;
+    this.only = key.column.propertyPath;
+  }
+
+  get(property: string): unknown {
+    const row = this.rows[this.at] as ObjectLiteral;
+    const scope = property === this.only ? undefined : this.key.scopeColumns.get(property);
+    return scope
+      ? this.table.dataSource.driver.preparePersistentValue(scope.getEntityValue(row), scope)
+      : getKey(this.key.column, row);
+  }
+
+  set(_: string, value: unknown): void {
+    const {
+      rows,
+      at,
+      key: { column },
+    } = this;
+    // A row that has a key by now is an object listed twice, or in two inserts at once.
+    if (getKey(column, rows[at] as ObjectLiteral) != null) rows[at] = copyOf(rows[at] as ObjectLiteral);
+    setKey(column, rows[at] as ObjectLiteral, value);
+  }
+}
+
 export function newRows(
-  { dataSource, metadata }: KeyedTable,
-  { column, scopeColumns }: KeyColumn,
+  table: KeyedTable,
+  keys: KeyColumn[],
   rows: ObjectLiteral[],
   mayBeSkipped = false,
 ): NewRow<EntityMetadata>[] {
-  return rows.map((row, at) => ({
-    entity: metadata,
-    only: column.propertyPath,
-    mayBeSkipped,
-    get(property) {
-      const scope = scopeColumns.get(property);
-      return scope
-        ? dataSource.driver.preparePersistentValue(scope.getEntityValue(row), scope)
-        : getKey(column, row);
-    },
-    set(_, key) {
-      // A row that has a key by now is an object listed twice, or in two inserts at once.
-      if (getKey(column, rows[at] as ObjectLiteral) != null) rows[at] = copyOf(rows[at] as ObjectLiteral);
-      setKey(column, rows[at] as ObjectLiteral, key);
-    },
-  }));
+  const found: KeyInRow[] = [];
+  for (const key of keys)
+    for (let at = 0; at < rows.length; at++) found.push(new KeyInRow(table, key, rows, at, mayBeSkipped));
+  return found;
 }

@@ -176,15 +176,19 @@ test('a database that is not set up, and a foreign key that would round, are ref
 });
 
 describeOn(['mysql'], 'Drizzle', (kind) => {
-  test('$returningId() after an upsert is refused, since it could report the id of no row', async () => {
-    const { db, orders } = await openShop(kind, kind);
-    const upsert = db
-      .insert(orders)
-      .values({})
-      .onDuplicateKeyUpdate({ set: { total: 1 } })
-      .$returningId();
-    await expect(async () => upsert).rejects.toEqual(typed('UNSUPPORTED'));
-  });
+  // Drizzle 1.0 refuses it itself.
+  test.skipIf(IS_VERSION_1)(
+    '$returningId() after an upsert is refused, since it could report the id of no row',
+    async () => {
+      const { db, orders } = await openShop(kind, kind);
+      const upsert = db
+        .insert(orders)
+        .values({})
+        .onDuplicateKeyUpdate({ set: { total: 1 } })
+        .$returningId();
+      await expect(async () => upsert).rejects.toEqual(typed('UNSUPPORTED'));
+    },
+  );
 });
 
 test("an awaited insert waits for the user's own leased generator, after a pause", async () => {
@@ -237,13 +241,11 @@ test('a proxy that gives rows as arrays has its largest key read, and an unreada
     'CREATE TABLE item (id INTEGER PRIMARY KEY); INSERT INTO item VALUES (900000)',
   );
   const item = DIALECTS.sqlite.table('item', { id: DIALECTS.sqlite.key('ticket').primaryKey() });
-  const next = (read) =>
-    keysOf(
-      withKeys(
-        onProxy(async (text) => ({ rows: read(client.prepare(text).raw()) })),
-        { store: memoryStore() },
-      ),
-    ).next(item);
+  function next(read) {
+    const all = async (text) => read(client.prepare(text).raw());
+    const db = onProxy(IS_VERSION_1 ? { all } : async (text) => ({ rows: await all(text) }));
+    return keysOf(withKeys(db, { store: memoryStore() })).next(item);
+  }
   expect(await next((statement) => statement.all())).toBe(900001n);
   await expect(next((statement) => statement.get())).rejects.toEqual(
     typed('UNSUPPORTED', /cannot read the rows/),

@@ -71,10 +71,7 @@ describeOn(SQL, 'Kysely', (kind) => {
     ]);
     const outer = db.with('found', withLines).selectFrom('found');
     expect(await outer.select('found.lines').execute()).toEqual([{ lines }]);
-    // Here the driver parses the JSON, and rounds it.
-    const all = outer.selectAll().executeTakeFirst();
-    if (kind !== 'sqlite') await expect(all).rejects.toEqual(typed('PRECISION_LOST'));
-    else expect((await all).lines).toEqual(lines);
+    expect((await outer.selectAll().executeTakeFirst()).lines).toEqual(lines);
   });
 
   test('keys have one type in joins, aggregates and streams, and one spelling in filters', async () => {

@@ -15,9 +15,13 @@ export interface KeySpelling {
   unwrap?(value: unknown): unknown;
 }
 
+const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
+
 /** Reads a kind of key in any spelling, and writes it in one. */
 export class KeyCodec {
   readonly width: { text: number; bytes: number };
+  /** An ORM may ask about one value several times running. */
+  private latestPlain = '1';
   private readonly type: ReturnType<typeof keyTypeOf>;
 
   constructor(
@@ -41,9 +45,27 @@ export class KeyCodec {
 
   /** As `parse`, for a column that may hold old negative keys, which are no ids but must still load. */
   parseStored(value: unknown): Key {
-    const isExact = typeof value === 'number' ? Number.isSafeInteger(value) : typeof value !== 'object';
-    const isNegative = this.spec.type === 'integer' && isExact && /^-\d{1,19}$/.test(`${value}`);
+    if (this.isPlainInteger(value)) return BigInt(value);
+    if (this.spec.type !== 'integer') return this.parse(value);
+    const isExact = typeof value === 'string' || Number.isSafeInteger(value);
+    const isNegative = typeof value === 'bigint' ? value < 0n : isExact && /^-\d{1,19}$/.test(`${value}`);
     return isNegative ? BigInt(value as string) : this.parse(value);
+  }
+
+  /** A stored value as the property holds it. */
+  read(value: unknown): unknown {
+    const { as, wrap } = this.spelling;
+    return as === 'string' && !wrap && this.isPlainInteger(value)
+      ? value
+      : this.format(this.parseStored(value));
+  }
+
+  /** Most values are already in this spelling, and parsing them would slow a bulk insert. */
+  isPlainInteger(value: unknown): value is string {
+    if (typeof value !== 'string' || this.spec.type !== 'integer') return false;
+    if (value !== this.latestPlain && !PLAIN_INTEGER.test(value)) return false;
+    this.latestPlain = value;
+    return true;
   }
 
   /** A key as the property holds it. */
@@ -54,8 +76,9 @@ export class KeyCodec {
 
   /** A given key as a parameter of SQL. */
   toParameter(value: unknown, dialect: SqlDialect | undefined): Key {
+    if (this.spelling.as === 'padded') return this.inForm(this.parseStored(value)) as string;
+    if (dialect !== 'mysql' && this.isPlainInteger(value)) return value;
     const key = this.parseStored(value);
-    if (this.spelling.as === 'padded') return this.inForm(key) as string;
     // MySQL would compare a list of strings with a BIGINT as doubles; some SQLite drivers take no bigint.
     return dialect === 'mysql' ? key : `${key}`;
   }

@@ -1,7 +1,8 @@
-import { onceFor, wrapMethod } from './wrap-method.js';
+import { releaseWide } from '../../../src/process-wide.js';
+import { onceFor, requirePart, wrapMethod } from './wrap-method.js';
 
 interface SqliteHandle {
-  prepare(sql: string): { get(): { one: unknown } };
+  prepare(sql: string): Statement & { get(): { one: unknown } };
 }
 
 type TypeCast = (field: { type: string }, next: () => unknown) => unknown;
@@ -15,7 +16,7 @@ interface MysqlSettings {
 }
 
 interface Statement {
-  reader: boolean;
+  database: object;
   safeIntegers(on: boolean): unknown;
 }
 
@@ -46,42 +47,56 @@ function patchMysql(settings: MysqlSettings): void {
 const exact = ({ type }: { type: string }, value: unknown) =>
   type === 'LONGLONG' && typeof value === 'number' && !Number.isSafeInteger(value) ? `${value}` : value;
 
+/** The databases that are read exactly, and the statements whose user has chosen otherwise. */
+const { databases, chosen } = releaseWide('exact-sqlite', () => ({
+  databases: new WeakSet<object>(),
+  chosen: new WeakSet<object>(),
+}));
+
+/** On the class, since patching each statement would cost more than a small query does. */
 function patchSqlite(database: SqliteHandle): void {
-  if (typeof database.prepare('SELECT 1 AS one').get().one === 'bigint') return;
-  wrapMethod<SqliteHandle, [string], Statement>(database, 'prepare', (_, [sql], prepare) => {
-    const statement = prepare(sql);
-    if (!statement.reader) return statement;
-    wrapMethod(statement, 'all', readAll);
-    wrapMethod(statement, 'iterate', readEach);
-    return statement;
+  const probe = database.prepare('SELECT 1 AS one');
+  if (typeof probe.get().one !== 'bigint') databases.add(database);
+  wrapMethod<object, [boolean?]>(database, 'defaultSafeIntegers', (_, args, set) => {
+    databases[args[0] === false ? 'add' : 'delete'](database);
+    return set(...args);
+  });
+  const prototype: Statement = Object.getPrototypeOf(probe);
+  onceFor(prototype, 'exact-integers', () => {
+    const { safeIntegers } = prototype;
+    wrapMethod<Statement>(prototype, 'safeIntegers', (statement, args, set) => {
+      chosen.add(statement);
+      return set(...args);
+    });
+    const methods = prototype as unknown as Record<
+      string,
+      (this: Statement, ...args: unknown[]) => Iterable<unknown>
+    >;
+    for (const [name, read] of Object.entries({
+      all: narrow,
+      get: narrow,
+      run: narrow,
+      iterate: narrowEach,
+    })) {
+      const original = requirePart(methods[name], `Statement.${name}()`);
+      // Not through wrapMethod, since this runs for every statement.
+      methods[name] = function (...args) {
+        if (!databases.has(this.database) || chosen.has(this)) return original.apply(this, args);
+        safeIntegers.call(this, true);
+        return read(original.apply(this, args)) as Iterable<unknown>;
+      };
+    }
   });
 }
 
-function readAll(statement: Statement, parameters: unknown[], all: (...parameters: unknown[]) => unknown[]) {
-  statement.safeIntegers(true);
-  try {
-    return all(...parameters).map(narrow);
-  } finally {
-    statement.safeIntegers(false);
-  }
-}
-
-function* readEach(
-  statement: Statement,
-  parameters: unknown[],
-  iterate: (...parameters: unknown[]) => Iterable<unknown>,
-) {
-  statement.safeIntegers(true);
-  try {
-    for (const row of iterate(...parameters)) yield narrow(row);
-  } finally {
-    statement.safeIntegers(false);
-  }
+function* narrowEach(rows: Iterable<unknown>) {
+  for (const row of rows) yield narrow(row);
 }
 
 function narrow(value: unknown): unknown {
   if (typeof value === 'bigint') return value >= -MAX_SAFE && value <= MAX_SAFE ? Number(value) : `${value}`;
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
+  if (Array.isArray(value)) return value.map(narrow);
   const row = value as Record<string, unknown>;
   for (const name in row) row[name] = narrow(row[name]);
   return row;

@@ -1,0 +1,139 @@
+// A value that meets a key must reach the database as a key. MySQL compares text with an integer as doubles,
+// and SQLite puts any text above any integer, unless the integer is a stored column.
+import {
+  AliasNode,
+  AndNode,
+  BinaryOperationNode,
+  CaseNode,
+  CastNode,
+  DataTypeNode,
+  FunctionNode,
+  type OperationNode,
+  ParensNode,
+  PrimitiveValueListNode,
+  RawNode,
+  SelectQueryNode,
+  TupleNode,
+  ValueListNode,
+  ValueNode,
+} from 'kysely';
+import { KeyCodec, keySpec } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
+import {
+  ARITHMETIC,
+  bare,
+  CHOOSERS,
+  columnIn,
+  heldBy,
+  isInteger,
+  type Names,
+  operatorOf,
+} from './expressions.js';
+import { COMPUTED, type Held, isKey } from './shape.js';
+
+/** What a value is compared with: one expression, or a row of them. */
+export type Counterpart = { held: Held; isStored?: boolean } | Counterpart[];
+
+const ANY_INTEGER = new KeyCodec(keySpec('snowflake', 'A key'), { as: 'bigint' }, 'A key');
+const INTEGER = DataTypeNode.create('integer');
+
+export function counterpartOf(given: OperationNode, names: Names): Counterpart {
+  const node = bare(given);
+  if (TupleNode.is(node)) return node.values.map((each) => ({ held: heldBy(each, names) }));
+  const columns = SelectQueryNode.is(node) ? names.shapeOfQuery(node).columns : undefined;
+  if (columns && columns.length > 1) return columns;
+  const column = columnIn(node, names);
+  if (column) return { held: column.source?.shape.get(column.name), isStored: column.source?.isTable };
+  if (ValueListNode.is(node)) return { held: node.values.map((each) => heldBy(each, names)).find(Boolean) };
+  return {
+    held: AndNode.is(node) ? (heldBy(node.left, names) ?? heldBy(node.right, names)) : heldBy(node, names),
+  };
+}
+
+/** The expression, with each value in it as its counterpart needs it. */
+export function bind(node: OperationNode, to: Counterpart, dialect: SqlDialect | undefined): OperationNode {
+  if (!Array.isArray(to) && !isKey(to.held) && to.held !== COMPUTED) return node;
+  if (ValueNode.is(node) && !Array.isArray(to)) return bindValue(node, to, dialect);
+  const each = (part: OperationNode) => bind(part, to, dialect);
+  if (ValueListNode.is(node)) return ValueListNode.create(node.values.map(each));
+  if (ParensNode.is(node)) return ParensNode.create(each(node.node));
+  if (AndNode.is(node)) return AndNode.create(each(node.left), each(node.right));
+  if (RawNode.is(node))
+    return bare(node) === node ? node : RawNode.create(node.sqlFragments, node.parameters.map(each));
+  if (SelectQueryNode.is(node)) return bindSelections(node, [to].flat(), dialect);
+  if (Array.isArray(to))
+    return TupleNode.is(node)
+      ? TupleNode.create(node.values.map((part, at) => bind(part, to[at] ?? [], dialect)))
+      : node;
+  if (PrimitiveValueListNode.is(node))
+    return ValueListNode.create(node.values.map((value) => each(ValueNode.create(value))));
+
+  const inside = (part: OperationNode, held = to.held) => bind(part, { held }, dialect);
+  if (FunctionNode.is(node) && CHOOSERS.test(node.func))
+    return FunctionNode.create(
+      node.func,
+      node.arguments.map((part) => inside(part)),
+    );
+  if (CaseNode.is(node)) return bindResults(node, inside);
+  if (!isInteger(to.held)) return node;
+  if (CastNode.is(node)) return CastNode.create(inside(node.expression, COMPUTED), node.dataType);
+  if (!BinaryOperationNode.is(node) || !ARITHMETIC.has(operatorOf(node))) return node;
+  return BinaryOperationNode.create(
+    inside(node.leftOperand, COMPUTED),
+    node.operator,
+    inside(node.rightOperand, COMPUTED),
+  );
+}
+
+function bindValue(
+  node: ValueNode,
+  { held, isStored }: { held: Held; isStored?: boolean },
+  dialect: SqlDialect | undefined,
+): OperationNode {
+  const { value, immediate } = node;
+  if (value === null || value === undefined || (held === COMPUTED && !looksLikeKey(value))) return node;
+  const codec = isKey(held) ? held : ANY_INTEGER;
+  // PostgreSQL's `any` takes an array.
+  if (Array.isArray(value))
+    return ValueNode.create(value.map((each) => each && codec.toParameter(each, dialect)));
+  if (immediate)
+    return ValueNode.createImmediate(
+      isInteger(held) ? codec.parseStored(value) : codec.toParameter(value, dialect),
+    );
+  const key = codec.toParameter(value, dialect);
+  const parameter = key === value ? node : ValueNode.create(key);
+  // Not as a bigint, which some SQLite drivers do not take.
+  return dialect === 'sqlite' && !isStored && isInteger(held)
+    ? CastNode.create(parameter, INTEGER)
+    : parameter;
+}
+
+/** Beside a sum of keys, a small number or a fraction is meant as it is. */
+function looksLikeKey(value: unknown): boolean {
+  return typeof value === 'string'
+    ? /^\s*-?\d{1,19}\s*$/.test(value)
+    : Number.isInteger(value) && !Number.isSafeInteger(value);
+}
+
+export function bindResults(node: CaseNode, each: (result: OperationNode) => OperationNode): CaseNode {
+  const when = node.when?.map((branch) => ({ ...branch, result: branch.result && each(branch.result) }));
+  return { ...node, when, else: node.else && each(node.else) };
+}
+
+/** For a subquery or a part of a union that selects values. */
+export function bindSelections(
+  node: SelectQueryNode,
+  to: Counterpart[],
+  dialect: SqlDialect | undefined,
+): SelectQueryNode {
+  const selections = node.selections?.map((selected, at) => {
+    const { selection } = selected;
+    const { held } = { held: undefined, ...to[at] };
+    if (!AliasNode.is(selection)) return selected;
+    return {
+      ...selected,
+      selection: AliasNode.create(bind(selection.node, { held }, dialect), selection.alias),
+    };
+  });
+  return { ...node, selections };
+}

@@ -1,0 +1,137 @@
+// What each kind of expression holds, given what its columns hold.
+import {
+  AggregateFunctionNode,
+  BinaryOperationNode,
+  CaseNode,
+  CastNode,
+  ColumnNode,
+  type DataTypeNode,
+  FunctionNode,
+  JSONReferenceNode,
+  type OperationNode,
+  type OperatorNode,
+  ParensNode,
+  RawNode,
+  ReferenceNode,
+  SelectQueryNode,
+  TableNode,
+  UnaryOperationNode,
+  ValueNode,
+} from 'kysely';
+import { COMPUTED, type Held, isKey, Json, type Shape, shapeOfColumns } from './shape.js';
+
+/** What an expression needs to know of the query that it is in. */
+export interface Names {
+  sourceWith(column: string, table?: string): { shape: Shape; isTable: boolean } | undefined;
+  named(table: string): { shape: Shape } | undefined;
+  shapeOfQuery(node: OperationNode): Shape;
+}
+
+export const ARITHMETIC = new Set(['+', '-', '*', '/', '%', '&', '|', '^', '<<', '>>']);
+/** Their result is one of their arguments. */
+export const CHOOSERS =
+  /^(min|max|coalesce|ifnull|nullif|greatest|least|any_value|first_value|last_value|values|any|all)$/i;
+/** Their result is their first argument, from another row or from several. */
+const OF_OTHER_ROWS = /^(lag|lead|nth_value|array_agg)$/i;
+const INTEGER_FUNCTIONS = /^(sum|abs|mod)$/i;
+const INTEGER_TYPES = /^((un)?signed|(big)?int|numeric|decimal)/i;
+const JSON_OF_VALUES = /^(jsonb?_(agg|arrayagg|group_array|array|build_array)|to_jsonb?|row_to_json|json)$/i;
+const JSON_OF_PAIRS = /^jsonb?_(build_)?object$/i;
+/** How Kysely's JSON helpers begin and end, with `?` for what is put into them. */
+const JSON_HELPER = /^(json_(build_)?object\(\?\)|\(select [a-z_(]*json.* from \? as (agg|obj)\))$/;
+
+export function heldBy(given: OperationNode, names: Names): Held {
+  const node = bare(given);
+  if (ValueNode.is(node)) return undefined;
+  const column = columnIn(node, names);
+  if (column) return column.source?.shape.get(column.name);
+  const firstOf = (nodes: readonly OperationNode[]) => nodes.map((each) => heldBy(each, names)).find(Boolean);
+  if (SelectQueryNode.is(node)) return names.shapeOfQuery(node).columns?.[0]?.held;
+  if (CaseNode.is(node)) return firstOf(resultsOf(node));
+  if (AggregateFunctionNode.is(node)) return heldByCall(node.func, node.aggregated, names);
+  if (FunctionNode.is(node)) return heldByCall(node.func, node.arguments, names);
+  if (RawNode.is(node)) return heldByRaw(node, names);
+  if (JSONReferenceNode.is(node))
+    return isJsonStep(node) && firstOf([node.reference]) ? new Json() : undefined;
+  if (CastNode.is(node) && INTEGER_TYPES.test(typeNameOf(node)))
+    return computedFrom(firstOf([node.expression]));
+  if (UnaryOperationNode.is(node) && operatorOf(node) === '-') return computedFrom(firstOf([node.operand]));
+  if (!BinaryOperationNode.is(node) || !ARITHMETIC.has(operatorOf(node))) return undefined;
+  return computedFrom(firstOf([node.leftOperand, node.rightOperand]));
+}
+
+/** Without brackets, or the raw SQL that only wraps `sql.ref` and `sql.val`. */
+export function bare(node: OperationNode): OperationNode {
+  if (ParensNode.is(node)) return bare(node.node);
+  const isWrapper =
+    RawNode.is(node) && node.parameters.length === 1 && node.sqlFragments.join('').trim() === '';
+  return isWrapper ? bare(node.parameters[0] as OperationNode) : node;
+}
+
+export function columnIn(node: OperationNode, names: Names) {
+  const [column, table] = ReferenceNode.is(node) ? [node.column, node.table] : [node];
+  if (!ColumnNode.is(column)) return undefined;
+  const { name } = column.column;
+  return { name, source: names.sourceWith(name, table?.table.identifier.name) };
+}
+
+export const operatorOf = ({ operator }: { operator: OperationNode }): string =>
+  (operator as Partial<OperatorNode>).operator ?? '';
+
+export const resultsOf = (node: CaseNode) =>
+  [...(node.when ?? []).map(({ result }) => result), node.else].filter((each) => each !== undefined);
+
+const typeNameOf = ({ dataType }: CastNode) =>
+  RawNode.is(dataType) ? dataType.sqlFragments.join('') : (dataType as DataTypeNode).dataType;
+
+/** `->>` gives text. */
+function isJsonStep({ traversal }: JSONReferenceNode): boolean {
+  const operator = 'operator' in traversal ? traversal.operator : traversal.inOperator;
+  return operator?.operator === '->';
+}
+
+export const isInteger = (held: Held) =>
+  held === COMPUTED || (isKey(held) && held.spec.type === 'integer' && !held.facts.isText);
+
+const computedFrom = (held: Held) => (isInteger(held) ? COMPUTED : undefined);
+
+function heldByCall(name: string, args: readonly OperationNode[], names: Names): Held {
+  const [first] = args;
+  if (first && TableNode.is(first))
+    return JSON_OF_VALUES.test(name)
+      ? jsonOfRows(names.named(first.table.identifier.name)?.shape)
+      : undefined;
+  if (JSON_OF_PAIRS.test(name)) return jsonOfPairs(args, names);
+  const all = args.map((each) => heldBy(each, names));
+  const held = all.find(Boolean);
+  if (!held || CHOOSERS.test(name)) return held;
+  if (OF_OTHER_ROWS.test(name)) return all[0];
+  if (INTEGER_FUNCTIONS.test(name)) return computedFrom(held);
+  if (!/json/i.test(name) || /length|type|valid|contains|unquote|text|extract|value$/i.test(name))
+    return undefined;
+  const isUniform = JSON_OF_VALUES.test(name) && all.every((each) => each === held);
+  if (isUniform && held instanceof Json) return held;
+  return new Json(isUniform && isKey(held) ? held : undefined);
+}
+
+/** The helpers end in a subquery, or hold one list of names and values. Of other raw SQL nothing is known. */
+function heldByRaw({ sqlFragments, parameters }: RawNode, names: Names): Held {
+  const last = parameters.at(-1);
+  if (!last || !JSON_HELPER.test(sqlFragments.join('?'))) return undefined;
+  if (!RawNode.is(last)) return jsonOfRows(names.shapeOfQuery(last));
+  // A comma stands between each two.
+  return jsonOfPairs(
+    last.parameters.filter((_, at) => at % 2 === 0),
+    names,
+  );
+}
+
+function jsonOfPairs(pairs: readonly OperationNode[], names: Names): Held {
+  const columns = pairs.flatMap((value, at) => {
+    const label = at % 2 === 1 && bare(pairs[at - 1] as OperationNode);
+    return label ? { name: ValueNode.is(label) ? `${label.value}` : '', held: heldBy(value, names) } : [];
+  });
+  return jsonOfRows(shapeOfColumns(columns));
+}
+
+const jsonOfRows = (shape: Shape | undefined) => (shape?.keyNames().length ? new Json(shape) : undefined);
