@@ -107,6 +107,11 @@ function interceptCollections(driver: Driver): void {
     ['findOne', 'countDocuments', 'deleteOne', 'deleteMany', 'findOneAndDelete'],
     async (keys, [filter, options], original) => original(castFilter(keys, filter), options),
   );
+  // Deprecated, and so it may go.
+  if ('count' in driver.Collection.prototype)
+    intercept(['count'], async (keys, [filter, options], original) =>
+      original(castFilter(keys, filter), options),
+    );
   intercept(['distinct'], async (keys, [field, filter, options], original) =>
     original(field, castFilter(keys, filter), withBigInts(keys, options)),
   );

@@ -127,6 +127,12 @@ function setOnInsert(write: Write, name: string, key: unknown): void {
 
 /** Without this, a stage that replaces the document would make a matched one look new. */
 function keeping(name: string, stage: Document): Document {
+  if (stage.$project && !(name in stage.$project)) {
+    const isInclusion = Object.entries(stage.$project).some(
+      ([field, value]) => value || (field !== '_id' && value !== 0 && value !== false),
+    );
+    return isInclusion ? { $project: { ...stage.$project, [name]: 1 } } : stage;
+  }
   const root = stage.$replaceWith ?? stage.$replaceRoot?.newRoot;
   return root === undefined ? stage : { $replaceWith: { $mergeObjects: [{ [name]: `$${name}` }, root] } };
 }

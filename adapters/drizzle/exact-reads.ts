@@ -1,10 +1,10 @@
-import { is, SQL, Subquery } from 'drizzle-orm';
-import { readIntegersExactly, wrapMethod } from '../kit/index.js';
+import { is, SQL, StringChunk, Subquery } from 'drizzle-orm';
+import { KeyflakeError, readIntegersExactly, wrapMethod } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { asText } from './columns.js';
 import type { Builder, Database } from './internals.js';
 import type { Release } from './release.js';
-import { isIntegerKey, partsOf, type Selection, startsWith } from './selections.js';
+import { integerKeyIn, isIntegerKey, partsOf, type Selection, startsWith } from './selections.js';
 import { castOutermost } from './sqlite-reads.js';
 
 const RELATIONAL_BUILDERS: Record<SqlDialect, string[]> = {
@@ -40,8 +40,26 @@ function castInJson(query: SQL, selection: Selection, dialect: SqlDialect): void
   const items = ownJsonArray(query)?.queryChunks ?? [];
   selection.forEach((selected, at) => {
     // A comma stands between each two.
-    if (isIntegerKey(selected)) items[2 * at] = asText(items[2 * at], dialect);
+    if (isIntegerKey(selected) || guardExtra(selected.field)) items[2 * at] = asText(items[2 * at], dialect);
   });
+}
+
+/** Drizzle drops the `mapWith` of an extra. One that only repeats a key is read exactly, and any other is checked. */
+function guardExtra(field: unknown): boolean {
+  const parts = is(field, SQL.Aliased)
+    ? field.sql.queryChunks.filter((chunk) => !is(chunk, StringChunk) || chunk.value.join(''))
+    : [];
+  if (!is(field, SQL.Aliased) || !parts.some(integerKeyIn)) return false;
+  const isKeyAlone = parts.length === 1;
+  field.sql.mapWith((value: unknown) => {
+    if (isKeyAlone) return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+    if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
+    throw new KeyflakeError(
+      'PRECISION_LOST',
+      `The extra ${field.fieldAlias} arrived as the JavaScript number ${value}, so its last digits are lost. Cast it to text.`,
+    );
+  });
+  return isKeyAlone;
 }
 
 /** The first in the text, since those of deeper relations are inside it or after it. */

@@ -59,6 +59,14 @@ export function customTypeOf(column: Column): object | undefined {
   return (column as unknown as { config?: { customTypeParams?: object } }).config?.customTypeParams;
 }
 
+/** An alias passes on the real table's second list of columns as it is. */
+export function originalOf(column: Column): Table {
+  const extra = (column.table as unknown as Record<symbol, Record<string, Column> | undefined>)[
+    Symbol.for('drizzle:ExtraConfigColumns')
+  ];
+  return Object.values(extra ?? {})[0]?.table ?? column.table;
+}
+
 export interface Link {
   columns: readonly Column[];
   foreignColumns: readonly Column[];

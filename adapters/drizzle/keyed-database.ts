@@ -1,18 +1,29 @@
-import { is, Table } from 'drizzle-orm';
+import { type Column, getTableColumns, is, Table } from 'drizzle-orm';
 import {
   createKeys,
   defaultStore,
   invalidOption,
+  type KeyField,
   type KeyOptions,
   type Keys,
   type SqlSession,
   sqlAccess,
+  storedSpelling,
   wrapMethod,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
+import { bindKeys } from './bind.js';
+import { definitionOf } from './columns.js';
 import { readKeysExactly } from './exact-reads.js';
 import type { Execution } from './execution.js';
-import type { Builder, Database, InsertConfig, Session, Values } from './internals.js';
+import {
+  type Builder,
+  type Database,
+  type InsertConfig,
+  originalOf,
+  type Session,
+  type Values,
+} from './internals.js';
 import { withSlots } from './key-slots.js';
 import type { Release } from './release.js';
 import { describeTable } from './tables.js';
@@ -57,6 +68,11 @@ export class KeyedDatabase {
       build(withSlots(insert, this.keys.entity(this.use(insert.table)), dialect, release.isOne)),
     );
     readKeysExactly(db, dialect, release);
+    const lookUp = (column: Column, value: unknown) => this.storedSpelling(column, value);
+    wrapMethod<Builder, unknown[]>(db.dialect, 'sqlToQuery', (_, args, render) => {
+      bindKeys(args[0], dialect, lookUp);
+      return render(...args);
+    });
     this.watchTransactions();
   }
 
@@ -76,6 +92,21 @@ export class KeyedDatabase {
     this.keys.entity(table);
     this.tables.add(table);
     return table;
+  }
+
+  private storedSpelling(column: Column, value: unknown): string | undefined {
+    const type = definitionOf(column)?.spec.type;
+    if (!type || type === 'integer') return undefined;
+    const key = this.keyIn(column);
+    return key && storedSpelling(key, key.facts, value, this.dialect);
+  }
+
+  /** The column may be that of an alias. */
+  private keyIn(column: Column): KeyField | undefined {
+    const table = originalOf(column);
+    const [property] =
+      Object.entries<Column>(getTableColumns(table)).find(([, each]) => each.name === column.name) ?? [];
+    return property ? this.keys.entity(table).property(property)?.key : undefined;
   }
 
   private lend(session: Session): SqlSession {

@@ -1,16 +1,20 @@
-import { Column, is, SQL, StringChunk, Subquery } from 'drizzle-orm';
+import { Column, is, SQL, StringChunk, type Subquery } from 'drizzle-orm';
 import { definitionOf } from './columns.js';
 import { decoderOf } from './internals.js';
 
 /** What a statement returns, in order. `key` is a name in a relational query. */
 export type Selection = { field: unknown; key?: string }[];
 
-export function isIntegerKey({ field }: Selection[number]): boolean {
-  if (is(field, Column)) return definitionOf(field)?.spec.type === 'integer';
-  if (is(field, SQL)) return isIntegerKey({ field: decoderOf(field) });
-  if (is(field, SQL.Aliased)) return isIntegerKey({ field: field.sql });
-  return is(field, Subquery) && isIntegerKey({ field: Object.values(field._.selectedFields)[0] });
+/** The column whose integer keys an expression gives: itself, or that of `max(column)`, `mapWith(column)` or a subquery. */
+export function integerKeyIn(field: unknown): Column | undefined {
+  if (is(field, Column)) return definitionOf(field)?.spec.type === 'integer' ? field : undefined;
+  if (is(field, SQL)) return integerKeyIn(decoderOf(field));
+  if (is(field, SQL.Aliased)) return integerKeyIn(field.sql);
+  const selected = (field as Partial<Subquery> | undefined)?._?.selectedFields;
+  return selected && integerKeyIn(Object.values(selected)[0]);
 }
+
+export const isIntegerKey = ({ field }: Selection[number]) => integerKeyIn(field) !== undefined;
 
 export const partsOf = (whole: SQL) => whole.queryChunks.filter((chunk) => is(chunk, SQL));
 

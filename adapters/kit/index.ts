@@ -5,6 +5,7 @@ export { releaseWide } from '../../src/process-wide.js';
 export { warn } from '../../src/warn.js';
 export { defaultStore } from '../stores/default-store.js';
 export { quote } from '../stores/dialects/index.js';
+export { comparisonsIn } from './comparisons.js';
 export { createKeys, type Host, type Keys, type NewRow } from './create-keys.js';
 export type { KeyedEntity, Property } from './entities/entity.js';
 export type { EntityInfo, PropertyInfo } from './entities/graph.js';
@@ -26,6 +27,7 @@ export type {
   TicketChoice,
 } from './keys/spec.js';
 export { keySpec } from './keys/spec.js';
+export { storedSpelling } from './keys/stored-spelling.js';
 export type { Key } from './keys/types.js';
 export { checkKeyOptions, type KeyOptions } from './options.js';
 export { readIntegersExactly } from './patching/exact-integers.js';

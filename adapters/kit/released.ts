@@ -6,10 +6,9 @@ import { createHandle, statusOf, takeAhead } from './handle.js';
 import type { KeyField } from './keys/field.js';
 import type { KeyOptions } from './options.js';
 import { backendOf, type ClientInfo, closeBackends } from './sources/backend.js';
-import { GaplessTransaction } from './sources/gapless-transaction.js';
 import { beforeTransaction, Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
-import { fill, fillAndWrite, giveBack, type Keyless, tryFill } from './write.js';
+import { fill, fillAndWrite, type Keyless, transactionFor, tryFill } from './write.js';
 
 /** @deprecated Use `Host`. */
 export interface KeyringSource extends Omit<ClientInfo, 'client' | 'store'> {
@@ -81,14 +80,13 @@ export class Keyring {
     const { keys, keyless } = collect(
       rows.map((row) => ({ keyring: this, field, scope: field.needsRow ? scopeOf(row) : [] })),
     );
-    const transaction = field.isGapless && rows.length > 0 && new GaplessTransaction(access, field);
-    const inTurn = (work: () => Promise<void>) => (transaction ? transaction.inTurn(work) : work());
-    const onFailure: (() => Promise<void>)[] = [];
-    const undo = () => inTurn(() => giveBack(onFailure));
-    await inTurn(() => fill(keyless, access, onFailure)).catch((error) =>
-      undo().then(() => Promise.reject(error)),
+    const transaction = transactionFor(keyless, access);
+    const giveBack = async () => transaction?.inTurn(() => transaction.giveBack());
+    const take = () => fill(keyless, { access, transaction });
+    await (transaction?.inTurn(take) ?? take()).catch((error) =>
+      giveBack().then(() => Promise.reject(error)),
     );
-    return { keys, giveBack: undo };
+    return { keys, giveBack };
   }
 
   takeNow(field: KeyField): unknown {

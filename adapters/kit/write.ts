@@ -1,7 +1,7 @@
 import { addTo } from './groups.js';
 import { GaplessTransaction } from './sources/gapless-transaction.js';
 import { counterName, scopeOf } from './sources/scope.js';
-import type { KeyRequest } from './sources/source.js';
+import type { Write } from './sources/source.js';
 import type { Supply } from './supply.js';
 import type { Scope, TableAccess } from './table-access.js';
 
@@ -20,43 +20,36 @@ export async function fillAndWrite<T>(
   access: TableAccess,
   write: () => PromiseLike<T> | T,
 ): Promise<T> {
-  const onFailure: KeyRequest['onFailure'] = [];
-  async function attempt(): Promise<T> {
+  const transaction = transactionFor(keyless, access);
+  if (!transaction) {
+    await fill(keyless, { access });
+    return await write();
+  }
+  return transaction.inTurn(async () => {
     try {
-      await fill(keyless, access, onFailure);
-      return await write();
+      await fill(keyless, { access, transaction });
+      const result = await write();
+      // A statement that ran beside this write may have ended the transaction just before the rows were sent.
+      await transaction.confirmOpen();
+      return result;
     } catch (error) {
-      await giveBack(onFailure);
+      await transaction.giveBack();
       throw error;
     }
-  }
-
-  const gapless = [...keyless.keys()].find(({ field }) => field.isGapless);
-  if (!gapless) return attempt();
-  const transaction = new GaplessTransaction(access, gapless.field);
-  return transaction.inTurn(async () => {
-    const result = await attempt();
-    // A statement that ran beside this write may have ended the transaction just before the rows were sent.
-    await transaction.confirmOpen();
-    return result;
   });
 }
 
-/** One call to a source for each counter. */
-export async function fill(
-  keyless: Keyless,
-  access: TableAccess,
-  onFailure: KeyRequest['onFailure'],
-): Promise<void> {
-  for (const [supply, all] of keyless) {
-    for (const { scope, rows } of byCounter(supply, all))
-      setKeys(supply, rows, await supply.take({ count: rows.length, scope, access, onFailure }));
-  }
+export function transactionFor(keyless: Keyless, access: TableAccess): GaplessTransaction | undefined {
+  const gapless = [...keyless.keys()].find(({ field }) => field.isGapless);
+  return gapless && new GaplessTransaction(access, gapless.field);
 }
 
-/** A transaction that refuses this has ended or will not commit, and that gives the numbers back too. */
-export async function giveBack(onFailure: KeyRequest['onFailure']): Promise<void> {
-  for (const step of onFailure) await step().catch(() => {});
+/** One call to a source for each counter. */
+export async function fill(keyless: Keyless, write: Write): Promise<void> {
+  for (const [supply, all] of keyless) {
+    for (const { scope, rows } of byCounter(supply, all))
+      setKeys(supply, rows, await supply.take({ count: rows.length, scope, ...write }));
+  }
 }
 
 /** False if a key would need the database. The fields that could be filled are taken out of `keyless`. */

@@ -17,7 +17,7 @@ import {
   ValueListNode,
   ValueNode,
 } from 'kysely';
-import { KeyCodec, keySpec } from '../kit/index.js';
+import { KeyCodec, keySpec, storedSpelling } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import {
   ARITHMETIC,
@@ -77,7 +77,8 @@ export function bind(node: OperationNode, to: Counterpart, dialect: SqlDialect |
   if (CaseNode.is(node)) return bindResults(node, inside);
   if (!isInteger(to.held)) return node;
   if (CastNode.is(node)) return CastNode.create(inside(node.expression, COMPUTED), node.dataType);
-  if (!BinaryOperationNode.is(node) || !ARITHMETIC.has(operatorOf(node))) return node;
+  if (!BinaryOperationNode.is(node) || !ARITHMETIC.has(operatorOf(node)) || operatorOf(node) === '/')
+    return node;
   return BinaryOperationNode.create(
     inside(node.leftOperand, COMPUTED),
     node.operator,
@@ -91,11 +92,13 @@ function bindValue(
   dialect: SqlDialect | undefined,
 ): OperationNode {
   const { value, immediate } = node;
-  if (value === null || value === undefined || (held === COMPUTED && !looksLikeKey(value))) return node;
+  if (value === null || value === undefined || (held === COMPUTED && !isWhole(value, dialect))) return node;
   const codec = isKey(held) ? held : ANY_INTEGER;
   // PostgreSQL's `any` takes an array.
   if (Array.isArray(value))
     return ValueNode.create(value.map((each) => each && codec.toParameter(each, dialect)));
+  const lookUp = isKey(held) && dialect && storedSpelling(held, held.facts, value, dialect);
+  if (lookUp) return RawNode.createWithSql(lookUp);
   if (immediate)
     return ValueNode.createImmediate(
       isInteger(held) ? codec.parseStored(value) : codec.toParameter(value, dialect),
@@ -108,11 +111,10 @@ function bindValue(
     : parameter;
 }
 
-/** Beside a sum of keys, a small number or a fraction is meant as it is. */
-function looksLikeKey(value: unknown): boolean {
-  return typeof value === 'string'
-    ? /^\s*-?\d{1,19}\s*$/.test(value)
-    : Number.isInteger(value) && !Number.isSafeInteger(value);
+/** Beside a sum of keys, a fraction is meant as it is. So is a small number, but SQLite's drivers bind it as a real. */
+function isWhole(value: unknown, dialect: SqlDialect | undefined): boolean {
+  if (typeof value === 'string') return /^\s*-?\d{1,19}\s*$/.test(value);
+  return Number.isInteger(value) && (dialect === 'sqlite' || !Number.isSafeInteger(value));
 }
 
 export function bindResults(node: CaseNode, each: (result: OperationNode) => OperationNode): CaseNode {

@@ -162,9 +162,13 @@ export function withSlots(
 
   function spelt(cell: unknown, held: KeyField | undefined): unknown {
     if (!held || cell === undefined || cell === null) return cell;
-    return cell instanceof Expression
-      ? new Expression(bind(cell.node, { held, isStored: true }, dialect))
-      : held.toParameter(cell, dialect);
+    if (held.spec.type === 'integer' && !(cell instanceof Expression)) return held.toParameter(cell, dialect);
+    const bound = bind(
+      cell instanceof Expression ? cell.node : ValueNode.create(cell),
+      { held, isStored: true },
+      dialect,
+    );
+    return cellOf(bound);
   }
   const values = rows.map((cells) => {
     const row = new Array<unknown>(holders.length);
@@ -181,11 +185,12 @@ export function withSlots(
 function rowsOf({ values, defaultValues }: InsertQueryNode): (readonly unknown[])[] | undefined {
   if (defaultValues) return [[]];
   if (!values || !ValuesNode.is(values)) return undefined;
-  const cellOf = (node: OperationNode) => {
-    if (DefaultInsertValueNode.is(node)) return undefined;
-    return ValueNode.is(node) && !node.immediate ? node.value : new Expression(node);
-  };
   return values.values.map((row) => (PrimitiveValueListNode.is(row) ? row.values : row.values.map(cellOf)));
+}
+
+function cellOf(node: OperationNode): unknown {
+  if (DefaultInsertValueNode.is(node)) return undefined;
+  return ValueNode.is(node) && !node.immediate ? node.value : new Expression(node);
 }
 
 const isValue = (cell: unknown) => cell !== undefined && !(cell instanceof Expression);

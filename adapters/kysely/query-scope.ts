@@ -85,7 +85,8 @@ export class QueryScope {
       sources.find(({ name }) => name === table) ??
       sources.find(({ name }) => name.toLowerCase() === table.toLowerCase());
     const isNewRow = table === 'excluded' && this.query.kind === 'InsertQueryNode';
-    return found ?? (isNewRow ? sources[0] : this.outer?.named(table));
+    if (found || !isNewRow) return found ?? this.outer?.named(table);
+    return { ...(sources[0] as Source), isTable: false };
   }
 
   mergeTarget(): OperationNode | undefined {

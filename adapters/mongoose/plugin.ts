@@ -49,7 +49,9 @@ function defineKey(schema: Schema, name: string, chosen: KeySpec, options: Mongo
     [name]: {
       ...own?.options,
       ...markOptions(mark),
-      type: spec.as ? TYPES_OF_FORMS[spec.as] : (NATIVE_TYPES[spec.type] ?? 'String'),
+      [schema.get('typeKey') ?? 'type']: spec.as
+        ? TYPES_OF_FORMS[spec.as]
+        : (NATIVE_TYPES[spec.type] ?? 'String'),
       // A key that needs the database may come after validation.
       required: false,
       default(this: unknown) {

@@ -42,6 +42,13 @@ export function chosenKeys(schema: Map<string, Model>, choices: Choices): Map<Fi
     }
   }
 
+  warnOfOwnDefaults(
+    [...chosen]
+      .filter(([field, { choice }]) => choice === forAll && forAll && field.default === 'other')
+      .map(([, { model }]) => model.name)
+      .filter((name) => !(name in named)),
+  );
+
   const keys = new Map<Field, KeySpec>();
   for (const [field, { model, choice }] of chosen) {
     if (choice === false) continue;
@@ -71,6 +78,14 @@ function wantsKey(model: Model, field: Field): boolean {
     `${model.name}.id has no default, and $allModels gives it a key when none is given. If it is a natural key, write ${model.name}: false; if not, add @default(dbgenerated()).`,
   );
   return true;
+}
+
+/** Such an id may be a session's, which must not be guessable. */
+function warnOfOwnDefaults(models: string[]): void {
+  if (models.length === 0) return;
+  warn(
+    `$allModels takes over the ids of ${models.join(', ')}, which have a default of their own, such as cuid(). If one must stay hard to guess, write ${models[0]}: false; otherwise change its default to dbgenerated().`,
+  );
 }
 
 export function lookUp<T>(items: Map<string, T>, name: string, what: string): T {

@@ -4,6 +4,7 @@ import type { SqlDialect } from '../stores/index.js';
 import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyColumn } from './key-column.js';
+import { unmarked } from './spellings.js';
 
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
 
@@ -24,7 +25,7 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumn, dialect: Sql
   const { to, from } = transformer(field, binary);
   column.transformer = { to, from };
   // TypeORM compares some raw values with properties, and those may be bytes, numbers or text.
-  const identify = (value: unknown) => (isKeyLike(value) ? field.parseStored(value) : value);
+  const identify = (value: unknown) => (isKeyLike(value) ? field.parseStored(unmarked(value)) : value);
   column.compareEntityValue = (entity, raw) =>
     identify(to(column.getEntityValue(entity))) === identify(isKeyLike(raw) ? raw : to(raw));
   readInOneSpelling(column, field);
@@ -54,13 +55,16 @@ function columnType(
 
 function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
   const { wrap, unwrap } = field.spelling;
+  const { otherSpellings } = field;
   return {
     to(given: unknown) {
       // TypeORM hands a find operator over whole, and then each of its values.
       const value = unwrap && !isOperator(given) ? unwrap(given) : given;
       if (field.isPlainInteger(value)) return value;
       if (!isKeyLike(value) || isPattern(value)) return value;
-      return binary ? field.toBytes(field.parseStored(value)) : `${field.parseStored(value)}`;
+      const key = field.parseStored(unmarked(value));
+      otherSpellings?.note(value, key);
+      return binary ? field.toBytes(key) : (otherSpellings?.parameter(`${key}`) ?? `${key}`);
     },
     from(value: unknown) {
       // The query cache keeps its rows as JSON, where bytes are a plain object.
@@ -82,7 +86,11 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
     if (!isKeyLike(value)) return value;
     if (typeof value === 'object' && storedBytes.has(value)) return value;
     try {
-      return field.read(unwrap ? unwrap(value) : value);
+      const given = unwrap ? unwrap(value) : value;
+      if (field.isPlainInteger(given)) return field.read(given);
+      const key = field.parseStored(given);
+      field.otherSpellings?.note(given, key);
+      return field.format(key);
     } catch {
       // Not a key. The transformer says so, if it gets as far as a query.
       return value;

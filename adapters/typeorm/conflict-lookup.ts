@@ -3,6 +3,7 @@ import { quote } from '../kit/index.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyedTable } from './registry.js';
 import { chunks } from './row-values.js';
+import { unmarked } from './spellings.js';
 
 /** Columns whose values are unique together, among the rows that meet `predicate`. */
 export interface UniqueSet {
@@ -126,7 +127,7 @@ export class ConflictLookup {
     const value: unknown = column.getEntityValue(row);
     return typeof value === 'function'
       ? null
-      : (this.table.dataSource.driver.preparePersistentValue(value, column) ?? null);
+      : (unmarked(this.table.dataSource.driver.preparePersistentValue(value, column)) ?? null);
   }
 
   private bind(parameters: unknown[], value: unknown): string {

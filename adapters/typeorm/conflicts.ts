@@ -44,15 +44,21 @@ export async function upsertAndReadKeys(
   const sets = uniqueSets(builder, table).filter(
     ({ columns }) => !columns.some((column) => allNew.has(column)),
   );
-  const returned =
-    dialect === 'postgres' && sets.length === 1 && !insert.returning && !insert.updateEntity
-      ? sets[0]
-      : undefined;
-  if (returned) insert.returning = selection(table, returned);
-  const result = await execute().finally(() => returned && Object.assign(insert, { returning: undefined }));
+  const returnsKeys = dialect === 'postgres' && !insert.returning && !insert.updateEntity;
+  const returned = returnsKeys && sets.length === 1 ? sets[0] : undefined;
+  if (returnsKeys) insert.returning = selection(table, returned ?? { columns: [] });
+  const result = await execute().finally(
+    () => returnsKeys && Object.assign(insert, { returning: undefined }),
+  );
+  const written: Record<string, unknown>[] = result.raw;
+  // As with TypeORM's own keys, a row that was skipped is not among these.
+  if (returnsKeys)
+    result.raw = written.map((row) =>
+      Object.fromEntries(keys.map(({ column }, at) => [column.databaseName, row[`c${at}`]])),
+    );
   await onPrimary(dataSource, runnerOf(builder), async (runner) => {
     const lookup = new ConflictLookup(table, runner);
-    if (returned) lookup.accept(returned, rows, result.raw.splice(0));
+    if (returned) lookup.accept(returned, rows, written);
     await lookup.search(sets, rows);
     for (const [row, values] of lookup.found) {
       keys.forEach(({ column }, at) => {

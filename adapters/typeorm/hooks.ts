@@ -6,6 +6,7 @@ import type { InsertBuilder } from './internals.js';
 import { keysBySource, tables } from './registry.js';
 import { hookRelations } from './relation-keys.js';
 import { setUp } from './set-up.js';
+import { hookTextConditions } from './text-conditions.js';
 
 /**
  * TypeORM has no hook between reading entities and using them, and its subscribers can be switched
@@ -15,6 +16,7 @@ export function hookTypeorm(): void {
   onceFor(DataSource, 'typeorm-hooks', () => {
     hookRelations();
     hookEarlyKeys();
+    hookTextConditions();
 
     wrapMethod<DataSource>(DataSource.prototype, 'buildMetadatas', async (dataSource, _, build) => {
       await build();

@@ -83,9 +83,7 @@ function describeColumn(
     options,
     // In single-table inheritance, this is the parent.
     entity: entity.name,
-    schema: { postgres: entity.schema, mysql: entity.database, sqlite: undefined }[dialect],
-    table: entity.tableName,
-    column: column.databaseName,
+    ...origin.place,
     scope: [...origin.scopeColumns.values()].map((each) => each.databaseName),
     isId: column.isPrimary,
     isNullable: column.isNullable,

@@ -7,6 +7,7 @@ import { newRows } from './new-rows.js';
 import type { KeyedTable } from './registry.js';
 import { reloadDefaults } from './reload-defaults.js';
 import { copyOf, getKey, setKey } from './row-values.js';
+import { unmarked } from './spellings.js';
 
 /** Every write path of TypeORM ends here. */
 export async function insertWithKeys(
@@ -18,7 +19,7 @@ export async function insertWithKeys(
   if (insert.insertColumns.length > 0) listKeyColumns(builder, table);
   const given = insert.valuesSet ?? [];
   const rows = (Array.isArray(given) ? given : [given]).map((row) =>
-    Object.isFrozen(row) ? copyOf(row) : row,
+    Object.isFrozen(row) || !insert.updateEntity ? copyOf(row) : row,
   );
   if (rows.length === 0) return execute();
   insert.valuesSet = rows;
@@ -33,10 +34,14 @@ export async function insertWithKeys(
       return await (allNew ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
     } finally {
       if (readsBackHere) insert.updateEntity = true;
+      // A builder that is run again must make new keys for objects that were not to be given theirs.
+      if (!insert.updateEntity) insert.valuesSet = given;
     }
   });
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
-  reportKeys(result, table, rows, mayConflict);
+  if (insert.updateEntity) reportKeys(result, table, rows, mayConflict);
+  if (table.dialect === 'postgres' && !mayConflict && insert.updateEntity && !insert.returning)
+    reportRaw(result, table, rows);
   return result;
 }
 
@@ -70,6 +75,16 @@ function wouldPairWrongly(
 ): boolean {
   if (metadata.primaryColumns.some((column) => column.isGenerated)) return false;
   return mayConflict || (rows.length > 1 && !dataSource.driver.isReturningSqlSupported('insert'));
+}
+
+/** On PostgreSQL, TypeORM returns the keys that it generates. */
+function reportRaw(result: InsertResult, { keys }: KeyedTable, rows: ObjectLiteral[]): void {
+  const raw = result.raw as ObjectLiteral[];
+  rows.forEach((row, at) => {
+    const stored = raw[at] ?? {};
+    for (const { column } of keys) stored[column.databaseName] ??= unmarked(column.getEntityValue(row, true));
+    raw[at] = stored;
+  });
 }
 
 /** Keys are reported as generated values, so that cascades see them. */

@@ -1,15 +1,22 @@
-import { invalidOption, KeyCodec } from '../kit/index.js';
+import { invalidOption, KeyCodec, storedSpelling } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
 import type { KeyDefinition } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
+import { OtherSpellings } from './spellings.js';
 
 /** A key column of one data source. */
 export class KeyColumn extends KeyCodec {
   /** By the names in the spec's scope. */
   readonly scopeColumns: Map<string, ColumnMetadata>;
 
+  readonly place: { schema?: string; table: string; column: string };
+  /** For a key that is stored as text, on a database whose SQL we know. */
+  readonly otherSpellings?: OtherSpellings;
+
   constructor(
     readonly column: ColumnMetadata,
     readonly definition: KeyDefinition,
+    dialect: SqlDialect | undefined,
   ) {
     const { spec, swapTime, transformers } = definition;
     const own = transformers.length > 0 && {
@@ -19,6 +26,16 @@ export class KeyColumn extends KeyCodec {
     const as = spec.type === 'integer' ? (spec.as ?? 'string') : 'string';
     super(spec, { as, swapTime, ...own }, `${column.entityMetadata.name}.${column.propertyPath}`);
     this.scopeColumns = new Map(spec.scope.map((name) => [name, this.scopeColumn(name)]));
+    const { schema, database, tableName: table } = column.entityMetadata;
+    this.place = {
+      schema: dialect && { postgres: schema, mysql: database, sqlite: undefined }[dialect],
+      table,
+      column: column.databaseName,
+    };
+    const isText =
+      spec.type !== 'integer' && !definition.binary && !(spec.type === 'uuid' && dialect === 'postgres');
+    if (dialect && isText)
+      this.otherSpellings = new OtherSpellings((other) => storedSpelling(this, this.place, other, dialect));
     if (definition.early && (spec.scope.length > 0 || (spec.kind === 'ticket' && spec.gapless)))
       throw invalidOption(`The "early" of ${this.label}`, true, 'left out for a scoped or gapless ticket');
   }

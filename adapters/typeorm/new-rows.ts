@@ -3,6 +3,7 @@ import type { NewRow } from '../kit/index.js';
 import type { KeyColumn } from './key-column.js';
 import type { KeyedTable } from './registry.js';
 import { copyOf, getKey, setKey } from './row-values.js';
+import { unmarked } from './spellings.js';
 
 /** One key of one of the rows of an insert. */
 class KeyInRow implements NewRow<EntityMetadata> {
@@ -24,7 +25,7 @@ class KeyInRow implements NewRow<EntityMetadata> {
     const row = this.rows[this.at] as ObjectLiteral;
     const scope = property === this.only ? undefined : this.key.scopeColumns.get(property);
     return scope
-      ? this.table.dataSource.driver.preparePersistentValue(scope.getEntityValue(row), scope)
+      ? unmarked(this.table.dataSource.driver.preparePersistentValue(scope.getEntityValue(row), scope))
       : getKey(this.key.column, row);
   }
 

@@ -8,6 +8,7 @@ import { keysFor } from './host.js';
 import { type ColumnMetadata, sqliteHandleOf } from './internals.js';
 import { KeyColumn } from './key-column.js';
 import { type KeyedSource, sources, tables } from './registry.js';
+import { inlineMarks } from './spellings.js';
 import { watchTransactions } from './transactions.js';
 import { keyOptionsOf } from './with-keys.js';
 
@@ -17,7 +18,11 @@ export function setUp(dataSource: DataSource): void {
   const keys = new Map<ColumnMetadata, KeyColumn>();
   for (const column of columns) {
     const definition = definitionOf(column);
-    if (definition) keys.set(column, new KeyColumn(column, definition));
+    if (definition)
+      keys.set(
+        column,
+        new KeyColumn(column, definition, hasStore(dataSource) ? dialectOf(dataSource) : undefined),
+      );
   }
   const [first] = keys.values();
   if (!first) return;
@@ -41,6 +46,7 @@ export function setUp(dataSource: DataSource): void {
   }
   for (const metadata of dataSource.entityMetadatas) keysFor(dataSource).entity(metadata);
   watchTransactions(dataSource);
+  if ([...keys.values()].some(({ otherSpellings }) => otherSpellings)) inlineMarks(dataSource);
   // On SQLite it copies the rows to a new table.
   if (dialect !== 'sqlite') guardKeyColumns(dataSource, () => sources.get(dataSource) as KeyedSource);
 }

@@ -15,8 +15,8 @@ const EXPORTS = {
   'keyflake/mongoose': 'keyflake keysOf',
   'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
   'keyflake/kysely': 'keysOf withKeys',
-  'keyflake/kit': `KeyCodec KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions createKeys defaultStore invalidOption keySpec keysHandle keysInHand
-    mapKeys onceFor quote readIntegersExactly releaseWide requirePart sqlAccess warn wrapMethod writeWithKeys`,
+  'keyflake/kit': `KeyCodec KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions comparisonsIn createKeys defaultStore invalidOption keySpec keysHandle keysInHand
+    mapKeys onceFor quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod writeWithKeys`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
 

@@ -52,12 +52,14 @@ export class KeyCodec {
     return isNegative ? BigInt(value as string) : this.parse(value);
   }
 
-  /** A stored value as the property holds it. */
+  /** A stored value as the property holds it. A text key keeps the spelling that it is stored in. */
   read(value: unknown): unknown {
     const { as, wrap } = this.spelling;
-    return as === 'string' && !wrap && this.isPlainInteger(value)
-      ? value
-      : this.format(this.parseStored(value));
+    const isAsStored =
+      as === 'string' &&
+      (this.spec.type === 'integer' ? this.isPlainInteger(value) : typeof value === 'string');
+    if (!isAsStored) return this.format(this.parseStored(value));
+    return wrap ? wrap(value) : value;
   }
 
   /** Most values are already in this spelling, and parsing them would slow a bulk insert. */

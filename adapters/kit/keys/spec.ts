@@ -31,6 +31,9 @@ export const KEY_KINDS = [
 ] as const;
 const KEY_FORMS = ['string', 'bigint', 'number', 'padded'] as const;
 
+const LETTER_CASES = ['upper', 'lower'] as const;
+
+type LetterCase = (typeof LETTER_CASES)[number];
 export type KeyKind = (typeof KEY_KINDS)[number];
 /** The type of a key in a row. `padded` is text of 19 digits, which sorts as the integers do. */
 export type KeyForm = (typeof KEY_FORMS)[number];
@@ -73,6 +76,7 @@ export type KeyChoice =
       (
         | ({ kind: 'ticket' } & TicketChoice)
         | { kind: 'typeid'; prefix: string }
+        | { kind: 'ulid'; letterCase?: LetterCase }
         | { kind: Exclude<KeyKind, 'ticket' | 'typeid'> }
         | { generator: IntegerGenerator | TextGenerator }
       ));
@@ -84,13 +88,18 @@ export type KeySpec = CommonChoice & { scope: readonly string[] } & (
     | { type: 'integer'; kind: 'custom'; generator: IntegerGenerator }
     | { type: 'text'; kind: 'function'; generator: TextGenerator }
     | { type: 'typeid'; kind: 'typeid'; prefix: string }
-    | { type: 'uuid' | 'objectid' | 'ulid'; kind: keyof typeof LOCAL_GENERATORS }
+    | { type: 'uuid' | 'objectid' | 'ulid'; kind: keyof typeof LOCAL_GENERATORS; letterCase?: LetterCase }
   );
 
 const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'];
 
 type Options = CommonChoice &
-  TicketChoice & { kind?: KeyKind; prefix?: string; generator?: IntegerGenerator | TextGenerator };
+  TicketChoice & {
+    kind?: KeyKind;
+    prefix?: string;
+    letterCase?: LetterCase;
+    generator?: IntegerGenerator | TextGenerator;
+  };
 
 /** `where` names the choice in errors. */
 export function keySpec(choice: KeyChoice, where: string): KeySpec {
@@ -107,7 +116,7 @@ export function keySpec(choice: KeyChoice, where: string): KeySpec {
   const isTicket = kind === 'ticket';
   checkOptions(options, {
     of: where,
-    vital: { ticket: TICKET_OPTIONS, typeid: ['prefix'] }[kind as string],
+    vital: { ticket: TICKET_OPTIONS, typeid: ['prefix'], ulid: ['letterCase'] }[kind as string],
     others: ['kind', 'generator', 'as', 'publicName'],
     mistakes: isTicket ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
   });
@@ -120,7 +129,14 @@ export function keySpec(choice: KeyChoice, where: string): KeySpec {
   if (!kind) return { ...common, type: 'integer', kind: 'custom', generator: generator as IntegerGenerator };
   if (kind === 'snowflake' || kind === 'ticket') return { ...common, type: 'integer', kind };
   if (kind === 'typeid') return { ...common, type: kind, kind, prefix: headOf(given.prefix).slice(0, -1) };
-  return { ...common, type: kind === 'objectid' || kind === 'ulid' ? kind : 'uuid', kind };
+  if (kind === 'ulid')
+    return {
+      ...common,
+      type: kind,
+      kind,
+      letterCase: checkChoice('letterCase', given.letterCase ?? 'upper', LETTER_CASES),
+    };
+  return { ...common, type: kind === 'objectid' ? kind : 'uuid', kind };
 }
 
 function asOptions(choice: KeyChoice): Options {

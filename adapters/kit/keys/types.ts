@@ -63,6 +63,8 @@ function base32Type(head: string, alphabet: string, parse: KeyTypeFacts['parse']
 }
 
 export function keyTypeOf(spec: KeySpec): KeyTypeFacts {
+  if (spec.type === 'ulid' && spec.letterCase === 'lower')
+    return base32Type('', LOWER, (value) => parseUlid(value).toLowerCase());
   if (spec.type !== 'typeid') return KEY_TYPES[spec.type];
   return base32Type(headOf(spec.prefix), LOWER, (value) => parseTypeId(value, spec.prefix));
 }

@@ -16,6 +16,8 @@ const innerQueue = new AsyncLocalStorage<Queue>();
 /** The caller's transaction, as one write with gapless numbers uses it. */
 export class GaplessTransaction {
   readonly session: SqlSession;
+  /** How to give back each run of numbers that the write has taken. */
+  readonly onFailure: (() => Promise<void>)[] = [];
   private readonly transaction: object;
 
   constructor(
@@ -37,6 +39,11 @@ export class GaplessTransaction {
     const result = queue.last.then(() => innerQueue.run(newQueue(), write));
     queue.last = result.catch(() => {});
     return result;
+  }
+
+  /** A transaction that refuses this has ended or will not commit, and that gives the numbers back too. */
+  async giveBack(): Promise<void> {
+    for (const step of this.onFailure) await step().catch(() => {});
   }
 
   /** Parameters are marked `?`. Nothing is sent once the library has begun to commit or roll back. */

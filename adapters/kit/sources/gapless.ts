@@ -3,7 +3,7 @@ import { larger } from '../../../src/larger.js';
 import { exhausted } from '../../../src/ticket/counter.js';
 import type { CountedField } from './counted-field.js';
 import { gaplessTable, makeGaplessTable } from './gapless-table.js';
-import { GaplessTransaction } from './gapless-transaction.js';
+import type { GaplessTransaction } from './gapless-transaction.js';
 import { counterName } from './scope.js';
 import { type KeySource, times } from './source.js';
 import { misspelt, spellingClaim } from './spelling.js';
@@ -12,8 +12,8 @@ import { misspelt, spellingClaim } from './spelling.js';
 export function gaplessSource(counted: CountedField): KeySource {
   const { field } = counted;
   return {
-    async take({ count, scope, access, onFailure }) {
-      const transaction = new GaplessTransaction(access, field);
+    async take({ count, scope, access, transaction: given }) {
+      const transaction = given as GaplessTransaction;
       const table = gaplessTable(transaction, counted);
       const name = counterName(field, scope);
       // Read each time, since rows may also come from an import or from an older release.
@@ -30,7 +30,7 @@ export function gaplessSource(counted: CountedField): KeySource {
         throw misspelt(field, scope, 'otherwise');
       await table.move(name, stored, last);
 
-      onFailure.push(async () => {
+      transaction.onFailure.push(async () => {
         await transaction.confirmOpen();
         await table.lock(name);
         // A write of several statements may have stored some of its rows.

@@ -1,14 +1,18 @@
 import { typeId } from '../../../src/base32/type-id.js';
 import { detailsOf } from '../../../src/errors.js';
 import { invalidOption } from '../../../src/input/options.js';
-import { type IntegerGenerator, LOCAL_GENERATORS, type TextGenerator } from '../keys/spec.js';
+import { type IntegerGenerator, type KeySpec, LOCAL_GENERATORS, type TextGenerator } from '../keys/spec.js';
 import { type KeySource, times } from './source.js';
 
 /** UUIDs, ObjectIds, ULIDs and TypeIDs, which need no database. */
 export function localSource(
-  spec: { kind: keyof typeof LOCAL_GENERATORS } | { kind: 'typeid'; prefix: string },
+  spec: Extract<KeySpec, { type: 'uuid' | 'objectid' | 'ulid' | 'typeid' }>,
 ): KeySource {
-  const next = () => (spec.kind === 'typeid' ? typeId(spec.prefix) : LOCAL_GENERATORS[spec.kind]());
+  function next(): string {
+    if (spec.kind === 'typeid') return typeId(spec.prefix);
+    const key = LOCAL_GENERATORS[spec.kind]();
+    return spec.letterCase === 'lower' ? key.toLowerCase() : key;
+  }
   return { take: async ({ count }) => times(count, next), tryTake: (count) => times(count, next) };
 }
 

@@ -1,12 +1,17 @@
 import type { Key } from '../keys/types.js';
 import type { Scope, TableAccess } from '../table-access.js';
+import type { GaplessTransaction } from './gapless-transaction.js';
 
-export interface KeyRequest {
+/** What the sources of one write share. */
+export interface Write {
+  access: TableAccess;
+  /** Set if the write takes gapless numbers. */
+  transaction?: GaplessTransaction;
+}
+
+export interface KeyRequest extends Write {
   count: number;
   scope: Scope;
-  access: TableAccess;
-  /** A source adds what must be done if the write fails. */
-  onFailure: (() => Promise<void>)[];
 }
 
 /** Where the keys of one field come from. */

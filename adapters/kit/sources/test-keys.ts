@@ -3,7 +3,6 @@ import type { LayoutInput } from '../../../src/snowflake/layout.js';
 import type { KeyField } from '../keys/field.js';
 import type { Key } from '../keys/types.js';
 import type { CountedField } from './counted-field.js';
-import { GaplessTransaction } from './gapless-transaction.js';
 import { counterName } from './scope.js';
 import { type KeySource, times } from './source.js';
 
@@ -30,10 +29,10 @@ export function testTicketSource(standIn: StandIn, counted: CountedField): KeySo
   return {
     tryTake: (count, couldWait) =>
       couldWait ? undefined : make(count, counterName(field), counted.startAbove),
-    async take({ count, scope, access }) {
+    async take({ count, scope, access, transaction }) {
       const name = counterName(field, scope);
-      const dialect = field.isGapless ? access.sql?.dialect : undefined;
-      if (dialect === 'postgres') await new GaplessTransaction(access, field).lockName(name);
+      const dialect = field.isGapless ? transaction?.session.dialect : undefined;
+      if (dialect === 'postgres') await transaction?.lockName(name);
       const { floor } = await counted.readFloor(scope, access);
       // Where writers take turns, the stored rows alone can be the counter, and a rollback gives its numbers back.
       if (dialect && dialect !== 'mysql') return times(count, (at) => floor + BigInt(at + 1));

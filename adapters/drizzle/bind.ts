@@ -1,0 +1,94 @@
+// Drizzle gives a value to a column's codec only where it is compared with that very column. Beside an aggregate
+// or a subquery's column, and as a placeholder, it would reach the database as text, or rounded.
+import { type Column, is, Param, Placeholder, SQL, StringChunk, sql } from 'drizzle-orm';
+import { comparisonsIn } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
+import { integerKeyIn } from './selections.js';
+
+type Chunks = unknown[];
+
+/** For a text key that may be stored in another spelling: the SQL that finds out. */
+export type LookUp = (column: Column, value: unknown) => string | undefined;
+
+/** Changes the statement in place, which leaves its meaning as it is for any other use. */
+export function bindKeys(chunk: unknown, dialect: SqlDialect, lookUp: LookUp): void {
+  const chunks = chunksOf(chunk);
+  bindCells(chunk, lookUp);
+  if (!chunks) return;
+  let hasLooseValue = false;
+  for (let at = 0; at < chunks.length; at++) {
+    const each = chunks[at];
+    const { encoder, value } = (each ?? {}) as Partial<Param>;
+    const stored = typeof value === 'string' && encoder && lookUp(encoder as Column, value);
+    if (stored) chunks[at] = sql.raw(stored);
+    else bindKeys(each, dialect, lookUp);
+    hasLooseValue ||= Array.isArray(each) ? each.some(isLoose) : isLoose(each);
+  }
+  if (hasLooseValue && !Array.isArray(chunk)) bindComparisons(chunks, dialect);
+}
+
+/** From 1.0, the rows of an insert are one list of bare values. */
+function bindCells(chunk: unknown, lookUp: LookUp): void {
+  const { cells, encoders } = (chunk ?? {}) as { cells?: Chunks; encoders?: Column[] };
+  if (!Array.isArray(cells) || !Array.isArray(encoders)) return;
+  cells.forEach((cell, at) => {
+    const stored = typeof cell === 'string' && lookUp(encoders[at % encoders.length] as Column, cell);
+    if (stored) cells[at] = sql.raw(stored);
+  });
+}
+
+/** By their parts and not by `is`, which would cost more than the rest of a small statement. */
+function chunksOf(chunk: unknown): Chunks | undefined {
+  if (typeof chunk !== 'object' || chunk === null) return undefined;
+  if (Array.isArray(chunk)) return chunk;
+  const parts = chunk as { queryChunks?: Chunks; encoder?: unknown; value?: unknown };
+  if (parts.queryChunks) return parts.queryChunks;
+  if ('value' in parts || 'columnType' in parts) return undefined;
+  // A table's own properties are its columns, whatever they are called.
+  const {
+    sql: aliased,
+    _: subquery,
+    setOperators,
+  } = chunk as { sql?: unknown; _?: { sql?: unknown }; setOperators?: unknown };
+  if (is(aliased ?? subquery?.sql, SQL)) return chunksOf(aliased ?? subquery?.sql);
+  const isBuilder = 'joinsNotNullableMap' in chunk || setOperators;
+  return isBuilder ? (chunk as { getSQL(): SQL }).getSQL().queryChunks : undefined;
+}
+
+/** A value that no column's codec has been given, and that may be a key. */
+function isLoose(chunk: unknown): boolean {
+  if (typeof chunk === 'string') return /^\s*-?\d+\s*$/.test(chunk);
+  if (typeof chunk === 'number') return Number.isInteger(chunk) && !Number.isSafeInteger(chunk);
+  return (
+    typeof chunk === 'object' &&
+    chunk !== null &&
+    'name' in chunk &&
+    !('columnType' in chunk) &&
+    is(chunk, Placeholder)
+  );
+}
+
+function bindComparisons(chunks: Chunks, dialect: SqlDialect): void {
+  const outline = chunks
+    .map((chunk, at) => (is(chunk, StringChunk) ? [chunk.value].flat().join('') : `#${at}`))
+    .join('');
+
+  function bindTo(operand: number, value: number, isAlone: boolean): void {
+    const other = chunks[operand];
+    const column = integerKeyIn(other);
+    if (!column) return;
+    // On SQLite, only a stored column makes an integer of the text that it is compared with.
+    const needsCast = dialect === 'sqlite' && !(isAlone && other === column);
+    const bound = (each: unknown) => {
+      if (!isLoose(each)) return each;
+      return needsCast ? sql`cast(${new Param(each, column)} as integer)` : new Param(each, column);
+    };
+    const given = chunks[value];
+    chunks[value] = Array.isArray(given) ? given.map(bound) : bound(given);
+  }
+
+  for (const { left, right, isAlone } of comparisonsIn(outline)) {
+    bindTo(left, right, isAlone);
+    bindTo(right, left, false);
+  }
+}

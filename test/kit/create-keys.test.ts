@@ -1,0 +1,328 @@
+import { createSnowflake, createTickets, decodeSnowflake } from 'keyflake';
+import { createKeys } from 'keyflake/kit';
+import { memoryStore } from 'keyflake/stores';
+import { useTestKeys } from 'keyflake/testing';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { withFacts } from '../../adapters/stores/place.js';
+import { recordWarnings, times, typed } from '../support/helpers.js';
+import { key, openKeys } from './host.js';
+
+const ID = { isId: true };
+const ITEM = 'CREATE TABLE item (id INTEGER, number INTEGER, tenant TEXT, year INTEGER);';
+const ticket = (choice, facts) => key({ kind: 'ticket', as: 'number', ...choice }, facts);
+const heldIn = async (store) =>
+  (await store.readLeases('default')).leases.filter(({ owner }) => owner).length;
+
+test('null is no key, unless the column can hold it', async () => {
+  const item = { id: key('uuidv7', ID), token: key('uuidv4'), code: key('ulid', { isNullable: false }) };
+  const [row] = await openKeys({ item }).insert('item', [{ id: null, token: null, code: null }]);
+  expect(row).toEqual({ id: expect.any(String), token: null, code: expect.any(String) });
+});
+
+test('each row gets the keys of its own entity, or the only one that it names', () => {
+  const { keys, rowsOf, describe } = openKeys({
+    a: { id: key('uuidv7'), token: key('uuidv4') },
+    b: { code: key('ulid') },
+  });
+  const rows = times(4, () => ({}));
+  const [first, second, third, fourth] = rows.map((row) => [row]);
+  expect(
+    keys.tryFill([
+      ...rowsOf('a', first),
+      ...rowsOf('b', second),
+      ...rowsOf('a', third, { only: 'id' }),
+      ...rowsOf('a', fourth, { only: 'token' }),
+    ]),
+  ).toBe(true);
+  expect(rows.map(Object.keys)).toEqual([['id', 'token'], ['code'], ['id'], ['token']]);
+  expect(describe).toHaveBeenCalledTimes(2);
+});
+
+test('a small insert whose keys are in hand is written at once, and a large one lets other work run', async () => {
+  const { keys, insert } = openKeys({ item: { id: key('snowflake', ID) } });
+  await keys.lease();
+  const write = vi.fn();
+  const inserts = [4, 5].map((count) =>
+    insert(
+      'item',
+      times(count, () => ({})),
+      () => write(count),
+    ),
+  );
+  expect(write.mock.calls).toEqual([[4]]);
+  await Promise.all(inserts);
+});
+
+test('lease() takes the lease and opens no counter; ready() opens them, and reserves only where told to', async () => {
+  const item = { id: key('snowflake', ID), number: ticket(), year: ticket({ scope: 'tenant' }), tenant: {} };
+  for (const stocksTickets of [false, true]) {
+    const { keys, handle, rowsOf, statements, store } = openKeys(
+      { item },
+      { ddl: ITEM, host: { stocksTickets } },
+    );
+    const advance = vi.spyOn(store, 'advanceCounter');
+    const tryFill = (only) => keys.tryFill(rowsOf('item', [{ tenant: 'a' }], { only }));
+    expect([tryFill('id'), tryFill('number')]).toEqual([false, false]);
+    await keys.lease();
+    expect([tryFill('id'), statements.length]).toEqual([true, 0]);
+    await handle.ready();
+    expect([statements.length, advance.mock.calls.length]).toEqual([1, Number(stocksTickets)]);
+    expect([tryFill('number'), tryFill('year')]).toEqual([stocksTickets, false]);
+  }
+});
+
+test('before a transaction, tickets are reserved only behind a pooler, and nothing is done on SQLite', async () => {
+  const reserved = async (isPooled, sql) => {
+    const store = withFacts(memoryStore(), { place: `${Math.random()}`, isPooled: () => isPooled });
+    const advance = vi.spyOn(store, 'advanceCounter');
+    const host = { access: () => ({ readStored: async () => ({}), sql }) };
+    await openKeys({ item: { id: ticket() } }, { store, host }).keys.beforeTransaction();
+    return advance.mock.calls.length;
+  };
+  expect([await reserved(true), await reserved(false), await reserved(true, { dialect: 'sqlite' })]).toEqual([
+    1, 0, 0,
+  ]);
+});
+
+test('a lease is shared by clients of one store, and is given back by the last, or when idle', async () => {
+  vi.useFakeTimers();
+  const store = memoryStore();
+  const open = (host) => openKeys({ item: { id: key('snowflake', ID) } }, { store, host });
+  const [first, second] = [open(), open()];
+  await Promise.all([first.handle.ready(), second.handle.ready()]);
+  await first.keys.close();
+  expect([await heldIn(store), first.handle.status().workerId]).toEqual([1, undefined]);
+  for (const use of [() => second.handle.next('item'), () => second.insert('item', [{}])]) {
+    await use();
+    await vi.advanceTimersByTimeAsync(300_000);
+    expect(await heldIn(store)).toBe(1);
+  }
+  await vi.advanceTimersByTimeAsync(300_000);
+  expect(await heldIn(store)).toBe(0);
+  await open({ staysLeased: true }).handle.ready();
+  await vi.advanceTimersByTimeAsync(900_000);
+  expect(await heldIn(store)).toBe(1);
+});
+
+test('a store that fails to open or to lease is tried again, and is hung up on close', async () => {
+  const store = Object.assign(memoryStore(), { hangUp: vi.fn() });
+  const open = vi.fn(async () => store).mockRejectedValueOnce(new Error('not yet'));
+  vi.spyOn(store, 'readLeases').mockRejectedValueOnce(new Error('down'));
+  const { handle, keys } = openKeys(
+    { item: { id: key('snowflake', ID), number: ticket() } },
+    { ddl: ITEM, host: { store: open } },
+  );
+  await expect(handle.ready()).rejects.toThrow('not yet');
+  expect(handle.status().lastError).toBeUndefined();
+  await expect(handle.ready()).rejects.toEqual(typed('STORE_UNAVAILABLE'));
+  expect(handle.status().lastError).toEqual(typed('STORE_UNAVAILABLE'));
+  expect(await handle.next('item', { field: 'number' })).toBe(1);
+  await keys.close();
+  expect([open.mock.calls.length, store.hangUp.mock.calls.length]).toEqual([2, 1]);
+  expect(await handle.next('item', { field: 'number' })).toBe(17);
+});
+
+test('next() takes the id or the only key, and names what else it needs', async () => {
+  const two = { a: key('ulid'), b: key('uuidv4') };
+  const open = vi.fn();
+  const { handle } = openKeys(
+    {
+      one: { a: key('ulid') },
+      two,
+      id: { ...two, id: key('objectid', ID) },
+      none: {},
+      scoped: { n: ticket({ scope: 't' }), t: {} },
+    },
+    { host: { open } },
+  );
+  expect([
+    (await handle.next('one')).length,
+    (await handle.next('id')).length,
+    open.mock.calls.length,
+  ]).toEqual([26, 24, 2]);
+  expect(await handle.next('two', { field: 'b', count: 0 })).toEqual([]);
+  const refused = (call, message, code = 'INVALID_OPTION') =>
+    expect(call).rejects.toEqual(typed(code, message));
+  await refused(handle.next('two'), /one of a, b/);
+  await refused(handle.next('none'), /one with a keyflake key/);
+  await refused(handle.next('one', 'a'), /\{ field \} or \{ count \}/);
+  await refused(handle.next('one', 3), /\{ field \} or \{ count \}/);
+  await refused(handle.next('one', { cuont: 3 }), /Did you mean count/);
+  await refused(handle.next('scoped'), /is scoped/, 'UNSUPPORTED');
+});
+
+test("the user's generators are used, awaited and checked", async () => {
+  const tickets = createTickets({ store: memoryStore(), name: 'own', startAbove: 126 });
+  const item = {
+    id: key(createSnowflake({ workerId: 9 })),
+    number: key(tickets, { max: 127n }),
+    empty: key(() => ''),
+    five: key(() => 5),
+  };
+  const { handle, keys, rowsOf } = openKeys({ item });
+  const row = {};
+  expect(['id', 'number', 'five'].map((only) => keys.tryFill(rowsOf('item', [row], { only })))).toEqual([
+    true,
+    false,
+    false,
+  ]);
+  expect([decodeSnowflake(row.id).workerId, await handle.next('item', { field: 'number' })]).toEqual([
+    9,
+    '127',
+  ]);
+  await expect(handle.next('item', { field: 'number' })).rejects.toEqual(typed('COUNTER_EXHAUSTED', /Widen/));
+  for (const field of ['empty', 'five'])
+    await expect(handle.next('item', { field })).rejects.toEqual(typed('INVALID_OPTION', /must be text/));
+  expect(handle.status().lastError).toEqual(typed('INVALID_OPTION'));
+});
+
+test('a scope is one counter in any spelling, under a name that fits', async () => {
+  const uuid = '017F22E2-79B0-7CC3-98C4-DC0C0C07398F';
+  const { insert, store } = openKeys(
+    { item: { number: ticket({ scope: 'tenant' }), tenant: {} } },
+    { ddl: ITEM },
+  );
+  const advance = vi.spyOn(store, 'advanceCounter');
+  const tenants = [
+    7,
+    7n,
+    '7',
+    uuid,
+    uuid.toLowerCase(),
+    `${uuid}X`,
+    `X${uuid}`,
+    Uint8Array.of(171),
+    'x'.repeat(300),
+    '\u007f',
+  ];
+  const rows = await insert(
+    'item',
+    tenants.map((tenant) => ({ tenant })),
+  );
+  expect(rows.map(({ number }) => number)).toEqual([1, 2, 3, 1, 2, 1, 1, 1, 1, 1]);
+  const hashed = expect.stringMatching(/^scope:[\da-f]{64}$/);
+  expect(advance.mock.calls.map(([{ name }]) => name)).toEqual([
+    ...[`${uuid}X`, uuid.toLowerCase(), '7', `X${uuid}`, 'ab'].map((text) => `item.number["${text}"]`),
+    hashed,
+    hashed,
+  ]);
+  for (const tenant of [1.5, 2 ** 53, null])
+    await expect(insert('item', [{ tenant }])).rejects.toEqual(typed('INVALID_OPTION', /exact integer/));
+});
+
+test('a counter starts above hidden rows only if it is told where, or is in use', async () => {
+  const open = (choice, store) =>
+    openKeys(
+      { item: { id: ticket(choice) } },
+      { store, host: { access: () => ({ readStored: async () => ({ hidden: true }) }) } },
+    ).handle;
+  const warnings = recordWarnings();
+  expect([await open({ startAbove: 5 }).next('item'), warnings.length]).toEqual([6, 0]);
+  expect([await open({}).next('item'), warnings.length]).toEqual([1, 1]);
+});
+
+function openGapless(choice = {}, facts = {}) {
+  const opened = openKeys(
+    { item: { number: ticket({ gapless: true, ...choice }, facts), tenant: {} } },
+    { ddl: ITEM },
+  );
+  opened.session.transaction = {};
+  const store = ([{ number, tenant = null }]) =>
+    opened.db.prepare('INSERT INTO item (number, tenant) VALUES (?, ?)').run(number, tenant) && number;
+  const add = (rows = [{}], write = store) => opened.insert('item', rows, () => write(rows));
+  return { ...opened, add, store };
+}
+
+test('a failed gapless write gives back only the numbers that no row holds', async () => {
+  const { add, store } = openGapless({ startAbove: 10 });
+  const failing = (stored) =>
+    add([{}, {}], (rows) => {
+      if (stored) store(rows);
+      throw new Error('half');
+    });
+  const outcomes = await Promise.allSettled([failing(false), add(), failing(true), add()]);
+  expect(outcomes.map(({ value }) => value)).toEqual([undefined, 11, undefined, 13]);
+});
+
+test('a gapless write inside another does not wait for it', async () => {
+  const { add, store } = openGapless();
+  expect(await add([{}], async (rows) => [store(rows), ...(await Promise.all([add(), add()]))])).toEqual([
+    1, 2, 3,
+  ]);
+});
+
+test('gapless numbers end at the largest that the column holds, and with their transaction', async () => {
+  const { add, session, handle } = openGapless({ startAbove: 125 }, { max: 127n });
+  expect([await add(), await add()]).toEqual([126, 127]);
+  await expect(add()).rejects.toEqual(typed('COUNTER_EXHAUSTED'));
+  expect(handle.status().lastError).toEqual(typed('COUNTER_EXHAUSTED'));
+  const other = openGapless();
+  const late = other.add();
+  other.session.transaction = session.transaction;
+  await expect(late).rejects.toEqual(typed('UNSUPPORTED', /transaction ended/));
+  expect(other.handle.status().lastError).toBeUndefined();
+});
+
+test('test keys serve only their client, and read the table where they can wait', async () => {
+  const [other, item] = [{}, { id: key('snowflake', ID), number: ticket({ startAbove: 3 }) }];
+  const ddl = `${ITEM} INSERT INTO item (number) VALUES (40)`;
+  const [mine, theirs] = [
+    openKeys({ item }, { ddl, host: { isClient: (given) => given === other } }),
+    openKeys({ item }, { ddl }),
+  ];
+  onTestFinished(useTestKeys(other).restore);
+  const row = {};
+  expect([
+    mine.keys.tryFill(mine.rowsOf('item', [row])),
+    row.number,
+    decodeSnowflake(row.id).time.getUTCFullYear(),
+  ]).toEqual([true, 4, 2026]);
+  expect((await mine.insert('item', [{}]))[0].number).toBe(41);
+  expect(theirs.keys.tryFill(theirs.rowsOf('item', [{}]))).toBe(false);
+});
+
+test('a host that lacks a part, and a scope that is no property, are refused by name', () => {
+  const host = { entities: () => [], describe() {}, store() {}, access() {} };
+  expect(() => createKeys(host)).toThrow(typed('INVALID_OPTION', /client/));
+  expect(() => createKeys({ ...host, client: {}, store: 1 })).toThrow(typed('INVALID_OPTION', /store/));
+  expect(() => openKeys({ item: { number: ticket({ scope: 'toString' }) } })).toThrow(
+    typed('INVALID_OPTION', /one of number/),
+  );
+});
+
+test('snowflakes must fit their column, and text that will sort wrongly gets a warning', () => {
+  const warnings = recordWarnings();
+  const open = (choice, facts, options) => () =>
+    openKeys({ [`item${Math.random()}`]: { id: key(choice, facts) } }, { options });
+  const safe = { lease: { layout: 'safe53' } };
+  expect(open('snowflake', { as: 'number' })).toThrow(
+    typed('KEY_TYPE_MISMATCH', /up to 9007199254740991, .* 9223372036854775807/),
+  );
+  expect(open(createSnowflake({ workerId: 1 }), { as: 'number', max: 2n ** 63n })).toThrow(
+    typed('KEY_TYPE_MISMATCH'),
+  );
+  expect(open('snowflake', { max: 2n ** 53n - 2n }, safe)).toThrow(typed('KEY_TYPE_MISMATCH'));
+  open('snowflake', { as: 'number' }, safe)();
+  open('snowflake', { as: 'padded', isText: true })();
+  open('snowflake', { isText: true }, { lease: { layout: 'twitter' } })();
+  open('ticket', { isText: true })();
+  expect(warnings).toEqual([]);
+  vi.useFakeTimers({ now: Date.UTC(2026, 0, 1) });
+  open('snowflake', { isText: true })();
+  expect(warnings).toEqual([expect.stringMatching(/sorts wrongly from \d+ July 2027/)]);
+});
+
+test("a table outside its client's schema gets a warning, if it needs the default store", () => {
+  const warnings = recordWarnings();
+  const open = (choice, schema, home, options) =>
+    openKeys({ [`item${Math.random()}`]: { id: key(choice, { schema }) } }, { host: { home }, options });
+  open('ticket', 'shared', undefined);
+  open('ticket', undefined, 'own');
+  open('ticket', 'own', 'own');
+  open('uuidv7', 'shared', 'own');
+  open({ kind: 'ticket', gapless: true }, 'shared', 'own');
+  open('ticket', 'shared', 'own', { store: memoryStore() });
+  expect(warnings).toEqual([]);
+  for (const choice of ['ticket', 'snowflake']) open(choice, 'shared', 'own');
+  expect(warnings).toEqual(times(2, () => expect.stringMatching(/^shared\.item.* lies outside/)));
+});

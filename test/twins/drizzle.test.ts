@@ -1,0 +1,62 @@
+import * as my from 'drizzle-orm/mysql-core';
+import * as pg from 'drizzle-orm/pg-core';
+import * as lite from 'drizzle-orm/sqlite-core';
+import { describe, onTestFinished, test } from 'vitest';
+import { DIALECTS, openDrizzle } from '../drizzle/open.js';
+import { describeOn, SQL } from '../support/databases.js';
+import { drizzleCase, twinSchema } from './drizzle-cases.js';
+import { expectTwinsToAgree, loadAdapter, OFFSET, twinDatabase } from './twins.js';
+
+const PLAIN_KEYS = {
+  sqlite: () => lite.integer(),
+  mysql: () => my.bigint({ mode: 'number' }),
+  postgres: () => pg.bigint({ mode: 'number' }),
+};
+
+/** Drizzle's own transactions on better-sqlite3 take no async body. */
+async function byHand(db, body) {
+  db.$client.exec('BEGIN');
+  await body(db).finally(() => db.$client.exec('ROLLBACK'));
+}
+
+describeOn(SQL, 'Drizzle', (kind) => {
+  describe.each(kind === 'sqlite' ? ['sqlite', 'libsql'] : [kind])('through %s', (driver) => {
+    test.each([
+      ['string', String],
+      ['bigint', BigInt],
+    ])(
+      'a query means the same with keys as %s',
+      async (as, format) => {
+        async function open(offset, schema, withKeys, keyOf) {
+          const { db, close } = await openDrizzle(
+            driver,
+            await twinDatabase(kind, offset),
+            schema,
+            {},
+            {},
+            withKeys,
+          );
+          onTestFinished(close);
+          const transaction = (body) => (driver === 'sqlite' ? byHand(db, body) : db.transaction(body));
+          return (choices) => drizzleCase({ db, kind, schema, keyOf, transaction }, choices);
+        }
+        const adapter = await loadAdapter('drizzle');
+        const key = adapter[`${kind === 'postgres' ? 'pg' : kind}Key`];
+        const choice = (name) => (name === 'ulid' ? name : { kind: name, as });
+        const plain = (name) => (name === 'ulid' ? DIALECTS[kind].text() : PLAIN_KEYS[kind]());
+        const keyed = twinSchema(
+          kind,
+          (name) => key(choice(name)),
+          (name) => key.ref(choice(name)),
+        );
+        await expectTwinsToAgree({
+          plain: await open(0n, twinSchema(kind, plain, plain), (db) => db, Number),
+          keyed: await open(OFFSET, keyed, adapter.withKeys, (small) => format(OFFSET + BigInt(small))),
+          format,
+          share: kind === 'sqlite' ? 1 / 4 : 1 / 2,
+        });
+      },
+      3_600_000,
+    );
+  });
+});
