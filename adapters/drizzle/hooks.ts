@@ -3,7 +3,7 @@ import type { Query } from 'drizzle-orm';
 import { SQLiteInsertBase } from 'drizzle-orm/sqlite-core';
 import { onceFor, releaseWide, wrapMethod } from '../kit/index.js';
 import { preparedAsync, preparedSync, runBatch } from './execution.js';
-import { askForBigNumbers, type Builder, type Prepared, type Session } from './internals.js';
+import { askForBigNumbers, type Builder, cacheable, type Prepared, type Session } from './internals.js';
 import { slotsIn } from './key-slots.js';
 import type { KeyedDatabase } from './keyed-database.js';
 
@@ -20,7 +20,7 @@ export function hookSessions(session: Session): void {
       (own, [query, ...rest], original) => {
         const keyed = keyedDatabases.get(own.dialect);
         const prepare = (each: Query) => {
-          const prepared = original(each, ...rest);
+          const prepared = original(keyed?.dialect === 'mysql' ? cacheable(own, each) : each, ...rest);
           if (keyed?.dialect === 'mysql') askForBigNumbers(prepared);
           return prepared;
         };

@@ -1,5 +1,13 @@
 // Every private part of Drizzle that the adapter uses.
-import { type Column, is, type Query, type SQL, type Table, type TablesRelationalConfig } from 'drizzle-orm';
+import {
+  type Column,
+  is,
+  Param,
+  type Query,
+  type SQL,
+  type Table,
+  type TablesRelationalConfig,
+} from 'drizzle-orm';
 import { MySqlDialect, getTableConfig as mysqlConfig } from 'drizzle-orm/mysql-core';
 import { PgDialect, getTableConfig as pgConfig } from 'drizzle-orm/pg-core';
 import { SQLiteDialect, getTableConfig as sqliteConfig } from 'drizzle-orm/sqlite-core';
@@ -87,6 +95,20 @@ export function configOf(dialect: SqlDialect, table: Table): TableConfig {
 /** What turns an expression's value into a property: a column, after `max(column)` or `mapWith(column)`. */
 export function decoderOf(expression: SQL): unknown {
   return (expression as unknown as { decoder?: unknown }).decoder;
+}
+
+/** Drizzle's cache hashes parameters as JSON, which has no bigint. mysql2 writes such an object as its digits. */
+export function cacheable(session: Session, query: Query): Query {
+  const { cache, client } = session as { cache?: object; client?: object };
+  if (!cache || cache.constructor.name === 'NoopCache' || !client || !('escapeId' in client)) return query;
+  const asDigits = (value: unknown) =>
+    typeof value === 'bigint' ? { toSqlString: () => `${value}`, toJSON: () => `${value}` } : value;
+  const params = query.params.map((each) =>
+    is(each, Param)
+      ? new Param(each.value, { mapToDriverValue: (value) => asDigits(each.encoder.mapToDriverValue(value)) })
+      : asDigits(each),
+  );
+  return { ...query, params };
 }
 
 /** mysql2 takes its options with each statement. */

@@ -96,11 +96,9 @@ export const isInteger = (held: Held) =>
 const computedFrom = (held: Held) => (isInteger(held) ? COMPUTED : undefined);
 
 function heldByCall(name: string, args: readonly OperationNode[], names: Names): Held {
-  const [first] = args;
-  if (first && TableNode.is(first))
-    return JSON_OF_VALUES.test(name)
-      ? jsonOfRows(names.named(first.table.identifier.name)?.shape)
-      : undefined;
+  const table = args[0] && TableNode.is(args[0]) ? args[0].table : undefined;
+  if (table && JSON_OF_VALUES.test(name))
+    return jsonOfNamed(table.identifier.name, table.schema?.name, names);
   if (JSON_OF_PAIRS.test(name)) return jsonOfPairs(args, names);
   const all = args.map((each) => heldBy(each, names));
   const held = all.find(Boolean);
@@ -112,6 +110,13 @@ function heldByCall(name: string, args: readonly OperationNode[], names: Names):
   const isUniform = JSON_OF_VALUES.test(name) && all.every((each) => each === held);
   if (isUniform && held instanceof Json) return held;
   return new Json(isUniform && isKey(held) ? held : undefined);
+}
+
+/** Kysely takes any name that `jsonAgg` or `toJson` is given for a table's, though it may be a column's. */
+function jsonOfNamed(name: string, qualifier: string | undefined, names: Names): Held {
+  const held = names.sourceWith(name, qualifier)?.shape.get(name);
+  if (held) return held instanceof Json ? held : new Json(isKey(held) ? held : undefined);
+  return jsonOfRows(names.named(name)?.shape);
 }
 
 /** The helpers end in a subquery, or hold one list of names and values. Of other raw SQL nothing is known. */

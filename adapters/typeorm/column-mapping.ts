@@ -81,13 +81,12 @@ function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
  * insert a row that exists, and delete the children that it was given.
  */
 function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
-  const { unwrap } = field.spelling;
+  const { as, unwrap } = field.spelling;
   function normalize(value: unknown): unknown {
-    if (!isKeyLike(value)) return value;
+    if (!isKeyLike(value) || (as === 'string' && field.isPlainInteger(value))) return value;
     if (typeof value === 'object' && storedBytes.has(value)) return value;
     try {
       const given = unwrap ? unwrap(value) : value;
-      if (field.isPlainInteger(given)) return field.read(given);
       const key = field.parseStored(given);
       field.otherSpellings?.note(given, key);
       return field.format(key);

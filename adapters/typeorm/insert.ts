@@ -82,7 +82,10 @@ function reportRaw(result: InsertResult, { keys }: KeyedTable, rows: ObjectLiter
   const raw = result.raw as ObjectLiteral[];
   rows.forEach((row, at) => {
     const stored = raw[at] ?? {};
-    for (const { column } of keys) stored[column.databaseName] ??= unmarked(column.getEntityValue(row, true));
+    for (const { column, definition } of keys) {
+      const key = unmarked(column.getEntityValue(row, true));
+      stored[column.databaseName] ??= definition.isInt ? Number(key) : key;
+    }
     raw[at] = stored;
   });
 }

@@ -270,3 +270,51 @@ test.skipIf(IS_VERSION_1)('a release that lacks a private part is refused by nam
   db.dialect.casing = undefined;
   expect(() => withKeys(db)).toThrow(typed('UNSUPPORTED', /casing/));
 });
+
+/** Not a literal, which Vite would fail to resolve in a release that lacks it. */
+const CACHE = 'drizzle-orm/cache/core';
+
+describeOn(['mysql'], "Drizzle's cache", (kind) => {
+  test('takes a key as a parameter, and tells neighbours apart', async (context) => {
+    const { Cache } = await import(/* @vite-ignore */ CACHE).catch(() => ({}));
+    context.skip(!Cache || IS_VERSION_1, 'only Drizzle 0.44 and 0.45 have this cache');
+    const entries = new Map();
+    const methods = {
+      strategy: () => 'all',
+      get: async (key) => entries.get(key),
+      put: async (key, rows) => entries.set(key, rows),
+      onMutate() {},
+    };
+    const { db, line } = await openShop(kind, kind, {}, { cache: Object.assign(new Cache(), methods) });
+    const ids = (id) =>
+      db
+        .select({ id: line.id })
+        .from(line)
+        .where(inArray(line.id, [id, 1n]));
+    const prepared = ids(raw.placeholder('id')).prepare();
+    expect([
+      await ids(LINE),
+      await ids(LINE + 1n),
+      await prepared.execute({ id: `${LINE - 1n}` }),
+      entries.size,
+    ]).toEqual([[{ id: LINE }], [], [], 3]);
+  });
+});
+
+describe.each(['sqlite', 'libsql'])('through %s', (driver) => {
+  test("a builder's rows keep their names when they are read raw", async () => {
+    const { db, orders } = await openShop('sqlite', driver);
+    expect(
+      await db.all(db.select({ id: orders.id, total: orders.total }).from(orders).where(eq(orders.total, 5))),
+    ).toEqual([{ id: `${ORDER}`, total: 5 }]);
+  });
+});
+
+test('a placeholder in a filter refuses a rounded key', async () => {
+  const { db, line } = await openShop('sqlite', 'sqlite');
+  const remove = db
+    .delete(line)
+    .where(eq(line.id, raw.placeholder('id')))
+    .prepare();
+  expect(() => remove.run({ id: Number(LINE) })).toThrow(typed('PRECISION_LOST'));
+});

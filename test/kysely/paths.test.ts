@@ -137,6 +137,16 @@ describeOn(SQL, 'Kysely', (kind) => {
     expect(logged).toEqual(['begin', 'savepoint', 'insert', 'rollback', 'commit']);
   });
 
+  test("a failed query's stack has the caller's line", async () => {
+    const db = await openShop();
+    async function addTwice() {
+      await db.insertInto('orders').values({ id: '9' }).execute();
+    }
+    const { stack } = await addTwice().catch((error) => error);
+    // better-sqlite3 throws before anything is awaited, with a stack of its own.
+    expect(stack).toMatch(kind === 'sqlite' ? /UNIQUE/ : /addTwice/);
+  });
+
   test('an insert that cannot be given keys is refused by name', async () => {
     const db = await openShop();
     const copy = db.insertInto('line').columns(['orderId']).expression(db.selectFrom('orders').select('id'));

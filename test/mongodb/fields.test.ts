@@ -63,6 +63,17 @@ describeOn(['mongodb'], 'the driver', (kind) => {
     for (const cursor of cursors) expect(await cursor.toArray()).toHaveLength(1);
   });
 
+  test('count() takes an id as text, and an upsert that projects keeps its ticket', async () => {
+    const items = await keyedCollection(await database(), 'items', {
+      id: 'snowflake',
+      fields: { number: 'ticket' },
+    });
+    const _id = `${(await items.insertOne({ name: 'a', old: true })).insertedId}`;
+    for (const $project of [{ old: 0 }, { name: 1 }])
+      await items.updateOne({ _id }, [{ $project }], { upsert: true });
+    expect(await (items.count ?? items.countDocuments).call(items, { _id, number: 1 })).toBe(1);
+  });
+
   test('a bulk builder as the first write gets keys that need no database, of the stored type only', async () => {
     const db = await database({ pkFactory: pkFactory('uuidv7') });
     await db.collection('olds').insertOne({ _id: new ObjectId() });

@@ -17,6 +17,14 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
     return { connection, model: connection.model.bind(connection) };
   }
 
+  test('a schema with a typeKey of its own gets keys', async () => {
+    const Item = (await connect()).model(
+      'Item',
+      keyed({ type: { $type: String } }, { id: 'snowflake' }, { typeKey: '$type' }),
+    );
+    expect((await Item.create({ type: 'a' }))._id).toEqual(expect.any(BigInt));
+  });
+
   test.each([
     ['snowflake', 'ticket'],
     ['ticket', 'uuidv7'],

@@ -1,6 +1,8 @@
 import { readReplicas } from '@prisma/extension-read-replicas';
 import { keysOf } from 'keyflake/prisma';
 import { expect, test } from 'vitest';
+import { chosenKeys } from '../../adapters/prisma/chosen-keys.js';
+import { readSchema } from '../../adapters/prisma/schema.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { recordWarnings, setClock, typed } from '../support/helpers.js';
 import { migratedDatabase, openClient } from './support.js';
@@ -69,4 +71,21 @@ test('snowflakes in text get one warning that names the day, or sort across it w
   setClock('2027-07-23');
   const after = await db.textItem.create({ data: { email: 'b' } });
   expect(await db.textItem.findMany({ where: { id: { gt: `${BigInt(before.id)}` } } })).toEqual([after]);
+});
+
+test('$allModels names, in one warning, the ids that it takes from a default of their own', () => {
+  const defaults = { Session: 'cuid()', Account: 'uuid()', Exempt: 'cuid()', Order: 'dbgenerated()' };
+  const text = Object.entries(defaults).map(
+    ([name, value]) => `model ${name} {\n id String @id @default(${value})\n}`,
+  );
+  const models = Object.keys(defaults).map((name) => [
+    name,
+    { fields: [{ name: 'id', kind: 'scalar', type: 'String' }] },
+  ]);
+  const warnings = recordWarnings();
+  chosenKeys(readSchema(Object.fromEntries(models), text.join('\n')), {
+    $allModels: 'uuidv7',
+    Exempt: false,
+  });
+  expect(warnings).toEqual([expect.stringMatching(/the ids of Session, Account, which/)]);
 });

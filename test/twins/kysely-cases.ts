@@ -100,6 +100,7 @@ export function kyselyCase(db, kind, keyOf, choices) {
           .select((each) => each.fn.agg(name, ['j.id']).as('all'))
           .whereRef('j.id', '=', 'orders.id');
       },
+      'JSON of a column': isPostgres && (() => eb.fn.toJson(pick('orders.id', 'id', '_id'))),
       'JSON of a table': isPostgres && (() => eb.fn.toJson('orders')),
     });
 
