@@ -89,7 +89,7 @@ export function createKeys<Name, Connection = undefined>(
     let wanted: Supply[] = [];
     for (const row of rows) {
       // The rows of a bulk insert are alike, and are looked up once.
-      if (row.entity !== latest?.entity || row.only !== latest?.only) wanted = suppliesFor(row);
+      if (!latest || row.entity !== latest.entity || row.only !== latest.only) wanted = suppliesFor(row);
       latest = row;
       for (const supply of wanted) {
         const { field } = supply;

@@ -142,7 +142,7 @@ export function keysHandle<Name>(source: HandleSource<Name>) {
 
 /** Rows that put their keys into one list, in the order of the places. */
 function collect(places: PendingKey[]) {
-  const keys = new Array<unknown>(places.length);
+  const keys: unknown[] = [];
   const keyless: Keyless = new Map();
   places.forEach(({ keyring, field, scope }, at) => {
     const set = (_: string, key: unknown) => {

@@ -127,6 +127,5 @@ export async function beforeTransaction(supplies: Supply[], access: TableAccess)
 }
 
 export function onePerSource(supplies: Supply[]): Iterable<Supply> {
-  const needing = supplies.filter(({ source }) => source.prepare);
-  return new Map(needing.map((supply) => [supply.source, supply])).values();
+  return new Map(supplies.map((supply) => [supply.source, supply])).values();
 }

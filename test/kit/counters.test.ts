@@ -1,6 +1,8 @@
 import { keysOf } from 'keyflake/kysely';
 import { keyedCollection } from 'keyflake/mongodb';
 import { memoryStore } from 'keyflake/stores';
+import { useTestKeys } from 'keyflake/testing';
+import { sql as raw } from 'kysely';
 import { MongoClient } from 'mongodb';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { BILLS, OPENERS } from '../gapless/bills.js';
@@ -107,6 +109,61 @@ describeOn(SQL, 'counters', (kind) => {
     const db = open(kind, url, { 'bill.number': GAPLESS }).withSchema(schema);
     await Promise.all([insert(db, of(1)), insert(db, of(1))]);
     expect(await numbers(url, `${schema}.bill`)).toEqual([1, 2]);
+  });
+
+  test('the gapless table is made once, and an account that cannot make it is told what to run', async () => {
+    const url = await databaseWith(kind, ['CREATE TABLE bill (tenant INTEGER, number INTEGER)']);
+    const user = new URL(url).pathname.slice(1);
+    await sql(url, `CREATE USER ${user} ${kind === 'postgres' ? 'PASSWORD' : 'IDENTIFIED BY'} 'pw'`);
+    onTestFinished(() =>
+      sql(url, `${kind === 'postgres' ? `DROP OWNED BY ${user};` : ''} DROP USER ${user}`),
+    );
+    await sql(url, `GRANT SELECT, INSERT, UPDATE ON ${kind === 'mysql' ? `${user}.*` : 'bill'} TO ${user}`);
+    const sent = [];
+    const log = ({ query }) => void sent.push(query.sql);
+    const limited = open(
+      kind,
+      url.replace(/\/\/.*@/, `//${user}:pw@`),
+      { 'bill.number': GAPLESS },
+      {},
+      { log },
+    );
+    await expect(insert(limited, of(1))).rejects.toEqual(typed('NOT_SET_UP', /keyflake schema --gapless/));
+
+    await keysOf(open(kind, url, { 'bill.number': GAPLESS })).ready();
+    if (kind === 'postgres') await sql(url, `GRANT SELECT, INSERT, UPDATE ON keyflake_gapless TO ${user}`);
+    sent.length = 0;
+    for (const tenant of [1, 2]) await insert(limited, of(tenant));
+    expect(sent.filter((text) => /CREATE TABLE|to_regclass/.test(text))).toHaveLength(1);
+    expect(await numbers(url)).toEqual([1, 2]);
+  });
+
+  test('test keys give a gapless number back with a rollback, but on MySQL, and repeat none', async () => {
+    const url = await databaseWith(kind, ['CREATE TABLE bill (tenant INTEGER, number INTEGER)']);
+    const db = open(kind, url, { 'bill.number': GAPLESS });
+    onTestFinished(useTestKeys(db).restore);
+    const undone = db.transaction().execute((tx) =>
+      tx
+        .insertInto('bill')
+        .values(of(1))
+        .execute()
+        .then(() => Promise.reject(new Error('undo'))),
+    );
+    await expect(undone).rejects.toThrow('undo');
+    await Promise.all([1, 2, 3, 4].map((tenant) => insert(db, of(tenant))));
+    expect(await numbers(url)).toEqual(kind === 'mysql' ? [2, 3, 4, 5] : [1, 2, 3, 4]);
+  });
+
+  test.runIf(kind === 'mysql')('a transaction that the server has ended gets no gapless number', async () => {
+    const url = await databaseWith(kind, ['CREATE TABLE bill (tenant INTEGER, number INTEGER)']);
+    const db = open(kind, url, { 'bill.number': GAPLESS });
+    const late = db.transaction().execute(async (tx) => {
+      await raw`ROLLBACK`.execute(tx);
+      await tx.insertInto('bill').values(of(1)).execute();
+    });
+    await expect(late).rejects.toEqual(typed('UNSUPPORTED', /transaction ended/));
+    await insert(db, of(1));
+    expect(await numbers(url)).toEqual([1]);
   });
 
   test('after a failure of the store, transactions leave it alone for a minute', async () => {

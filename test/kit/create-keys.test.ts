@@ -4,6 +4,7 @@ import { memoryStore } from 'keyflake/stores';
 import { useTestKeys } from 'keyflake/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { withFacts } from '../../adapters/stores/place.js';
+import { database } from '../production/forgetful.js';
 import { recordWarnings, times, typed } from '../support/helpers.js';
 import { key, openKeys } from './host.js';
 
@@ -325,4 +326,90 @@ test("a table outside its client's schema gets a warning, if it needs the defaul
   expect(warnings).toEqual([]);
   for (const choice of ['ticket', 'snowflake']) open(choice, 'shared', 'own');
   expect(warnings).toEqual(times(2, () => expect.stringMatching(/^shared\.item.* lies outside/)));
+});
+
+test('a key that is in hand clears the latest error, and one that is not leaves it', async () => {
+  const item = { id: key('uuidv7'), number: ticket({ strict: true }) };
+  const { handle, keys, rowsOf, store } = openKeys({ item }, { ddl: ITEM });
+  vi.spyOn(store, 'advanceCounter').mockRejectedValue(new Error('down'));
+  await expect(handle.next('item', { field: 'number' })).rejects.toEqual(typed('STORE_UNAVAILABLE'));
+  const hasErrorAfter = (only) => [
+    keys.tryFill(rowsOf('item', [{}], { only })),
+    Boolean(handle.status().lastError),
+  ];
+  expect([hasErrorAfter('number'), hasErrorAfter('id')]).toEqual([
+    [false, true],
+    [true, false],
+  ]);
+});
+
+test('a scoped ticket is strict, is never made without its row, and only the latest scopes are kept open', async () => {
+  const { insert, statements, store, keys, rowsOf } = openKeys(
+    { item: { number: ticket({ scope: 'year' }), year: {} } },
+    { ddl: ITEM },
+  );
+  const advance = vi.spyOn(store, 'advanceCounter');
+  await insert(
+    'item',
+    times(1000, (at) => ({ year: 1000 + at })),
+  );
+  const readsAfter = async (year) => (await insert('item', [{ year }])) && statements.length;
+  expect([
+    await readsAfter(1000),
+    await readsAfter(5),
+    await readsAfter(1000),
+    await readsAfter(1001),
+  ]).toEqual([1000, 1001, 1001, 1002]);
+  expect(advance.mock.calls[0][0].count).toBe(1);
+  onTestFinished(useTestKeys().restore);
+  expect(keys.tryFill(rowsOf('item', [{ year: 1 }]))).toBe(false);
+});
+
+test('a table with no index on its key is scanned only for a new counter', async () => {
+  const { link } = database();
+  const scans = async () => {
+    const { handle, statements } = openKeys(
+      { item: { id: ticket({ strict: true }, { isUnindexed: true }) } },
+      { ddl: ITEM, store: link().store },
+    );
+    return [await handle.next('item'), statements.length];
+  };
+  expect([await scans(), await scans()]).toEqual([
+    [1, 1],
+    [2, 0],
+  ]);
+});
+
+test('an answer that is not a list of rows with the columns asked for is refused', async () => {
+  for (const answer of [[], undefined, [null], ['ab'], [{ one: 1 }], { rows: [] }]) {
+    const { handle, session } = openKeys({ item: { id: ticket() } });
+    session.query = async () => answer;
+    await expect(handle.next('item')).rejects.toEqual(typed('UNSUPPORTED', /cannot read the rows/));
+  }
+});
+
+test('a scope of words is claimed in the store, and a number or a UUID is not', async () => {
+  const { store } = database().link();
+  const ddl = 'CREATE TABLE item (number INTEGER, tenant TEXT COLLATE RTRIM, year INTEGER)';
+  const open = () =>
+    openKeys(
+      { item: { number: ticket({ scope: ['tenant', 'year'] }), tenant: {}, year: {} } },
+      { ddl, store },
+    );
+  const { insert, statements } = open();
+  const written = vi.spyOn(store, 'insertLease');
+  const claimsAfter = async (tenant) =>
+    (await insert('item', [{ tenant, year: 1 }])) &&
+    written.mock.calls.filter(([row]) => row.namespace.startsWith(' spelling:')).length;
+  const claims = [];
+  for (const tenant of ['-12', '12', crypto.randomUUID(), 'a1', '1a']) claims.push(await claimsAfter(tenant));
+  expect([claims, statements.filter((text) => text.includes('UNION'))]).toEqual([[0, 0, 0, 1, 2], []]);
+  expect((await open().insert('item', [{ tenant: 'a1', year: 1 }]))[0].number).toBe(2);
+  await expect(insert('item', [{ tenant: 'a1 ', year: 1 }])).rejects.toEqual(
+    typed('INVALID_OPTION', /spell "a1", "1"/),
+  );
+  const racing = await Promise.allSettled(
+    ['b', 'b '].map((tenant) => open().insert('item', [{ tenant, year: 1 }])),
+  );
+  expect(racing.filter(({ reason }) => reason)).toHaveLength(1);
 });

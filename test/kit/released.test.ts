@@ -42,6 +42,8 @@ test('a keyring gives keys in hand once it is ready, and none after it closes', 
   expect(keysInHand(places, false)).toEqual([5, expect.any(Number), 6]);
   expect([keyring.takeNow(ticket), keyring.takeNow(snowflake)]).toEqual([undefined, expect.any(Number)]);
   expect(await keyring.take(ticket, 2, {})).toEqual([7, 8]);
+  expect((await keyring.takeForRows(ticket, [{}], undefined, {})).keys).toEqual([9]);
+  await keyring.beforeTransaction({});
   expect(keyring.status().leasedUntil).toBeInstanceOf(Date);
   expect(new Keyring([], source, options).sharedState).toBe(keyring.sharedState);
   await keyring.close();

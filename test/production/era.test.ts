@@ -5,46 +5,8 @@ import { jumpSize, nextNote } from '../../src/recovery/counter-note.js';
 import { currentEra } from '../../src/recovery/era.js';
 import { readNote, STORE_NOTE } from '../../src/recovery/notes.js';
 import { recoverStore } from '../../src/recovery/recover.js';
-import { realRuntime } from '../../src/runtime.js';
 import { recordEvents, recordWarnings, typed } from '../support/helpers.js';
-
-/** A database whose identity and clock a test sets. Each call of `connect` is another process's store on it. */
-function database() {
-  const [rows, names] = [memoryStore(), new Set()];
-  const state = { identity: 'server=a', now: 1000, rows };
-  const readCounter = async (name) => [
-    name,
-    await state.rows.advanceCounter({ name, count: 0, floor: 0n, max: 2n ** 63n }),
-  ];
-  const underIdentity =
-    (write, refusal) =>
-    async (...args) =>
-      (args.at(-1)?.identity ?? state.identity) === state.identity ? write(...args) : refusal;
-  const connect = () => ({
-    ...rows,
-    insertLease: underIdentity(rows.insertLease, false),
-    updateLease: underIdentity(rows.updateLease, false),
-    advanceCounter: underIdentity(
-      (advance) => names.add(advance.name) && state.rows.advanceCounter(advance),
-      undefined,
-    ),
-    recovery: {
-      async readLease({ namespace, workerId }) {
-        return {
-          lease: (await rows.readLeases(namespace)).leases.find((row) => row.workerId === workerId),
-          now: state.now,
-          identity: state.identity,
-        };
-      },
-      readCounters: async (name) =>
-        new Map(await Promise.all([...names].filter((each) => (name ?? each) === each).map(readCounter))),
-    },
-  });
-  const sleep = vi.fn(async () => {});
-  const link = () => ({ store: connect(), timeoutMs: 1000, runtime: { ...realRuntime, sleep } });
-  const record = async (era) => (await readNote(link(), STORE_NOTE)).replace(era);
-  return { state, link, record, sleep };
-}
+import { database } from './forgetful.js';
 
 test('a new identity starts one era, after a pause, and only those who see it begin tell of it', async () => {
   const [{ state, link, sleep }, events] = [database(), recordEvents()];

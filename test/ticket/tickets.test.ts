@@ -3,6 +3,7 @@ import { createTickets } from 'keyflake';
 import { memoryStore } from 'keyflake/stores';
 import { describe, expect, test, vi } from 'vitest';
 import { realRuntime } from '../../src/runtime.js';
+import { BlockTickets } from '../../src/ticket/blocks.js';
 import { createTicketsOn } from '../../src/ticket/tickets.js';
 import { expectAscending, times, typed } from '../support/helpers.js';
 
@@ -80,4 +81,35 @@ test('the next block is fetched before this one ends, and its size follows deman
   elapsed += 3_600_000;
   await tickets.nextBatch(3000);
   expect(sizes().at(-1)).toBe(16);
+});
+
+test('a block grows fourfold when it goes within a second, shrinks when it lasts over ten, and serves all who wait', async () => {
+  const asked = [];
+  let [elapsed, isDown] = [0, false];
+  async function reserve(count) {
+    asked.push(count);
+    if (isDown) throw new Error('down');
+    return { first: 1n, count, step: 1n };
+  }
+  const tickets = new BlockTickets(reserve, { elapsed: () => elapsed });
+  async function nextBlockAfter(ms) {
+    elapsed += ms;
+    const before = asked.length;
+    while (asked.length === before) await tickets.next();
+    await tickets.stock();
+    return asked.at(-1);
+  }
+  const sizes = [];
+  for (const ms of [0, 999, 0, 1000, 10_000, 20_000, 1e6]) sizes.push(await nextBlockAfter(ms));
+  expect(sizes).toEqual([16, 64, 256, 256, 256, 128, 16]);
+
+  const crowd = new BlockTickets(reserve, { elapsed: () => elapsed++ * 1e6 });
+  await crowd.next();
+  await crowd.nextBatch(115);
+  expect(asked.at(-2)).toBe(100);
+  await crowd.stock();
+  isDown = true;
+  asked.length = 0;
+  for (let taken = 0; taken < 16; taken++) await crowd.next();
+  expect(asked, 'a failed prefetch is not tried again').toEqual([16]);
 });

@@ -56,7 +56,7 @@ export class KeyField extends KeyCodec {
     const { isId, isNullable = !isId } = this.facts;
     if (given === null && isNullable) return false;
     const hasValue = given !== undefined && given !== null;
-    if (this.isGapless) this.checkGapless({ hasValue, mayBeSkipped });
+    this.checkGapless({ hasValue, mayBeSkipped });
     return !hasValue;
   }
 
