@@ -42,6 +42,10 @@ test('an integer is read in one spelling, and text as it is stored', () => {
   expect(codec('uuidv7').read(UUID.toUpperCase())).toBe(UUID.toUpperCase());
 });
 
+test('a column must be as wide as the text of its keys', () => {
+  expect([codec('ulid').width.text, codec({ kind: 'typeid', prefix: 'ord' }).width.text]).toEqual([26, 30]);
+});
+
 test('a parameter is a bigint on MySQL and text elsewhere, or padded', () => {
   const [integer, padded] = [codec('ticket'), codec('ticket', 'padded')];
   expect([

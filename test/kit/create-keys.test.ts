@@ -1,4 +1,4 @@
-import { createSnowflake, createTickets, decodeSnowflake } from 'keyflake';
+import { createSnowflake, createTickets, decodeSnowflake, KeyflakeError, leaseSnowflake } from 'keyflake';
 import { createKeys } from 'keyflake/kit';
 import { memoryStore } from 'keyflake/stores';
 import { useTestKeys } from 'keyflake/testing';
@@ -412,4 +412,44 @@ test('a scope of words is claimed in the store, and a number or a UUID is not', 
     ['b', 'b '].map((tenant) => open().insert('item', [{ tenant, year: 1 }])),
   );
   expect(racing.filter(({ reason }) => reason)).toHaveLength(1);
+});
+
+test("a user's generator that fails for another reason than its lease is not waited for", async () => {
+  const generator = await leaseSnowflake({ store: memoryStore() });
+  const { keys, rowsOf } = openKeys({ item: { id: key(generator) } });
+  await generator.close();
+  expect(() => keys.tryFill(rowsOf('item', [{}]))).toThrow(typed('CLOSED'));
+});
+
+test("a question mark in a table's name is no placeholder, and ready() makes the store's tables", async () => {
+  const { store } = database().link();
+  const readCounters = vi.spyOn(store.recovery, 'readCounters');
+  const { handle, session } = openKeys({ 'why?': { id: ticket() } }, { store });
+  Object.assign(session, { dialect: 'postgres', query: vi.fn(async () => [[null, false]]) });
+  await handle.ready();
+  expect([session.query.mock.calls, readCounters.mock.calls.length]).toEqual([
+    [[expect.stringContaining('FROM "why?"'), []]],
+    1,
+  ]);
+});
+
+test('an adapter with no SQL has no gapless numbers, and SQLite makes their table only in a write', async () => {
+  const item = { number: ticket({ gapless: true }) };
+  const documents = openKeys({ item }, { host: { access: () => ({}) } });
+  await documents.handle.ready();
+  await expect(documents.insert('item', [{}])).rejects.toEqual(typed('UNSUPPORTED', /in no transaction/));
+  const { handle, statements } = openGapless();
+  await handle.ready();
+  expect(statements).toEqual([]);
+});
+
+test('an account with no right to the lease table still gets scoped tickets', async () => {
+  recordWarnings();
+  const { store } = database().link();
+  vi.spyOn(store.recovery, 'readLease').mockRejectedValue(new KeyflakeError('STORE_DENIED', 'no'));
+  const { insert } = openKeys(
+    { item: { number: ticket({ scope: 'tenant' }), tenant: {} } },
+    { ddl: ITEM, store },
+  );
+  expect(await insert('item', [{ tenant: 'acme' }])).toEqual([{ tenant: 'acme', number: 1 }]);
 });

@@ -27,7 +27,7 @@ const SHOP = {
     orderId: to('order'),
     wide: { ...to('order', 'id'), as: 'bigint' },
     order: { ...to('order'), relation: 'order' },
-    'origin.shop.orderId': to('line', 'orderId'),
+    'origin.shop.first': to('line', 'orderId'),
     circle: { ...to('line', 'circle'), isReference: true },
     lost: to('order', 'absent'),
     known: { ...to('order'), isReference: true },
@@ -46,7 +46,7 @@ test('references are followed through other references and dotted names, and kee
     wide: 5n,
     known: '5',
     lost: '5',
-    origin: { shop: { orderId: '5' } },
+    origin: { shop: { first: '5' } },
     custom: new Wrapped('9'),
   };
   const shown = {
@@ -55,7 +55,7 @@ test('references are followed through other references and dotted names, and kee
     wide: id,
     known: id,
     lost: '5',
-    origin: { shop: { orderId: id } },
+    origin: { shop: { first: id } },
     custom: encode('line.custom', 9n),
   };
   expect(handle.toPublic('line', row)).toEqual(shown);
@@ -175,4 +175,18 @@ test("every kind of key has a public id but a function's, under its own secret",
   const mixed = openKeys({ item }, { options: { publicIds: { secret } } });
   expect(mixed.handle.toPublic('item', '5')).toBe(encode('item', 5n, own));
   expect(() => openKeys(SHOP).handle.toPublic('order', '5')).toThrow(typed('NOT_SET_UP', /publicIds/));
+});
+
+test('only a reference with a type of its own has a holder, and a list or a field named toJSON is data', () => {
+  const { keys, handle } = shop();
+  const line = keys.entity('line');
+  expect(['id', 'orderId', 'wide'].map((name) => line.property(name).holder?.facts.as)).toEqual([
+    undefined,
+    undefined,
+    'bigint',
+  ]);
+  const list = Object.assign(['5'], { toJSON: () => 'hidden' });
+  expect(handle.toPublic('order', list)[0]).toBe(encode('order', 5n));
+  expect(handle.toPublic('order', { note: { toJSON: 'text' } })).toEqual({ note: { toJSON: 'text' } });
+  expect(openKeys(SHOP).handle.fromPublic('order', { number: '3' })).toEqual({ number: '3' });
 });

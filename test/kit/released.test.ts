@@ -1,9 +1,9 @@
 import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { KeyField, Keyring, keySpec, keysInHand, sqlAccess } from 'keyflake/kit';
+import { KeyField, Keyring, keySpec, keysHandle, keysInHand, sqlAccess } from 'keyflake/kit';
 import { memoryStore } from 'keyflake/stores';
 import { sql as raw } from 'kysely';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { BILLS } from '../gapless/bills.js';
 import { openKysely } from '../kysely/open.js';
 import { kyselySuite } from '../kysely/suite.js';
@@ -67,4 +67,26 @@ test('takeForRows gives gapless numbers, and takes them back', async () => {
     await expect(take('a', null)).rejects.toEqual(typed('INVALID_OPTION'));
     expect([keys, (await take('a')).keys]).toEqual([[1, 1, 2], [1]]);
   });
+});
+
+test("a handle waits for its client, and lends its keyrings' secret to a key that has none", async () => {
+  const [own, foreign, open] = [fieldOf('ticket'), fieldOf('ticket'), vi.fn()];
+  const publicIds = { secret: crypto.getRandomValues(new Uint8Array(32)) };
+  const keyrings = [
+    new Keyring([], { owner: {} }, {}),
+    new Keyring([own], { owner: {} }, { publicIds, store: memoryStore() }),
+  ];
+  const entity = {
+    name: 'Bill',
+    keys: new Map([['number', own]]),
+    property: (name) => ({ key: name === 'other' ? foreign : own }),
+  };
+  const handle = keysHandle({
+    keyrings: () => keyrings,
+    entityOf: () => entity,
+    access: { readStored: async () => ({}) },
+    open,
+  });
+  const shown = handle.toPublic('Bill', { number: await handle.next('Bill'), other: 1 });
+  expect([shown.other, open.mock.calls.length]).toEqual([shown.number, 1]);
 });
