@@ -18,7 +18,7 @@ import {
 
 const ROWS = 10_000;
 const BATCH = 1000;
-const STATEMENTS = 1000;
+const STATEMENTS = 250;
 const AGAINST = 'keys made beforehand';
 const ids = createSnowflake({ workerId: 3 });
 
@@ -62,12 +62,13 @@ async function selecting(table: Customers): Promise<Contender> {
 async function* linesOf(libraries: Record<string, Open>): AsyncGenerator<Line> {
   for (const [name, open] of Object.entries(libraries)) {
     const [keyed, plain] = [await open(true), await open(false)];
+    const isSlow = /Prisma|Mongo/.test(name);
     const small = (what: string) => ({
       what: `${what} through ${name}`,
       against: `plain ${name}`,
       target: 1 / 1.25,
     });
-    const sizes = { ours: STATEMENTS, rounds: 15 };
+    const sizes = { ours: STATEMENTS, rounds: isSlow ? 21 : 151, staysWarm: true };
     yield compare(small('a select by id'), sizes, await selecting(keyed), await selecting(plain));
     yield compare(
       small('one row'),
@@ -77,7 +78,7 @@ async function* linesOf(libraries: Record<string, Open>): AsyncGenerator<Line> {
     );
     yield compare(
       { what: `10,000 rows through ${name}`, against: AGAINST, target: 1 / 1.05 },
-      { ours: ROWS, rounds: 31 },
+      { ours: ROWS, rounds: isSlow ? 9 : 31, staysWarm: true },
       inserting(keyed, true, ROWS, inBatches(keyed.insert)),
       inserting(plain, false, ROWS, inBatches(plain.insert)),
     );

@@ -28,21 +28,24 @@ export function useString(text: string, index: number): void {
 export const perSecond = (rate: number) =>
   `${rate.toLocaleString('en-US', { maximumSignificantDigits: 3 })}/s`;
 
-async function millisecondsOf({ prepare, run }: Contender): Promise<number> {
+async function millisecondsOf({ prepare, run }: Contender, staysWarm = false): Promise<number> {
   const bench = new Bench({ iterations: 1, time: 0, warmup: false, throws: true });
   const beforeEach = async () => {
     await prepare?.();
-    globalThis.gc?.();
+    if (!staysWarm) globalThis.gc?.();
   };
   const [task] = await bench.add('run', async () => void (await run()), { beforeEach, async: true }).run();
   if (task?.result.state !== 'completed') throw new Error('A benchmark task did not complete.');
   return task.result.latency.mean;
 }
 
-/** Runs the two in turn, swapping who goes first, and takes the median of the rounds' ratios. */
+/**
+ * Runs the two in turn, swapping who goes first, and takes the median of the rounds' ratios. `staysWarm` leaves out
+ * the full collection before each run, after which V8 has to compile a short run's code again.
+ */
 export async function compare(
   line: Pick<Line, 'what' | 'against' | 'target'>,
-  sizes: { ours: number; theirs?: number; rounds?: number },
+  sizes: { ours: number; theirs?: number; rounds?: number; staysWarm?: boolean },
   ours: Contender,
   theirs: Contender,
 ): Promise<Line> {
@@ -53,7 +56,7 @@ export async function compare(
   // The first two rounds warm up.
   for (let round = -2; round < (sizes.rounds ?? 9); round++) {
     for (const { contender, count, rates } of round % 2 ? sides : sides.toReversed()) {
-      const ms = await millisecondsOf(contender);
+      const ms = await millisecondsOf(contender, sizes.staysWarm);
       if (round >= 0) rates.push((count / ms) * 1000);
     }
   }

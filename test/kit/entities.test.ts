@@ -185,7 +185,7 @@ test('only a reference with a type of its own has a holder, and a list or a fiel
     undefined,
     'bigint',
   ]);
-  const list = Object.assign(['5'], { toJSON: () => 'hidden' });
+  const list = Object.defineProperty(['5'], 'toJSON', { value: () => 'hidden' });
   expect(handle.toPublic('order', list)[0]).toBe(encode('order', 5n));
   expect(handle.toPublic('order', { note: { toJSON: 'text' } })).toEqual({ note: { toJSON: 'text' } });
   expect(openKeys(SHOP).handle.fromPublic('order', { number: '3' })).toEqual({ number: '3' });

@@ -86,8 +86,15 @@ test('a store that takes no write is given up on, and leaves nothing to release'
   expect(insert).toHaveBeenCalledTimes(100);
 });
 
-test('a lease must last three ticks, and the skew be a number', () => {
+test('a lease must last three ticks, and other settings have their types', () => {
   const store = memoryStore();
-  for (const bad of [{ layout: { tickMs: 1000 }, leaseMs: 2999 }, { maxClockSkewMs: '5' }])
-    expect(() => leaseSettings({ store, ...bad })).toThrow(typed('INVALID_OPTION', /leaseMs|maxClockSkewMs/));
+  for (const bad of [
+    { layout: { tickMs: 1000 }, leaseMs: 2999 },
+    { maxClockSkewMs: '5' },
+    { workerIds: 5 },
+    { workerIds: null },
+  ])
+    expect(() => leaseSettings({ store, ...bad })).toThrow(
+      typed('INVALID_OPTION', /leaseMs|maxClockSkewMs|workerIds/),
+    );
 });

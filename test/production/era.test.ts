@@ -34,7 +34,7 @@ test('a part of the identity that appears is recorded, and one that cannot be re
     await lossesAt('server=a'),
   ]).toEqual([0, 0, 0]);
   expect((await readNote(link(), STORE_NOTE)).note.identity).toBe('server=a&table=1');
-  expect(await lossesAt('table=2')).toBe(1);
+  expect(await lossesAt('server=a&table=2')).toBe(1);
 });
 
 const WENT_BACK = { losses: 3, since: 1000, previousSince: 500, cause: 'evidence' };
