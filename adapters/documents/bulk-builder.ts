@@ -1,7 +1,7 @@
 import type { Document } from 'mongodb';
 import { wrapMethod } from '../kit/index.js';
 import type { CollectionKeys } from './collection-keys.js';
-import { castFilter } from './filters.js';
+import { castFilter, pinnedValue } from './filters.js';
 import { keylessInWrites, type Write } from './writes.js';
 
 /** Covers `initializeOrderedBulkOp()` and its unordered twin. */
@@ -36,6 +36,15 @@ export function interceptBulkBuilder(keys: CollectionKeys, builder: object): obj
     })) {
       wrapMethod<object, [unknown]>(operators, name, (_self, [body], original) => {
         const write = { filter, upsert, [part]: body };
+        if (
+          upsert &&
+          [...keys.shape.keys.keys()].some(
+            (field) => keys.spellings(field, pinnedValue(filter, field)).length > 1,
+          )
+        )
+          throw keys.unsupported(
+            'A bulk builder cannot look up a key in another letter case. Use bulkWrite()',
+          );
         keyNow(write);
         return original(write[part]);
       });

@@ -18,6 +18,7 @@ export class CollectionKeys {
   readonly keys: Keys<Shape>;
   /** True once the stored `_id`s are known to be of the right type. */
   isChecked: boolean;
+  readonly hasTextKeys: boolean;
 
   constructor(
     private readonly collection: Collection,
@@ -26,6 +27,7 @@ export class CollectionKeys {
   ) {
     this.keys = keysOfShape(shape, rules.client, () => this.checked());
     this.isChecked = shape.keys.get('_id')?.allowsMixedIds ?? true;
+    this.hasTextKeys = [...shape.keys.values()].some(({ storedType }) => storedType === 'string');
   }
 
   async fill(rows: NewRow<Shape>[]): Promise<void> {
@@ -35,8 +37,26 @@ export class CollectionKeys {
 
   /** A value from the user for a top-level field, in the field's type if it has keys. */
   cast(name: string, value: unknown): unknown {
+    const key = this.casting(name);
+    return key ? key.cast(value) : value;
+  }
+
+  /** Each value under which such a key may be stored. */
+  spellings(name: string, value: unknown): unknown[] {
+    const own = this.cast(name, value);
+    return own !== value && this.casting(name)?.isOtherSpelling(value) ? [own, value] : [own];
+  }
+
+  /** Those of the values that the collection holds in that spelling, though it is not the field's own. */
+  async storedSpellings(name: string, values: unknown[]): Promise<unknown[]> {
+    const others = values.filter((value) => this.spellings(name, value).length > 1);
+    if (others.length === 0) return [];
+    return this.collection.distinct(name, { [name]: { $in: others } }, { readPreference: 'primary' });
+  }
+
+  private casting(name: string) {
     const key = this.shape.keys.get(name);
-    return key && this.rules.castsGiven && !key.allowsMixedIds ? key.cast(value) : value;
+    return this.rules.castsGiven && !key?.allowsMixedIds ? key : undefined;
   }
 
   /** The index sorts by type first, so its two ends show every type but those in between. */

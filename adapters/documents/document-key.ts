@@ -62,6 +62,13 @@ export class DocumentKey extends KeyCodec {
     throw this.mismatch(`was given a value of type ${type ?? typeof value}. Give one of that type or none`);
   }
 
+  /** Whether a value is this key's text in another letter case, as other writers may have stored it. */
+  isOtherSpelling(value: unknown): value is string {
+    if (typeof value !== 'string' || this.storedType !== 'string' || !this.hasLetterCase) return false;
+    const own = `${this.parse(value)}`;
+    return own !== value && own.toLowerCase() === value.toLowerCase();
+  }
+
   mismatch(problem: string): KeyflakeError {
     const { table, column } = this.info;
     return new KeyflakeError(

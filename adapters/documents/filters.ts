@@ -1,7 +1,8 @@
 import type { Document } from 'mongodb';
 import type { CollectionKeys } from './collection-keys.js';
 
-const MATCHES = ['$eq', '$ne', '$in', '$nin'];
+/** Each operator of equality, with its form for a list. */
+const MATCHES: Record<string, string> = { $eq: '$in', $ne: '$nin', $in: '$in', $nin: '$nin' };
 const BOUNDS = ['$gt', '$gte', '$lt', '$lte'];
 const COMBINATORS = ['$and', '$or', '$nor'];
 /** After any other stage, a field may no longer hold the collection's keys. */
@@ -21,16 +22,19 @@ function isOperators(value: unknown): value is Document {
   return typeof value === 'object' && value !== null && (Object.keys(value)[0]?.startsWith('$') ?? false);
 }
 
+/** What a filter needs to know of a collection's keys. */
+export type Casts = Pick<CollectionKeys, 'shape' | 'cast' | 'spellings'>;
+
 /** A copy of the filter in which each key has its field's type. */
-export function castFilter(keys: CollectionKeys, filter: Document): Document {
+export function castFilter(keys: Casts, filter: Document): Document {
   if (typeof filter !== 'object' || filter === null || filter._bsontype || filter instanceof Map)
     return filter;
   const cast = { ...filter };
   for (const name of keys.shape.keys.keys()) {
-    if (name in cast)
-      cast[name] = isOperators(cast[name])
-        ? castOperators(keys, name, cast[name])
-        : keys.cast(name, cast[name]);
+    if (!(name in cast)) continue;
+    cast[name] = isOperators(cast[name])
+      ? castOperators(keys, name, cast[name])
+      : matching(keys.spellings(name, cast[name]));
   }
   for (const name of COMBINATORS) {
     if (Array.isArray(cast[name])) cast[name] = cast[name].map((clause) => castFilter(keys, clause));
@@ -38,7 +42,9 @@ export function castFilter(keys: CollectionKeys, filter: Document): Document {
   return cast;
 }
 
-function castOperators(keys: CollectionKeys, field: string, operators: Document): Document {
+const matching = (spellings: unknown[]) => (spellings.length > 1 ? { $in: spellings } : spellings[0]);
+
+function castOperators(keys: Casts, field: string, operators: Document): Document {
   const cast = { ...operators };
   const isText = keys.shape.keys.get(field)?.storedType === 'string';
   for (const [name, operand] of Object.entries(operators)) {
@@ -50,10 +56,17 @@ function castOperators(keys: CollectionKeys, field: string, operators: Document)
         : (isText && typeof operand === 'bigint') ||
           (typeof operand === 'number' && operand > Number.MAX_SAFE_INTEGER && Number.isFinite(operand)));
     if (name === '$not' && isOperators(operand)) cast[name] = castOperators(keys, field, operand);
-    else if (MATCHES.includes(name) || isSuspectBound)
-      cast[name] = Array.isArray(operand)
-        ? operand.map((id) => keys.cast(field, id))
-        : keys.cast(field, operand);
+    else if (isSuspectBound) cast[name] = keys.spellings(field, operand).at(-1);
+    else if (Object.hasOwn(MATCHES, name)) {
+      const spellings = [operand].flat().flatMap((id) => keys.spellings(field, id));
+      const asList = MATCHES[name] as string;
+      if (Array.isArray(operand)) cast[name] = spellings;
+      else if (spellings.length === 1 || asList in operators) cast[name] = spellings.at(-1);
+      else {
+        delete cast[name];
+        cast[asList] = spellings;
+      }
+    }
   }
   return cast;
 }

@@ -5,6 +5,13 @@ export { type DocumentKeys, documentHandle } from './handle.js';
 export { type DocumentClient, keysOfShape } from './host.js';
 export { interceptDriver } from './intercept.js';
 export type { Driver } from './internals.js';
-export { driverClient, flatShape, keysOfCollection, markFactory, registerCollection } from './registry.js';
+export {
+  driverClient,
+  flatShape,
+  forgetCollection,
+  keysOfCollection,
+  markFactory,
+  registerCollection,
+} from './registry.js';
 export { familyOf, keylessIn, keysIn, type Shape } from './shape.js';
 export { FIELD_OPTIONS, type FieldChoices, specsOf } from './specs.js';

@@ -83,6 +83,10 @@ export function registerCollection(
   return keys;
 }
 
+export function forgetCollection(collection: Collection): void {
+  clients.get(clientOf(collection))?.collections.delete(collection.namespace);
+}
+
 /** Undefined for a collection that keyflake has nothing to do with. */
 export function keysOfCollection(driver: Driver, collection: Collection): CollectionKeys | undefined {
   const client = clientOf(collection);

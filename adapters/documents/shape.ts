@@ -17,6 +17,22 @@ export interface Shape {
   otherProperty?(name: string): PropertyInfo<Shape> | undefined;
 }
 
+class KeyInDocument implements NewRow<Shape> {
+  constructor(
+    readonly entity: Shape,
+    readonly only: string,
+    private readonly document: Document,
+  ) {}
+
+  get(name: string): unknown {
+    return scopeText(this.document[name]);
+  }
+
+  set(name: string, key: unknown): void {
+    this.document[name] = key;
+  }
+}
+
 /** Adds the keys that documents and their subdocuments may lack. */
 export function keylessIn(shape: Shape, value: unknown, found: NewRow<Shape>[] = []): NewRow<Shape>[] {
   if (typeof value !== 'object' || value === null) return found;
@@ -27,11 +43,9 @@ export function keylessIn(shape: Shape, value: unknown, found: NewRow<Shape>[] =
   const document = value as Document;
   for (const only of shape.keys.keys()) {
     if (document[only] != null || shape.isSettled?.(document, only)) continue;
-    const set = (name: string, key: unknown) => {
-      document[name] = key;
-    };
-    found.push({ entity: shape, only, get: (name) => scopeText(document[name]), set });
+    found.push(new KeyInDocument(shape, only, document));
   }
+  if (shape.children.size + shape.variants.length === 0) return found;
   for (const [name, child] of shape.children)
     keylessIn(child, name === '$*' ? valuesOf(value) : document[name], found);
   for (const variant of shape.variants) {

@@ -1,7 +1,7 @@
 import type { Document } from 'mongodb';
 import type { NewRow } from '../kit/index.js';
 import type { CollectionKeys } from './collection-keys.js';
-import { castFilter, pinnedValue } from './filters.js';
+import { type Casts, castFilter, pinnedValue } from './filters.js';
 import { keylessIn, type Shape, shapeAt } from './shape.js';
 import { scopeText } from './stored-keys.js';
 
@@ -21,29 +21,44 @@ const ADDERS = ['$push', '$addToSet'];
 
 /** Gives keys to every document and subdocument that the writes may create. */
 export async function keyWrites(keys: CollectionKeys, writes: Write[]): Promise<void> {
-  const keyless = keylessInWrites(keys, writes);
+  const keyless = keylessInWrites(keys, writes, keys.hasTextKeys ? await asStored(keys, writes) : keys);
   // An ODM makes some keys before it gets here, and those too must suit the stored ones.
   const needsCheck = !keys.isChecked && keys.rules.castsGiven && writes.some((write) => write.document);
   if (keyless.length > 0 || needsCheck) await keys.fill(keyless);
 }
 
+/** A write needs one spelling of each key: the given one if the collection has that, and otherwise the field's own. */
+async function asStored(keys: CollectionKeys, writes: Write[]): Promise<Casts> {
+  const stored = new Set<unknown>();
+  for (const name of keys.shape.keys.keys()) {
+    const given = writes.flatMap(({ document, replacement, update, filter, upsert }) => [
+      (document ?? replacement)?.[name],
+      ...SETTERS.map((setter) => (update as Document | undefined)?.[setter]?.[name]),
+      upsert ? pinnedValue(filter, name) : undefined,
+    ]);
+    for (const each of await keys.storedSpellings(name, given)) stored.add(each);
+  }
+  const cast = (name: string, value: unknown) => (stored.has(value) ? value : keys.cast(name, value));
+  return { shape: keys.shape, cast, spellings: (name, value) => [cast(name, value)] };
+}
+
 /** Casts the keys that the writes have, and finds those that they lack. */
-export function keylessInWrites(keys: CollectionKeys, writes: Write[]): Keyless {
+export function keylessInWrites(keys: CollectionKeys, writes: Write[], casts: Casts = keys): Keyless {
   const keyless: Keyless = [];
   for (const write of writes) {
     if (write.document) {
-      castFields(keys, write.document);
+      castFields(casts, write.document);
       keylessIn(keys.shape, write.document, keyless);
       continue;
     }
-    write.filter &&= castFilter(keys, write.filter);
-    if (write.replacement) prepareReplacement(keys, write, keyless);
-    else if (write.update) prepareUpdate(keys, write, keyless);
+    write.filter &&= castFilter(write.upsert ? casts : keys, write.filter);
+    if (write.replacement) prepareReplacement(keys, casts, write, keyless);
+    else if (write.update) prepareUpdate(keys, casts, write, keyless);
   }
   return keyless;
 }
 
-function castFields(keys: CollectionKeys, document: Document): Document {
+function castFields(keys: Casts, document: Document): Document {
   for (const name of keys.shape.keys.keys()) {
     const value = document[name];
     const cast = value === undefined ? value : keys.cast(name, value);
@@ -53,9 +68,9 @@ function castFields(keys: CollectionKeys, document: Document): Document {
 }
 
 /** A matched document must keep its keys, and a replacement cannot say "unless it has one". */
-function prepareReplacement(keys: CollectionKeys, write: Write, keyless: Keyless): void {
+function prepareReplacement(keys: CollectionKeys, casts: Casts, write: Write, keyless: Keyless): void {
   const given = write.replacement as Document;
-  const replacement = typeof given.toBSON === 'function' ? given : castFields(keys, { ...given });
+  const replacement = typeof given.toBSON === 'function' ? given : castFields(casts, { ...given });
   write.replacement = replacement;
   for (const name of keys.shape.keys.keys()) {
     if (name === '_id' ? replacement._id != null : replacement[name] !== undefined) continue;
@@ -72,12 +87,12 @@ function prepareReplacement(keys: CollectionKeys, write: Write, keyless: Keyless
   keylessIn({ ...keys.shape, keys: new Map() }, replacement, keyless);
 }
 
-function prepareUpdate(keys: CollectionKeys, write: Write, keyless: Keyless): void {
+function prepareUpdate(keys: CollectionKeys, casts: Casts, write: Write, keyless: Keyless): void {
   const operators = Array.isArray(write.update) ? {} : { ...write.update };
   for (const name of SETTERS) {
     const setsKey = [...keys.shape.keys.keys()].some((field) => operators[name]?.[field] != null);
     if (setsKey)
-      write.update = Object.assign(operators, { [name]: castFields(keys, { ...operators[name] }) });
+      write.update = Object.assign(operators, { [name]: castFields(casts, { ...operators[name] }) });
   }
   if (keys.shape.children.size + keys.shape.variants.length > 0)
     addSubdocuments(keys.shape, operators, keyless);

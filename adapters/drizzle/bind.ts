@@ -3,12 +3,12 @@
 import { type Column, is, Param, Placeholder, SQL, StringChunk, sql } from 'drizzle-orm';
 import { comparisonsIn } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
+import { keyTypesOf } from './columns.js';
+import type { InsertConfig } from './internals.js';
 import { integerKeyIn } from './selections.js';
+import type { LookUp } from './spellings.js';
 
 type Chunks = unknown[];
-
-/** For a text key that may be stored in another spelling: the SQL that finds out. */
-export type LookUp = (column: Column, value: unknown) => string | undefined;
 
 /** Changes the statement in place, which leaves its meaning as it is for any other use. */
 export function bindKeys(chunk: unknown, dialect: SqlDialect, lookUp: LookUp): void {
@@ -19,12 +19,20 @@ export function bindKeys(chunk: unknown, dialect: SqlDialect, lookUp: LookUp): v
   for (let at = 0; at < chunks.length; at++) {
     const each = chunks[at];
     const { encoder, value } = (each ?? {}) as Partial<Param>;
-    const stored = typeof value === 'string' && encoder && lookUp(encoder as Column, value);
-    if (stored) chunks[at] = sql.raw(stored);
+    const stored = encoder && lookUp(encoder as Column, value);
+    if (stored) chunks[at] = stored;
     else bindKeys(each, dialect, lookUp);
     hasLooseValue ||= Array.isArray(each) ? each.some(isLoose) : isLoose(each);
   }
   if (hasLooseValue && !Array.isArray(chunk)) bindComparisons(chunks, dialect);
+}
+
+/** An insert of values alone, into a table with no text key, has nothing to bind. */
+export function isPlainInsert({ table, values, select, onConflict, withList }: InsertConfig): boolean {
+  if (select || onConflict || withList || keyTypesOf(table).hasText) return false;
+  for (const row of values)
+    for (const name in row) if (!(row[name] instanceof Param) && chunksOf(row[name])) return false;
+  return true;
 }
 
 /** From 1.0, the rows of an insert are one list of bare values. */
@@ -32,8 +40,8 @@ function bindCells(chunk: unknown, lookUp: LookUp): void {
   const { cells, encoders } = (chunk ?? {}) as { cells?: Chunks; encoders?: Column[] };
   if (!Array.isArray(cells) || !Array.isArray(encoders)) return;
   cells.forEach((cell, at) => {
-    const stored = typeof cell === 'string' && lookUp(encoders[at % encoders.length] as Column, cell);
-    if (stored) cells[at] = sql.raw(stored);
+    const stored = lookUp(encoders[at % encoders.length], cell);
+    if (stored) cells[at] = stored;
   });
 }
 

@@ -1,4 +1,4 @@
-import { type Column, type SQL, sql } from 'drizzle-orm';
+import { type Column, getTableColumns, type SQL, sql, type Table } from 'drizzle-orm';
 import { customType as mysqlType } from 'drizzle-orm/mysql-core';
 import { customType as pgType } from 'drizzle-orm/pg-core';
 import { customType as sqliteType } from 'drizzle-orm/sqlite-core';
@@ -24,6 +24,12 @@ export interface KeyColumnOptions {
   type?: 'bigint' | 'int' | 'integer';
   /** The keys of a function: the length of the column. Default 255. */
   length?: number;
+  /** Integer keys on MySQL: an unsigned column. */
+  unsigned?: boolean;
+  /** Text keys: store bytes. The property is a string either way. */
+  binary?: boolean;
+  /** Binary UUIDs: the order of MySQL's `UUID_TO_BIN(x, 1)`. */
+  swapTime?: boolean;
 }
 
 type IntegerChoice = 'snowflake' | 'ticket' | IntegerGenerator;
@@ -40,7 +46,7 @@ type ValueOf<Choice> = Choice extends { as: 'number' }
 /** What a column helper was told. */
 export interface Definition {
   spec: KeySpec;
-  form: { as: KeyCodec['spelling']['as']; max?: bigint };
+  form: KeyCodec['spelling'] & { max?: bigint };
   /** It holds the keys of another column, and gets none of its own. */
   isReference: boolean;
 }
@@ -52,6 +58,20 @@ export function definitionOf(column: Column): Definition | undefined {
   return definitions.get(customTypeOf(column) ?? column);
 }
 
+const knownTypes = new WeakMap<Table, { hasAny: boolean; hasText: boolean }>();
+
+/** Of a table's keys and foreign keys. */
+export function keyTypesOf(table: Table) {
+  const known = knownTypes.get(table);
+  if (known) return known;
+  const types = Object.values<Column>(getTableColumns(table)).flatMap(
+    (each) => definitionOf(each)?.spec.type ?? [],
+  );
+  const found = { hasAny: types.length > 0, hasText: types.some((type) => type !== 'integer') };
+  knownTypes.set(table, found);
+  return found;
+}
+
 function columnType<Value>(
   dialect: SqlDialect,
   choice: KeyChoice,
@@ -59,43 +79,66 @@ function columnType<Value>(
   isReference: boolean,
 ) {
   const spec = keySpec(choice, 'The key');
-  const { type, length = 255 } = checkOptions(given, {
+  const {
+    type,
+    length = 255,
+    unsigned,
+    binary,
+    swapTime,
+  } = checkOptions(given, {
     of: `A ${spec.kind} column`,
-    vital: ['name', 'type', 'length'],
+    vital: ['name', 'type', 'length', 'unsigned', 'binary', 'swapTime'],
   });
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"bigint", "string" or "number": the column is an integer');
   const isInt = /^int(eger)?$/i.test(`${type}`.trim());
+  if (binary && (spec.type === 'integer' || spec.type === 'text'))
+    throw invalidOption('binary', binary, `left out for a ${spec.kind} key`);
+  const isUnsigned = Boolean(unsigned) && dialect === 'mysql';
   const form = {
     as: spec.as ?? (spec.type === 'integer' ? 'bigint' : 'string'),
-    max: isInt ? 2n ** 31n - 1n : undefined,
+    max: isInt ? 2n ** (isUnsigned ? 32n : 31n) - 1n : undefined,
+    isBinary: binary && !(spec.type === 'uuid' && dialect === 'postgres'),
+    swapTime,
   };
   const codec = new KeyCodec(spec, form, `A ${spec.kind} column`);
+  // Drizzle also passes a slot, and whatever a placeholder is given: null or, for mysql2's `in (?)`, a list.
+  function toDriver(value: unknown): unknown {
+    if (value === null || value === undefined || value instanceof KeySlot) return value;
+    return Array.isArray(value) ? value.map(toDriver) : codec.toStored(value, dialect);
+  }
+  const definition = { spec, form, isReference };
   const parameters = {
-    dataType: () => sqlTypeOf(dialect, codec, isInt, length),
-    // A placeholder's null is passed too before 1.0, and a slot from 1.0.
-    toDriver: (value: Value) =>
-      value === null || value instanceof KeySlot ? value : codec.toParameter(value, dialect),
+    dataType: () => sqlTypeOf(dialect, codec, { isInt, isUnsigned, length }),
+    toDriver,
     fromDriver: (value: unknown) => codec.read(value) as Value,
     // Drizzle 1.0 asks for this wherever a related row travels as JSON.
-    forJsonSelect: spec.type === 'integer' ? (column: SQL) => asText(column, dialect) : undefined,
+    forJsonSelect: (column: SQL) => inJson(column, definition, dialect),
   };
-  definitions.set(parameters, { spec, form, isReference });
+  definitions.set(parameters, definition);
   return parameters;
 }
 
 export const asText = (value: unknown, dialect: SqlDialect) =>
   sql`cast(${value} as ${sql.raw(dialect === 'mysql' ? 'char' : 'text')})`;
 
+/** A key as JSON can hold it. SQLite's takes no bytes, so they go as PostgreSQL would write them. */
+export function inJson(value: unknown, { spec, form }: Definition, dialect: SqlDialect): SQL {
+  if (spec.type === 'integer') return asText(value, dialect);
+  return form.isBinary && dialect === 'sqlite' ? sql`'\\x' || nullif(hex(${value}), '')` : sql`${value}`;
+}
+
 /** As drizzle-kit reads them back, so that it finds nothing to change. */
 function sqlTypeOf(
   dialect: SqlDialect,
-  { spec: { type }, width }: KeyCodec,
-  isInt: boolean,
-  length: number,
+  { spec: { type }, width, spelling }: KeyCodec,
+  { isInt, isUnsigned, length }: { isInt: boolean; isUnsigned: boolean; length: number },
 ): string {
+  if (spelling.isBinary)
+    return { sqlite: 'blob', mysql: `binary(${width.bytes})`, postgres: 'bytea' }[dialect];
   if (dialect === 'sqlite') return type === 'integer' ? 'integer' : 'text';
-  if (type === 'integer') return !isInt ? 'bigint' : dialect === 'mysql' ? 'int' : 'integer';
+  const int = dialect === 'mysql' ? 'int' : 'integer';
+  if (type === 'integer') return (isInt ? int : 'bigint') + (isUnsigned ? ' unsigned' : '');
   if (type === 'uuid' && dialect === 'postgres') return 'uuid';
   return `varchar(${type === 'text' ? Number(length) : width.text})`;
 }

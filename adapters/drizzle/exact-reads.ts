@@ -1,28 +1,24 @@
-import { is, SQL, StringChunk, Subquery } from 'drizzle-orm';
+import { Column, is, SQL, StringChunk, Subquery } from 'drizzle-orm';
 import { KeyflakeError, readIntegersExactly, wrapMethod } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { asText } from './columns.js';
-import type { Builder, Database } from './internals.js';
+import { asText, definitionOf, inJson } from './columns.js';
+import { type Builder, type Database, READ_BUILDERS } from './internals.js';
 import type { Release } from './release.js';
 import { integerKeyIn, isIntegerKey, partsOf, type Selection, startsWith } from './selections.js';
 import { castOutermost } from './sqlite-reads.js';
 
-const RELATIONAL_BUILDERS: Record<SqlDialect, string[]> = {
-  postgres: ['buildRelationalQueryWithoutPK'],
-  mysql: ['buildRelationalQuery', 'buildRelationalQueryWithoutLateralSubqueries'],
-  sqlite: ['buildRelationalQuery'],
-};
-
 /** Has 64-bit keys read as text wherever a driver or JSON would round them. A key that is rounded anyway is an error. */
 export function readKeysExactly(
-  { dialect: builder, $client: client }: Database,
+  { dialect: builder, $client: client }: Pick<Database, 'dialect' | '$client'>,
   dialect: SqlDialect,
   { isOne }: Release,
 ): void {
   if (client && 'defaultSafeIntegers' in client) readIntegersExactly(client);
   else if (dialect === 'sqlite') castOutermost(builder, isOne);
   // From 1.0, the column itself says how it goes into JSON.
-  for (const name of isOne ? [] : RELATIONAL_BUILDERS[dialect]) {
+  for (const name of isOne
+    ? []
+    : READ_BUILDERS.filter((each) => /Relational/.test(each) && each in builder)) {
     wrapMethod<Builder, [{ nestedQueryRelation?: unknown }], { sql: SQL; selection: Selection }>(
       builder,
       name,
@@ -40,7 +36,10 @@ function castInJson(query: SQL, selection: Selection, dialect: SqlDialect): void
   const items = ownJsonArray(query)?.queryChunks ?? [];
   selection.forEach((selected, at) => {
     // A comma stands between each two.
-    if (isIntegerKey(selected) || guardExtra(selected.field)) items[2 * at] = asText(items[2 * at], dialect);
+    const key = is(selected.field, Column) && definitionOf(selected.field);
+    if (key) items[2 * at] = inJson(items[2 * at], key, dialect);
+    else if (isIntegerKey(selected) || guardExtra(selected.field))
+      items[2 * at] = asText(items[2 * at], dialect);
   });
 }
 

@@ -14,6 +14,11 @@ export interface Execution {
 type Slots = NonNullable<ReturnType<typeof slotsIn>>;
 type Runners = Record<string, (values?: Values, ...rest: unknown[]) => unknown>;
 
+interface SyncResult {
+  sync(): unknown;
+  execute(): Promise<unknown>;
+}
+
 const RUNNERS = ['execute', 'run', 'all', 'get', 'values'];
 
 /** Runs may overlap on an async driver, so each is prepared anew with its own keys, which sends nothing. */
@@ -42,45 +47,66 @@ export function preparedAsync(
 }
 
 /** On a sync driver, preparing is costly and no run can overlap another, so keys go into the one list of parameters. */
-export function preparedSync(
-  query: Query,
-  slots: Slots,
-  prepare: (query: Query) => Prepared,
-  execution: Execution,
-): Prepared {
-  const { keys, session } = execution;
-  const params = [...query.params];
-  const inner = prepare({ ...query, params }) as Prepared & Runners;
+export class PreparedSync {
+  readonly #params: unknown[];
+  readonly #inner: Prepared & Runners;
+  readonly #query: Query;
+  readonly #slots: Slots;
+  readonly #execution: Execution;
 
-  function withKeys(values: Values | undefined, isAwaited: boolean, send: () => unknown): unknown {
-    const rows = slots.rowsFor(values);
+  constructor(query: Query, slots: Slots, prepare: (query: Query) => Prepared, execution: Execution) {
+    this.#params = [...query.params];
+    this.#inner = prepare({ ...query, params: this.#params }) as Prepared & Runners;
+    this.#query = query;
+    this.#slots = slots;
+    this.#execution = execution;
+  }
+
+  getQuery(): Query {
+    return this.#query;
+  }
+
+  /** Its result runs when it is awaited, which can wait, or is asked for by `sync()`, which cannot. */
+  execute(values?: Values) {
+    const result = this.#inner.execute(values) as unknown as SyncResult;
+    const send = result.sync.bind(result);
+    result.sync = () => this.#withKeys(values, false, send);
+    result.execute = async () => this.#withKeys(values, true, send);
+    return result;
+  }
+
+  /** As `await execute()`. */
+  executeAwaited(): unknown {
+    return this.#withKeys(undefined, true, () => (this.#inner.execute() as unknown as SyncResult).sync());
+  }
+
+  run(values?: Values): unknown {
+    return this.#withKeys(values, false, () => this.#inner.run?.(values));
+  }
+
+  all(values?: Values): unknown {
+    return this.#withKeys(values, false, () => this.#inner.all?.(values));
+  }
+
+  get(values?: Values): unknown {
+    return this.#withKeys(values, false, () => this.#inner.get?.(values));
+  }
+
+  values(values?: Values): unknown {
+    return this.#withKeys(values, false, () => this.#inner.values?.(values));
+  }
+
+  #withKeys(values: Values | undefined, isAwaited: boolean, send: () => unknown): unknown {
+    const { keys, session, isInTransaction } = this.#execution;
+    const rows = this.#slots.rowsFor(values);
     const fillAndSend = () => {
-      slots.fill(params, rows);
+      this.#slots.fill(this.#params, rows);
       return send();
     };
-    if (isAwaited && !execution.isInTransaction()) return keys.insert(rows, session, fillAndSend);
+    if (isAwaited && !isInTransaction()) return keys.insert(rows, session, fillAndSend);
     if (keys.tryFill(rows)) return fillAndSend();
     throw cannotWait(getTableName(rows[0]?.entity as Table));
   }
-
-  const runner = (name: string) => (values?: Values) => withKeys(values, false, () => inner[name]?.(values));
-  // `execute` gives a result that runs when it is awaited, which can wait, or is asked for by `sync()`, which cannot.
-  function execute(values?: Values) {
-    const result = inner.execute(values) as unknown as { sync(): unknown; execute(): Promise<unknown> };
-    const send = result.sync.bind(result);
-    result.sync = () => withKeys(values, false, send);
-    result.execute = async () => withKeys(values, true, send);
-    return result;
-  }
-  const getQuery = () => query;
-  return {
-    execute,
-    run: runner('run'),
-    all: runner('all'),
-    get: runner('get'),
-    values: runner('values'),
-    getQuery,
-  } as unknown as Prepared;
 }
 
 /** MySQL's `$returningId()` reports what each row was given, which was a slot. */

@@ -1,17 +1,26 @@
 // Methods that a database shares with others, or with its driver. Databases without keys pass straight through.
-import type { Query } from 'drizzle-orm';
+import { is, type Query, Table } from 'drizzle-orm';
 import { SQLiteInsertBase } from 'drizzle-orm/sqlite-core';
 import { onceFor, releaseWide, wrapMethod } from '../kit/index.js';
-import { preparedAsync, preparedSync, runBatch } from './execution.js';
-import { askForBigNumbers, type Builder, cacheable, type Prepared, type Session } from './internals.js';
+import type { SqlDialect } from '../stores/index.js';
+import { keyTypesOf } from './columns.js';
+import { PreparedSync, preparedAsync, runBatch } from './execution.js';
+import {
+  askForBigNumbers,
+  type Builder,
+  cacheable,
+  type Prepared,
+  READ_BUILDERS,
+  type Session,
+} from './internals.js';
 import { slotsIn } from './key-slots.js';
-import type { KeyedDatabase } from './keyed-database.js';
+import { exactBuilders, type KeyedDatabase } from './keyed-database.js';
 
 /** By the SQL builder, which a database shares with all its transactions. */
 export const keyedDatabases = releaseWide('drizzle-databases', () => new WeakMap<Builder, KeyedDatabase>());
 
 /** On the class, since each transaction makes a session of its own. */
-export function hookSessions(session: Session): void {
+export function hookSessions(session: Session, dialect: SqlDialect): void {
   const prototype: object = Object.getPrototypeOf(session);
   onceFor(prototype, 'drizzle-sessions', () => {
     wrapMethod<Session, [Query, ...unknown[]], Prepared>(
@@ -20,14 +29,17 @@ export function hookSessions(session: Session): void {
       (own, [query, ...rest], original) => {
         const keyed = keyedDatabases.get(own.dialect);
         const prepare = (each: Query) => {
-          const prepared = original(keyed?.dialect === 'mysql' ? cacheable(own, each) : each, ...rest);
-          if (keyed?.dialect === 'mysql') askForBigNumbers(prepared);
+          if (dialect !== 'mysql' || !exactBuilders.has(own.dialect)) return original(each, ...rest);
+          const prepared = original(cacheable(own, each), ...rest);
+          askForBigNumbers(prepared);
           return prepared;
         };
         const slots = keyed && slotsIn(query);
         if (!slots) return prepare(query);
         const execution = keyed.executionOn(own);
-        return (execution.isSync ? preparedSync : preparedAsync)(query, slots, prepare, execution);
+        return execution.isSync
+          ? new PreparedSync(query, slots, prepare, execution)
+          : preparedAsync(query, slots, prepare, execution);
       },
     );
     for (const name of ['batch', 'pipeline', 'parallel'].filter((each) => each in prototype)) {
@@ -42,6 +54,26 @@ export function hookSessions(session: Session): void {
   });
 }
 
+/** `withReplicas` does not tell a primary of its replicas. So any database is made exact when it first reads a keyed table. */
+export function hookReplicas(builder: Builder, keyed: KeyedDatabase): void {
+  const prototype: object = Object.getPrototypeOf(builder);
+  const hasKeys = (table: unknown) => is(table, Table) && keyTypesOf(table).hasAny;
+  type Read = { table?: unknown; joins?: { table: unknown }[] };
+  onceFor(prototype, 'drizzle-replicas', () => {
+    for (const name of READ_BUILDERS.filter((each) => each in prototype)) {
+      wrapMethod<Record<string, (read: Read) => unknown>, [Read]>(prototype, name, (own, [read], build) => {
+        if (
+          exactBuilders.has(own) ||
+          !(hasKeys(read.table) || read.joins?.some(({ table }) => hasKeys(table)))
+        )
+          return build(read);
+        keyed.makeExact({ dialect: own });
+        return own[name]?.(read);
+      });
+    }
+  });
+}
+
 /** Before 1.0, `await insert` and `insert.run()` end in the same call on a sync driver, and only the first can wait. */
 export function hookAwaitedInserts(): void {
   const { prototype } = SQLiteInsertBase;
@@ -50,8 +82,11 @@ export function hookAwaitedInserts(): void {
     wrapMethod<{ dialect: Builder; _prepare(): Prepared }>(
       prototype,
       'execute',
-      async (insert, args, execute) =>
-        keyedDatabases.has(insert.dialect) ? insert._prepare().execute() : execute(...args),
+      async (insert, args, execute) => {
+        if (!keyedDatabases.has(insert.dialect)) return execute(...args);
+        const prepared = insert._prepare();
+        return prepared instanceof PreparedSync ? prepared.executeAwaited() : prepared.execute();
+      },
     ),
   );
 }

@@ -16,6 +16,14 @@ import type { SqlDialect } from '../stores/index.js';
 
 export const VERSIONS = 'drizzle-orm 0.40 to 0.45, or 1.0';
 
+/** Each dialect has some of these methods. */
+export const READ_BUILDERS = [
+  'buildSelectQuery',
+  'buildRelationalQuery',
+  'buildRelationalQueryWithoutPK',
+  'buildRelationalQueryWithoutLateralSubqueries',
+];
+
 export interface Builder {
   casing?: { getColumnCasing(column: Column): string };
 }
@@ -49,6 +57,7 @@ export interface InsertConfig {
   /** From 1.0, an insert may name its columns. */
   columnList?: string[];
   select?: boolean;
+  withList?: unknown;
   onConflict?: unknown;
   ignore?: boolean;
   returning?: unknown;

@@ -8,6 +8,8 @@ interface KeyColumn {
   table: Table;
   field: KeyField;
   dialect: SqlDialect;
+  /** Whether the driver is known to take a bigint. */
+  bindsBigInts: boolean;
   mayBeSkipped: boolean;
 }
 
@@ -18,6 +20,12 @@ export class KeySlot {
     /** As the user gave it. */
     readonly row: Values,
   ) {}
+
+  /** The user's placeholder for the key, if there is one. */
+  get placeholder(): Placeholder | undefined {
+    const given = valueIn(this.row, this.column.field.facts.property);
+    return isPlaceholder(given) ? given : undefined;
+  }
 
   toJSON(): string {
     return `<new ${this.column.field.label}>`;
@@ -55,8 +63,9 @@ export class SlotRow implements NewRow<Table> {
   }
 
   get parameter(): unknown {
-    const { field, dialect } = this.slot.column;
-    return this.key === null ? null : field.toParameter(this.key, dialect);
+    const { field, dialect, bindsBigInts } = this.slot.column;
+    const isAsItIs = this.key === null || (bindsBigInts && typeof this.key === 'bigint');
+    return isAsItIs ? this.key : field.toStored(this.key, dialect);
   }
 
   private given(property: string): unknown {
@@ -84,7 +93,7 @@ export function slotsIn({ params }: Query) {
 export function withSlots(
   insert: InsertConfig,
   { keys }: KeyedEntity,
-  dialect: SqlDialect,
+  { dialect, bindsBigInts }: Pick<KeyColumn, 'dialect' | 'bindsBigInts'>,
   isVersion1: boolean,
 ): InsertConfig {
   // Drizzle has a select name every column, so its keys are the user's own.
@@ -93,7 +102,7 @@ export function withSlots(
   // Not by a spread, after which each row that gains a property would have a hidden class of its own.
   const values = insert.values.map((given) => Object.assign({}, given));
   for (const [property, field] of keys) {
-    const column = { table: insert.table, field, dialect, mayBeSkipped };
+    const column = { table: insert.table, field, dialect, bindsBigInts, mayBeSkipped };
     insert.values.forEach((given, at) => {
       const value = valueIn(given, property);
       if (!isPlaceholder(value) && !field.needsKey(value, mayBeSkipped)) return;
@@ -106,8 +115,8 @@ export function withSlots(
   return { ...insert, values, columnList: [...new Set([...insert.columnList, ...keys.keys()])] };
 }
 
-const isPlaceholder = (value: unknown): value is Placeholder =>
-  typeof value === 'object' && is(value, Placeholder);
+export const isPlaceholder = (value: unknown): value is Placeholder =>
+  typeof value === 'object' && value !== null && 'name' in value && is(value, Placeholder);
 
 function valueIn(row: Values, property: string): unknown {
   const entry = row[property];

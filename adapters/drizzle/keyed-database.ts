@@ -1,34 +1,28 @@
-import { type Column, getTableColumns, is, Table } from 'drizzle-orm';
+import { is, Table } from 'drizzle-orm';
 import {
   createKeys,
   defaultStore,
   invalidOption,
-  type KeyField,
   type KeyOptions,
   type Keys,
+  releaseWide,
   type SqlSession,
   sqlAccess,
-  storedSpelling,
   wrapMethod,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { bindKeys } from './bind.js';
-import { definitionOf } from './columns.js';
+import { bindKeys, isPlainInsert } from './bind.js';
 import { readKeysExactly } from './exact-reads.js';
 import type { Execution } from './execution.js';
-import {
-  type Builder,
-  type Database,
-  type InsertConfig,
-  originalOf,
-  type Session,
-  type Values,
-} from './internals.js';
+import type { Builder, Database, InsertConfig, Session, Values } from './internals.js';
 import { withSlots } from './key-slots.js';
 import type { Release } from './release.js';
+import { spellingLookUp } from './spellings.js';
 import { describeTable } from './tables.js';
 import { version0 } from './version-0.js';
 import { version1 } from './version-1.js';
+
+export const exactBuilders = releaseWide('drizzle-exact', () => new WeakSet<Builder>());
 
 /** The keys of one `drizzle(…)`. */
 export class KeyedDatabase {
@@ -39,6 +33,10 @@ export class KeyedDatabase {
   private readonly isSync: boolean;
   /** Set while a transaction runs on the database's own session, as on a driver with one connection. */
   private ownTransaction?: object;
+  /** The insert that was just built, if nothing in it needs binding. */
+  private plainInsert?: unknown;
+  private readonly bindsBigInts: boolean;
+  private readonly isInTransaction = () => this.ownTransaction !== undefined;
   private readonly endedSessions = new WeakSet<Session>();
 
   constructor(
@@ -50,6 +48,7 @@ export class KeyedDatabase {
     this.release = release;
     this.tables = new Set(release.tables);
     this.isSync = db.resultKind === 'sync';
+    this.bindsBigInts = 'defaultSafeIntegers' in (db.$client ?? {});
     this.keys = createKeys<Table, Session>(
       {
         client: db.$client ?? db,
@@ -65,24 +64,38 @@ export class KeyedDatabase {
       options,
     );
     wrapMethod<Builder, [InsertConfig]>(db.dialect, 'buildInsertQuery', (_, [insert], build) =>
-      build(withSlots(insert, this.keys.entity(this.use(insert.table)), dialect, release.isOne)),
+      this.buildInsert(insert, build),
     );
-    readKeysExactly(db, dialect, release);
-    const lookUp = (column: Column, value: unknown) => this.storedSpelling(column, value);
-    wrapMethod<Builder, unknown[]>(db.dialect, 'sqlToQuery', (_, args, render) => {
-      bindKeys(args[0], dialect, lookUp);
-      return render(...args);
-    });
+    this.makeExact(db);
     this.watchTransactions();
   }
 
+  /** Has a SQL builder, this database's or a replica's, bind and read keys exactly. */
+  makeExact(db: Pick<Database, 'dialect' | '$client'>): void {
+    const { dialect } = this;
+    if (exactBuilders.has(db.dialect)) return;
+    exactBuilders.add(db.dialect);
+    readKeysExactly(db, dialect, this.release);
+    const lookUp = spellingLookUp((table) => this.keys.entity(table), dialect);
+    wrapMethod<Builder, unknown[]>(db.dialect, 'sqlToQuery', (_, args, render) => {
+      if (args[0] !== this.plainInsert) bindKeys(args[0], dialect, lookUp);
+      this.plainInsert = undefined;
+      return render(...args);
+    });
+  }
+
   executionOn(session: Session): Execution {
-    return {
-      keys: this.keys,
-      session,
-      isSync: this.isSync,
-      isInTransaction: () => this.ownTransaction !== undefined,
-    };
+    return { keys: this.keys, session, isSync: this.isSync, isInTransaction: this.isInTransaction };
+  }
+
+  private buildInsert(insert: InsertConfig, build: (insert: InsertConfig) => unknown): unknown {
+    const { dialect, bindsBigInts, release } = this;
+    const entity = this.keys.entity(this.use(insert.table));
+    const built = build(withSlots(insert, entity, { dialect, bindsBigInts }, release.isOne));
+    // On MySQL, the statement comes with the ids that Drizzle has made.
+    if (isPlainInsert(insert))
+      this.plainInsert = dialect === 'mysql' ? (built as { sql: unknown }).sql : built;
+    return built;
   }
 
   private use(table: unknown): Table {
@@ -92,21 +105,6 @@ export class KeyedDatabase {
     this.keys.entity(table);
     this.tables.add(table);
     return table;
-  }
-
-  private storedSpelling(column: Column, value: unknown): string | undefined {
-    const type = definitionOf(column)?.spec.type;
-    if (!type || type === 'integer') return undefined;
-    const key = this.keyIn(column);
-    return key && storedSpelling(key, key.facts, value, this.dialect);
-  }
-
-  /** The column may be that of an alias. */
-  private keyIn(column: Column): KeyField | undefined {
-    const table = originalOf(column);
-    const [property] =
-      Object.entries<Column>(getTableColumns(table)).find(([, each]) => each.name === column.name) ?? [];
-    return property ? this.keys.entity(table).property(property)?.key : undefined;
   }
 
   private lend(session: Session): SqlSession {

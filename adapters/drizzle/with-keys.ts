@@ -8,7 +8,7 @@ import {
   type NextResult,
   type Public,
 } from '../kit/index.js';
-import { closeWith, hookAwaitedInserts, hookSessions, keyedDatabases } from './hooks.js';
+import { closeWith, hookAwaitedInserts, hookReplicas, hookSessions, keyedDatabases } from './hooks.js';
 import { databaseOf } from './internals.js';
 import { KeyedDatabase } from './keyed-database.js';
 
@@ -38,7 +38,8 @@ export function withKeys<Db extends object>(given: Db, options?: KeyOptions): Db
       );
     const keyed = new KeyedDatabase(db, dialect, checked);
     keyedDatabases.set(db.dialect, keyed);
-    hookSessions(db.session);
+    hookSessions(db.session, dialect);
+    hookReplicas(db.dialect, keyed);
     if (db.resultKind === 'sync') hookAwaitedInserts();
     closeWith(db.$client ?? db, keyed.keys.close);
   }

@@ -6,13 +6,12 @@ import { settingsOf } from './entities/public-codec.js';
 import { addTo } from './groups.js';
 import { createHandle } from './handle.js';
 import type { KeyField } from './keys/field.js';
+import type { Key } from './keys/types.js';
 import type { KeyOptions } from './options.js';
 import { type ClientInfo, closeBackends } from './sources/backend.js';
 import { beforeTransaction, onePerSource, Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
-import { fillAndWrite, type Keyless, type RowValues, tryFill } from './write.js';
-
-const MAX_SMALL = 4;
+import { fillAndWrite, type Keyless, type RowValues, setKey, tryFill } from './write.js';
 
 /** All that an adapter says of its library. A `Name` stands for an entity: a table's name, a model, any object. */
 export interface Host<Name, Connection = undefined> extends ClientInfo {
@@ -79,8 +78,21 @@ export function createKeys<Name, Connection = undefined>(
 
   function suppliesFor({ entity, only }: NewRow<Name>): Supply[] {
     const { keys } = graph.get(entity);
-    const field = only === undefined ? undefined : keys.get(only);
+    const field = keys.get(only as string);
     return field ? [supplyOf(field)] : [...keys.values()].map(supplyOf);
+  }
+
+  /** The usual insert is of one row with one key, which is in hand. It is spared the grouping and the waiting. */
+  function tryFillOne(rows: NewRow<Name>[], couldWait: boolean): boolean {
+    const row = rows[0] as NewRow<Name>;
+    const wanted = rows.length === 1 ? suppliesFor(row) : [];
+    if (wanted.length !== 1) return false;
+    const supply = wanted[0] as Supply;
+    const { field } = supply;
+    if (!field.needsKey(row.get(field.facts.property), row.mayBeSkipped)) return true;
+    const keys = supply.tryTake(1, couldWait);
+    if (keys) setKey(field, row, keys[0] as Key);
+    return keys !== undefined;
   }
 
   function keylessIn(rows: NewRow<Name>[]): Keyless {
@@ -113,14 +125,16 @@ export function createKeys<Name, Connection = undefined>(
   // A mistake in a key shows at set-up, and not at the first insert.
   fields();
   return {
-    async insert(rows, on, write) {
-      const keyless = keylessIn(rows);
-      // A few keys are nearly always in hand. Many may have to wait for the clock, and must not block.
-      return await (rows.length <= MAX_SMALL && tryFill(keyless, true)
-        ? write()
-        : fillAndWrite(keyless, host.access(on), write));
+    // Not async, which would add turns of the promise queue to every small statement.
+    insert(rows, on, write) {
+      try {
+        if (tryFillOne(rows, true)) return Promise.resolve(write());
+        return fillAndWrite(keylessIn(rows), host.access(on), write);
+      } catch (error) {
+        return Promise.reject(error);
+      }
     },
-    tryFill: (rows, couldWait = false) => tryFill(keylessIn(rows), couldWait),
+    tryFill: (rows, couldWait = false) => tryFillOne(rows, couldWait) || tryFill(keylessIn(rows), couldWait),
     async lease() {
       const snowflakes = supplies().filter(({ field }) => field.spec.kind === 'snowflake');
       for (const supply of onePerSource(snowflakes)) await supply.ready(host.access());

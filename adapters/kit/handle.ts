@@ -103,8 +103,12 @@ export function statusOf(supplies: Supply[]): KeysStatus {
 
 /** Keys for rows that are not yet being written. */
 export async function takeAhead(supply: Supply, count: number, access: TableAccess): Promise<unknown[]> {
-  const { label, isGapless, needsRow } = supply.field;
-  if (!needsRow) return supply.take({ count: checkCount(count), scope: [], access });
+  const { field } = supply;
+  const { label, isGapless, needsRow } = field;
+  if (!needsRow)
+    return (await supply.take({ count: checkCount(count), scope: [], access })).map((key) =>
+      field.format(key),
+    );
   throw new KeyflakeError(
     'UNSUPPORTED',
     `${label} is ${isGapless ? 'gapless' : 'scoped'}, so its number is made only as its row is inserted. Read it from the inserted row.`,

@@ -94,7 +94,9 @@ export class Keyring {
   }
 
   takeInHand(field: KeyField, count: number, couldWait: boolean): unknown[] | undefined {
-    return this.supplyOf(field).tryTake(count, couldWait);
+    return this.supplyOf(field)
+      .tryTake(count, couldWait)
+      ?.map((key) => field.format(key));
   }
 
   async ready(access: TableAccess): Promise<void> {

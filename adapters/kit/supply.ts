@@ -16,7 +16,7 @@ import type { TableAccess } from './table-access.js';
 /** After a failure, transactions begin without waiting for the store for this long. */
 const BACK_OFF_MS = 60_000;
 
-/** One field, joined to its source. It gives keys in the property's own type, and notes what goes wrong. */
+/** One field, joined to its source. It notes what goes wrong. */
 export class Supply {
   readonly backend: Backend;
   private readonly realSource: KeySource;
@@ -35,17 +35,16 @@ export class Supply {
     this.realSource = this.chooseSource();
   }
 
-  async take(request: KeyRequest): Promise<unknown[]> {
-    const keys = await this.watch(this.source.take(request));
-    return keys.map((key) => this.format(key));
+  async take(request: KeyRequest): Promise<Key[]> {
+    return this.checked(await this.watch(this.source.take(request)));
   }
 
   /** Undefined if the keys would need the database. */
-  tryTake(count: number, couldWait: boolean): unknown[] | undefined {
+  tryTake(count: number, couldWait: boolean): Key[] | undefined {
     if (this.field.needsRow) return undefined;
     const keys = this.source.tryTake?.(count, couldWait);
     if (keys) this.backend.lastError = undefined;
-    return keys?.map((key) => this.format(key));
+    return keys && this.checked(keys);
   }
 
   /** Takes the lease, or opens the counter without using a ticket. */
@@ -65,6 +64,7 @@ export class Supply {
   /** Fields with one source, as the snowflakes of a client have, need to be prepared only once. */
   get source(): KeySource {
     const { info, counted } = this;
+    if (standIns.length === 0) return this.realSource;
     const standIn = standIns.findLast(
       ({ client }) => !client || client === info.client || info.isClient?.(client),
     );
@@ -110,10 +110,13 @@ export class Supply {
   }
 
   /** A user's own generator knows nothing of the column. */
-  private format(key: Key): unknown {
+  private checked(keys: Key[]): Key[] {
     const { field } = this;
-    const value = field.format(key);
-    if (field.max === undefined || BigInt(key) <= field.max) return value;
+    const { max } = field;
+    const key = max === undefined ? undefined : keys.find((each) => BigInt(each) > max);
+    if (key === undefined) return keys;
+    // A key that a number cannot hold has an error of its own.
+    field.format(key);
     throw new KeyflakeError(
       'COUNTER_EXHAUSTED',
       `${field.label} holds keys up to ${field.max}, and its generator made ${key}. Widen the column.`,

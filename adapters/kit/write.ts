@@ -1,4 +1,6 @@
 import { addTo } from './groups.js';
+import type { KeyField } from './keys/field.js';
+import type { Key } from './keys/types.js';
 import { GaplessTransaction } from './sources/gapless-transaction.js';
 import { counterName, scopeOf } from './sources/scope.js';
 import type { Write } from './sources/source.js';
@@ -9,6 +11,8 @@ export interface RowValues {
   /** What the row has for a key or a scope. A scope's value is as the database will be given it. */
   get(property: string): unknown;
   set(property: string, key: unknown): void;
+  /** `set` takes an integer key as a bigint, whatever the property's type, since it goes straight to the driver. */
+  takesBigInt?: boolean;
 }
 
 /** The rows of one write that need a key, for each field. */
@@ -52,20 +56,22 @@ export async function fill(keyless: Keyless, write: Write): Promise<void> {
   }
 }
 
-/** False if a key would need the database. The fields that could be filled are taken out of `keyless`. */
+/** False if a key would need the database. */
 export function tryFill(keyless: Keyless, couldWait: boolean): boolean {
   for (const [supply, rows] of keyless) {
     const keys = supply.tryTake(rows.length, couldWait);
     if (!keys) return false;
     setKeys(supply, rows, keys);
-    keyless.delete(supply);
   }
   return true;
 }
 
-function setKeys({ field }: Supply, rows: RowValues[], keys: unknown[]): void {
-  const { property } = field.facts;
-  for (let at = 0; at < rows.length; at++) rows[at]?.set(property, keys[at]);
+function setKeys({ field }: Supply, rows: RowValues[], keys: Key[]): void {
+  for (let at = 0; at < rows.length; at++) setKey(field, rows[at] as RowValues, keys[at] as Key);
+}
+
+export function setKey(field: KeyField, row: RowValues, key: Key): void {
+  row.set(field.facts.property, row.takesBigInt ? key : field.format(key));
 }
 
 /** Sorted by name, so that all writers lock counters in one order. */

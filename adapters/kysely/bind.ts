@@ -17,7 +17,7 @@ import {
   ValueListNode,
   ValueNode,
 } from 'kysely';
-import { KeyCodec, keySpec, storedSpelling } from '../kit/index.js';
+import { KeyCodec, KeyflakeError, keySpec, storedSpelling } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import {
   ARITHMETIC,
@@ -57,7 +57,9 @@ export function bind(node: OperationNode, to: Counterpart, dialect: SqlDialect |
   const each = (part: OperationNode) => bind(part, to, dialect);
   if (ValueListNode.is(node)) return ValueListNode.create(node.values.map(each));
   if (ParensNode.is(node)) return ParensNode.create(each(node.node));
-  if (AndNode.is(node)) return AndNode.create(each(node.left), each(node.right));
+  // The ends of a range need not be keys.
+  const end = (part: OperationNode) => bind(part, Array.isArray(to) ? to : { held: to.held }, dialect);
+  if (AndNode.is(node)) return AndNode.create(end(node.left), end(node.right));
   if (RawNode.is(node))
     return bare(node) === node ? node : RawNode.create(node.sqlFragments, node.parameters.map(each));
   if (SelectQueryNode.is(node)) return bindSelections(node, [to].flat(), dialect);
@@ -94,21 +96,33 @@ function bindValue(
   const { value, immediate } = node;
   if (value === null || value === undefined || (held === COMPUTED && !isWhole(value, dialect))) return node;
   const codec = isKey(held) ? held : ANY_INTEGER;
+  if (!isStored && !Array.isArray(value) && isNoKey(codec, value)) return node;
   // PostgreSQL's `any` takes an array.
   if (Array.isArray(value))
-    return ValueNode.create(value.map((each) => each && codec.toParameter(each, dialect)));
+    return ValueNode.create(value.map((each) => each && codec.toStored(each, dialect)));
   const lookUp = isKey(held) && dialect && storedSpelling(held, held.facts, value, dialect);
   if (lookUp) return RawNode.createWithSql(lookUp);
-  if (immediate)
+  if (immediate && !codec.spelling.isBinary)
     return ValueNode.createImmediate(
       isInteger(held) ? codec.parseStored(value) : codec.toParameter(value, dialect),
     );
-  const key = codec.toParameter(value, dialect);
+  const key = codec.toStored(value, dialect);
   const parameter = key === value ? node : ValueNode.create(key);
   // Not as a bigint, which some SQLite drivers do not take.
   return dialect === 'sqlite' && !isStored && isInteger(held)
     ? CastNode.create(parameter, INTEGER)
     : parameter;
+}
+
+/** Such as the `'none'` of a `coalesce`. A rounded key is still refused. */
+function isNoKey(codec: KeyCodec, value: unknown): boolean {
+  try {
+    codec.parseStored(value);
+    return false;
+  } catch (error) {
+    if (error instanceof KeyflakeError && error.code === 'INVALID_ID') return true;
+    throw error;
+  }
 }
 
 /** Beside a sum of keys, a fraction is meant as it is. So is a small number, but SQLite's drivers bind it as a real. */

@@ -9,5 +9,7 @@ export function forwarding<Inner extends object>(inner: Inner, own: Partial<Inne
       return typeof value === 'function' ? value.bind(target) : value;
     },
   });
-  return Object.create(fallback, Object.getOwnPropertyDescriptors(own));
+  // Each promise that passes a connection on asks for its `then`, which through a proxy is slow.
+  const noThen = { ['then' as string]: { value: undefined } };
+  return Object.create(fallback, { ...noThen, ...Object.getOwnPropertyDescriptors(own) });
 }

@@ -10,13 +10,23 @@ import {
 import { type KeyField, KeyflakeError, type NewRow } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { bind } from './bind.js';
+import { isInteger } from './expressions.js';
 import { isSameName, type KeyedTable, type MappedTable } from './table-map.js';
+
+export interface Binding {
+  /** Undefined for a database that takes only text keys. */
+  dialect?: SqlDialect;
+  /** Whether the driver is known to take a bigint. */
+  bindsBigInts?: boolean;
+}
 
 /** One key column of one insert. */
 interface KeyColumn {
   table: MappedTable;
   field: KeyField;
   dialect?: SqlDialect;
+  /** The driver is given new keys as they are made. */
+  takesBigInt: boolean;
   /** Where each column is in a row. */
   positionOf(name: string): number;
 }
@@ -25,9 +35,10 @@ interface KeyColumn {
 class KeySlot {
   // Hidden, since Kysely hands parameters to the user's logger.
   readonly #column: KeyColumn;
-  readonly #row: unknown[];
+  readonly #row: readonly unknown[];
 
-  constructor(column: KeyColumn, row: unknown[]) {
+  /** Only a scoped key needs its row. */
+  constructor(column: KeyColumn, row: readonly unknown[] = []) {
     this.#column = column;
     this.#row = row;
   }
@@ -43,17 +54,23 @@ class KeySlot {
 
 /** A slot's row in one run of the statement, whose key goes into that run's parameters. */
 class SlotRow implements NewRow<MappedTable> {
-  readonly entity: MappedTable;
-  readonly only: string;
-
   constructor(
     private readonly column: KeyColumn,
-    private readonly cells: unknown[],
+    private readonly cells: readonly unknown[],
     private readonly parameters: unknown[],
     private readonly at: number,
-  ) {
-    this.entity = column.table;
-    this.only = column.field.facts.property;
+  ) {}
+
+  get entity(): MappedTable {
+    return this.column.table;
+  }
+
+  get only(): string {
+    return this.column.field.facts.property;
+  }
+
+  get takesBigInt(): boolean {
+    return this.column.takesBigInt;
   }
 
   get(name: string): unknown {
@@ -61,9 +78,8 @@ class SlotRow implements NewRow<MappedTable> {
   }
 
   set(_: string, key: unknown): void {
-    const { field, dialect } = this.column;
-    this.parameters[this.at] =
-      typeof key === 'string' && dialect !== 'mysql' ? key : field.toParameter(key, dialect);
+    const { field, dialect, takesBigInt } = this.column;
+    this.parameters[this.at] = takesBigInt ? key : field.toStored(key, dialect);
   }
 }
 
@@ -89,7 +105,7 @@ export function isPlainInsert(node: OperationNode): node is InsertQueryNode {
   if (node.kind !== 'InsertQueryNode') return false;
   const { values, with: common, onConflict, onDuplicateKey, returning } = node as InsertQueryNode;
   if (common || onConflict || onDuplicateKey || returning || !values || !ValuesNode.is(values)) return false;
-  return values.values.every(PrimitiveValueListNode.is);
+  return values.values.every((row) => row.kind === 'PrimitiveValueListNode');
 }
 
 /** What an insert with a given list of columns needs. */
@@ -98,13 +114,15 @@ interface Plan {
   columns: ColumnNode[];
   holders: (KeyField | undefined)[];
   keyColumns: (KeyColumn & { at: number })[];
+  /** The insert names no key or foreign key, and no key has a scope, so each row only gains these. */
+  slotsToAdd?: KeySlot[];
   mayBeSkipped: boolean;
 }
 
 /** Most inserts into a table name the same columns as the one before. */
 const latestPlans = new WeakMap<KeyedTable, Plan>();
 
-function planFor(node: InsertQueryNode, keyed: KeyedTable, dialect: SqlDialect | undefined): Plan {
+function planFor(node: InsertQueryNode, keyed: KeyedTable, { dialect, bindsBigInts }: Binding): Plan {
   const { columns: listed = [] } = node;
   const mayBeSkipped = Boolean(
     node.onConflict || node.onDuplicateKey || node.orAction || node.ignore || node.replace,
@@ -124,16 +142,15 @@ function planFor(node: InsertQueryNode, keyed: KeyedTable, dialect: SqlDialect |
     table,
     field,
     dialect,
+    takesBigInt: Boolean(bindsBigInts) && isInteger(field),
     positionOf,
     at: positionOf(name),
   }));
-  const plan = {
-    listed,
-    columns,
-    holders: columns.map(({ column }) => shape.get(column.name)),
-    keyColumns,
-    mayBeSkipped,
-  };
+  const holders = columns.map(({ column }) => shape.get(column.name));
+  const onlyGainsKeys =
+    !holders.slice(0, listed.length).some(Boolean) && !keyColumns.some(({ field }) => field.needsRow);
+  const slotsToAdd = onlyGainsKeys ? keyColumns.map((column) => new KeySlot(column)) : undefined;
+  const plan = { listed, columns, holders, keyColumns, slotsToAdd, mayBeSkipped };
   latestPlans.set(keyed, plan);
   return plan;
 }
@@ -142,9 +159,16 @@ function planFor(node: InsertQueryNode, keyed: KeyedTable, dialect: SqlDialect |
 export function withSlots(
   node: InsertQueryNode,
   keyed: KeyedTable,
-  dialect: SqlDialect | undefined,
+  binding: Binding,
+  isPlain = false,
 ): InsertQueryNode {
-  const { listed, columns, holders, keyColumns, mayBeSkipped } = planFor(node, keyed, dialect);
+  const { dialect } = binding;
+  const { listed, columns, holders, keyColumns, slotsToAdd, mayBeSkipped } = planFor(node, keyed, binding);
+  if (isPlain && slotsToAdd && node.into) {
+    const given = (node.values as ValuesNode).values as PrimitiveValueListNode[];
+    const values = given.map(({ kind, values: cells }) => ({ kind, values: [...cells, ...slotsToAdd] }));
+    return { ...node, columns, values: { kind: 'ValuesNode', values } as ValuesNode };
+  }
   const rows = rowsOf(node);
   const unlisted = columns[listed.length]?.column.name;
   if (unlisted && !(rows && node.into)) throw cannotKey(`${keyed.table.name}.${unlisted}`);

@@ -1,9 +1,8 @@
-import type { CompiledQuery, DatabaseConnection, Driver, QueryResult } from 'kysely';
+import type { CompiledQuery, DatabaseConnection, Driver, OperationNode, QueryResult } from 'kysely';
 import type { Keys } from '../kit/index.js';
-import type { SqlDialect } from '../stores/index.js';
 import { forwarding } from './forwarding.js';
-import { isSlot, newRowsIn } from './key-slots.js';
-import { QueryScope } from './query-scope.js';
+import { type Binding, isSlot, newRowsIn } from './key-slots.js';
+import type { AnyQuery, QueryScope } from './query-scope.js';
 import { readRows } from './results.js';
 import type { MappedTable, TableMap } from './table-map.js';
 
@@ -13,10 +12,9 @@ export interface Lent {
   transaction?: object;
 }
 
-export interface KeyedDialect {
-  /** Undefined for a database that takes only text keys. */
-  dialect?: SqlDialect;
+export interface KeyedDialect extends Binding {
   map: TableMap;
+  scopeOf(statement: OperationNode): QueryScope;
   keys: Keys<MappedTable, Lent>;
 }
 
@@ -58,7 +56,7 @@ export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
 
 function keyedConnection(
   inner: DatabaseConnection,
-  { dialect, map, keys }: KeyedDialect,
+  { dialect, scopeOf, keys }: KeyedDialect,
   lent: Lent,
 ): DatabaseConnection {
   function withKeys<T>(
@@ -73,13 +71,18 @@ function keyedConnection(
 
   function read<Row>({ query }: CompiledQuery, result: QueryResult<Row>): QueryResult<Row> {
     if (result.rows.length > 0)
-      readRows(result.rows as Record<string, unknown>[], new QueryScope(map, query).result(), dialect);
+      readRows(result.rows as Record<string, unknown>[], scopeOf(query).result(), dialect);
     return result;
   }
 
   return forwarding(inner, {
-    executeQuery: async <Row>(query: CompiledQuery, ...rest: []) =>
-      read(query, await withKeys(query, (filled) => inner.executeQuery<Row>(filled, ...rest))),
+    executeQuery<Row>(query: CompiledQuery, ...rest: []) {
+      const sending = withKeys(query, (filled) => inner.executeQuery<Row>(filled, ...rest));
+      const { selections, returning } = query.query as AnyQuery;
+      return selections || returning
+        ? Promise.resolve(sending).then((result) => read(query, result))
+        : Promise.resolve(sending);
+    },
     async *streamQuery<Row>(query: CompiledQuery, ...rest: [number?]) {
       for await (const result of await withKeys(query, (filled) => inner.streamQuery<Row>(filled, ...rest)))
         yield read(query, result);

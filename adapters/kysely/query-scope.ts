@@ -174,6 +174,17 @@ export class QueryScope {
   }
 }
 
+/** Gives the scope of a whole statement. The latest is kept, since it is asked for as that is compiled, and again for its rows. */
+export function scopesIn(map: TableMap): (statement: OperationNode) => QueryScope {
+  let latest: QueryScope | undefined;
+  return (statement) => {
+    // A statement of the schema has parts with the names of a query's.
+    if (latest?.query !== statement)
+      latest = new QueryScope(map, QueryNode.is(statement) ? statement : { kind: 'RawNode' });
+    return latest;
+  };
+}
+
 /** The name that a column or an alias has in a row. */
 export function nameOf(node: OperationNode): string {
   if (IdentifierNode.is(node)) return node.name;

@@ -53,7 +53,9 @@ const quoteIfRounded = (token: string) =>
 
 /** Stored text is given as it is stored. So is what is no key, which `coalesce` or a union may have put among keys. */
 function readKey(value: unknown, field: KeyField): unknown {
-  if (field.spec.type !== 'integer') return value instanceof Uint8Array ? field.read(value) : value;
+  if (field.spec.type !== 'integer')
+    return field.spelling.isBinary || value instanceof Uint8Array ? field.read(value) : value;
+  if (typeof value === 'string' && field.spelling.as === 'string' && !field.facts.isText) return value;
   const isInteger =
     typeof value === 'string'
       ? (field.facts.isText ? DIGITS : INTEGER).test(value)

@@ -13,33 +13,27 @@ import {
 } from 'kysely';
 import { bind, bindSelections, type Counterpart, counterpartOf } from './bind.js';
 import { ARITHMETIC, columnIn, heldBy, type Names, operatorOf } from './expressions.js';
-import { isPlainInsert, withSlots } from './key-slots.js';
+import { withSlots } from './key-slots.js';
 import type { KeyedDialect } from './keyed-driver.js';
-import { nameOf, QueryScope } from './query-scope.js';
+import { mapChildren } from './map-children.js';
+import { nameOf, type QueryScope } from './query-scope.js';
+import type { KeyedTable, TableMap } from './table-map.js';
 
 const COMPARISONS = /^([!=<>]{1,2}|<=>|(not )?in|(not )?between( symmetric)?|is( not)?( distinct from)?)$/;
-/** These hold no value that could meet a key. */
-const LEAVES = new Set([
-  'ValueNode',
-  'PrimitiveValueListNode',
-  'ReferenceNode',
-  'ColumnNode',
-  'TableNode',
-  'OperatorNode',
-  'SelectAllNode',
-  'IdentifierNode',
-]);
 
 /** Puts a slot wherever a new row lacks a key, and every given key into one spelling. Only what changes is copied. */
-export function rewrite<Root extends OperationNode>(root: Root, { map, dialect }: KeyedDialect): Root {
+export function rewrite<Root extends OperationNode>(
+  root: Root,
+  rootScope: QueryScope,
+  keyed: KeyedDialect,
+): Root {
+  const { map, dialect } = keyed;
   function visit(given: OperationNode, outer: QueryScope, outerNames: Names): OperationNode {
-    if (LEAVES.has(given.kind)) return given;
-    if (isPlainInsert(given)) return keyInsert(given, outer);
     if (given.kind === 'CommonTableExpressionNode' && !outer.query.with?.recursive)
       return outer.hiding(given as CommonTableExpressionNode, () =>
         mapChildren(given, (child) => visit(child, outer, outer)),
       );
-    const scope = QueryNode.is(given) ? outer.inner(given) : outer;
+    const scope = given !== root && QueryNode.is(given) ? outer.inner(given) : outer;
     let names = scope === outer ? outerNames : scope;
     if (given.kind === 'HavingNode' || given.kind === 'OrderByNode') names = withAliases(scope);
     return bindIn(
@@ -114,13 +108,18 @@ export function rewrite<Root extends OperationNode>(root: Root, { map, dialect }
   /** The insert of a MERGE names no table of its own. */
   function keyInsert(node: InsertQueryNode, scope: QueryScope): OperationNode {
     const target = node.into ?? scope.mergeTarget();
-    const into = target && AliasNode.is(target) ? target.node : target;
-    const table = into && TableNode.is(into) && map.find(into.table.identifier.name, into.table.schema?.name);
-    return table ? withSlots(node, table, dialect) : node;
+    const table = tableAt(target, map);
+    return table ? withSlots(node, table, keyed) : node;
   }
 
-  const outermost = new QueryScope(map, { kind: 'RawNode' });
-  return visit(root, outermost, outermost) as Root;
+  return visit(root, rootScope, rootScope) as Root;
+}
+
+export function tableAt(target: OperationNode | undefined, map: TableMap): KeyedTable | undefined {
+  const into = target && AliasNode.is(target) ? target.node : target;
+  return into && TableNode.is(into)
+    ? map.find(into.table.identifier.name, into.table.schema?.name)
+    : undefined;
 }
 
 /** HAVING and ORDER BY may also name what the query selects. */
@@ -131,29 +130,4 @@ function withAliases(scope: QueryScope): Names {
     sourceWith: (column, table) =>
       scope.sourceWith(column, table) ?? (table ? undefined : { shape: scope.result(), isTable: false }),
   };
-}
-
-/** Kysely's own transformer copies every node, which costs more than a small query does. */
-function mapChildren(node: OperationNode, map: (child: OperationNode) => OperationNode): OperationNode {
-  const mapPart = (part: unknown): unknown => {
-    if (typeof part !== 'object' || part === null) return part;
-    if (!Array.isArray(part)) return map(part as OperationNode);
-    let items = part as unknown[];
-    for (let at = 0; at < part.length; at++) {
-      const item = mapPart(part[at]);
-      if (item === part[at]) continue;
-      if (items === part) items = [...part];
-      items[at] = item;
-    }
-    return items;
-  };
-  const parts = node as unknown as Record<string, unknown>;
-  let copy: typeof parts | undefined;
-  for (const name in parts) {
-    const part = mapPart(parts[name]);
-    if (part === parts[name]) continue;
-    copy ??= { ...parts };
-    copy[name] = part;
-  }
-  return (copy ?? node) as OperationNode;
 }

@@ -8,13 +8,17 @@ import {
   keySpec,
   type PropertyInfo,
 } from '../kit/index.js';
+import type { SqlDialect } from '../stores/index.js';
 import type { Shape } from './shape.js';
+
+/** The column holds bytes, and the program sees text. `swapTime` is the order of MySQL's `UUID_TO_BIN(x, 1)`. */
+type BinaryChoice = Extract<KeyChoice, { kind: string }> & { binary?: boolean; swapTime?: boolean };
 
 export interface KyselyKeyOptions extends KeyOptions {
   /** The pool or database that the dialect was given. Snowflakes and tickets need it, or a `store`. */
   client?: object;
   /** By the database's names. "orders" keys the column `id`, and "orders.number" any column. A table of another schema is "shop.orders.id". */
-  tables: Record<string, KeyChoice>;
+  tables: Record<string, KeyChoice | BinaryChoice>;
   /** Foreign keys and nested rows, each with what it refers to: `{ "lines.order_id": "orders" }`. */
   references?: Record<string, string>;
 }
@@ -71,6 +75,7 @@ export class TableMap {
 
   constructor(
     { tables, references = {} }: KyselyKeyOptions,
+    private readonly dialect: SqlDialect | undefined,
     private readonly entityOf: (table: MappedTable) => KeyedEntity,
   ) {
     if (typeof tables !== 'object' || tables === null)
@@ -104,14 +109,19 @@ export class TableMap {
     return { table, keys: entity.keys, shape: { keyNames: () => names, get } };
   }
 
-  private addKey(path: string, choice: KeyChoice): void {
+  private addKey(path: string, given: KeyChoice | BinaryChoice): void {
     const { table, column } = split(path);
-    const key = keySpec(choice, `The key of ${path}`);
+    const { binary, swapTime, ...rest } = Object(given) as BinaryChoice;
+    const key = keySpec(binary === undefined ? given : rest, `The key of ${path}`);
+    if (binary && key.type === 'integer')
+      throw invalidOption(`The "binary" of ${path}`, binary, 'left out for an integer key');
     this.open(table).properties[column] = {
       key,
       scope: [...key.scope],
       isId: column === 'id',
       isText: key.as === 'padded',
+      isBinary: binary && !(key.type === 'uuid' && this.dialect === 'postgres'),
+      swapTime,
     };
   }
 

@@ -24,9 +24,10 @@ import {
   sqlAccess,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
+import { isPlainInsert, withSlots } from './key-slots.js';
 import { type KeyedDialect, keyedDriver, type Lent } from './keyed-driver.js';
-import { QueryScope } from './query-scope.js';
-import { rewrite } from './rewrite.js';
+import { scopesIn } from './query-scope.js';
+import { rewrite, tableAt } from './rewrite.js';
 import { withExactSelections } from './selections.js';
 import { type KyselyKeyOptions, type MappedTable, TableMap } from './table-map.js';
 
@@ -54,12 +55,12 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
   if (typeof inner?.createAdapter !== 'function')
     throw invalidOption('dialect', inner, 'a Kysely dialect, such as new PostgresDialect({ pool })');
   checkKeyOptions(options, 'withKeys()', ['client', 'tables', 'references']);
-  const map: TableMap = new TableMap(options ?? {}, (table) => keys.entity(table));
+  const adapter = inner.createAdapter();
+  const dialect = dialectOf(adapter);
+  const map: TableMap = new TableMap(options ?? {}, dialect, (table) => keys.entity(table));
   const { client, store } = options;
   if (client && Object(client) !== client)
     throw invalidOption('client', client, 'the pool or database that the dialect was given');
-  const adapter = inner.createAdapter();
-  const dialect = dialectOf(adapter);
 
   const keys = createKeys<MappedTable, Lent>(
     {
@@ -100,7 +101,8 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
     );
   if (client && integer) readIntegersExactly(client);
 
-  const keyed = { dialect, map, keys };
+  const bindsBigInts = dialect === 'mysql' || (client && 'defaultSafeIntegers' in client);
+  const keyed = { dialect, bindsBigInts, map, keys, scopeOf: scopesIn(map) };
   keyedDialects.set(adapter, keyed);
   return {
     createAdapter: () => adapter,
@@ -118,11 +120,15 @@ function dialectOf(adapter: DialectAdapter): SqlDialect | undefined {
 
 /** After every plugin, so that names are the database's own. */
 function keyedCompiler(inner: QueryCompiler, keyed: KeyedDialect): QueryCompiler {
-  const { dialect, map } = keyed;
+  const { dialect, map, scopeOf } = keyed;
   return {
     compileQuery(given, id) {
-      const query = rewrite(given, keyed);
-      const sent = withExactSelections(query, new QueryScope(map, query), dialect);
+      if (isPlainInsert(given)) {
+        const table = tableAt(given.into, map);
+        return inner.compileQuery(table ? withSlots(given, table, keyed, true) : given, id);
+      }
+      const query = rewrite(given, scopeOf(given), keyed);
+      const sent = withExactSelections(query, scopeOf(query), dialect);
       // Rows are read by the query as it was before its JSON was cast.
       return sent === query ? inner.compileQuery(query, id) : { ...inner.compileQuery(sent, id), query };
     },

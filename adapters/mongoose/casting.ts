@@ -8,7 +8,13 @@ const idOf = (value: unknown) => (value instanceof mongoose.Document ? value._id
 /** Takes a key in any usual spelling, in documents and queries alike. */
 export function castAsKey(path: SchemaType, field: DocumentKey): void {
   onceFor(path, 'mongoose-cast', () => {
-    if (!field.allowsMixedIds) return path.set((value: unknown) => parsedIfPlain(field, idOf(value)));
+    const isTopLevel = !field.info.column?.includes('.');
+    function set(this: unknown, value: unknown): unknown {
+      // In a query, the driver's side looks for both spellings.
+      const isKept = isTopLevel && !(this instanceof mongoose.Document) && field.isOtherSpelling(value);
+      return isKept ? value : parsedIfPlain(field, idOf(value));
+    }
+    if (!field.allowsMixedIds) return path.set(set);
     return wrapMethod<SchemaType, unknown[]>(path, 'cast', (_, [given, ...rest], cast) => {
       const value = idOf(given);
       const isLoading = Boolean(rest[1]);

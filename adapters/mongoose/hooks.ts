@@ -61,6 +61,13 @@ function watchConnection(connection: Connection): Set<AnyModel> {
     connection.on('open', () => {
       for (const model of models) void keysOfModel(model)?.warmUp();
     });
+    connection.on('deleteModel', (deleted: AnyModel) => {
+      if (!models.has(deleted)) return;
+      const sharing = [...models].filter(({ collection }) => collection.name === deleted.collection.name);
+      for (const model of sharing) keysOfModel(model)?.unregister();
+      models.delete(deleted);
+      for (const model of sharing) if (model !== deleted) keysOfModel(model)?.register();
+    });
     return models;
   });
 }

@@ -3,6 +3,7 @@ import {
   type CollectionKeys,
   type DocumentClient,
   DocumentKey,
+  forgetCollection,
   interceptDriver,
   keylessIn,
   keysIn,
@@ -45,7 +46,7 @@ export class ModelKeys {
   private readonly client: DocumentClient;
   /** Each key as a document of its own. */
   private readonly byMark = new Map<KeyMark, Shape>();
-  private readonly byClient = new WeakMap<object, CollectionKeys>();
+  private byClient = new WeakMap<object, CollectionKeys>();
 
   constructor(readonly model: AnyModel) {
     const { db: connection, modelName: name } = model;
@@ -116,6 +117,13 @@ export class ModelKeys {
       this.byClient.set(client, registerCollection(native, this.shape, rules));
     }
     return this.byClient.get(client);
+  }
+
+  /** Takes back what any model has said of the collection. */
+  unregister(): void {
+    const native = this.model.db.db?.collection(this.model.collection.name);
+    if (native) forgetCollection(native as unknown as Registered);
+    this.byClient = new WeakMap();
   }
 
   async connected(): Promise<CollectionKeys> {

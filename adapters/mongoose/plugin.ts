@@ -31,8 +31,19 @@ export function keyflake(schema: Schema, given?: KeyflakePluginOptions): void {
       schema.once('init', (model: AnyModel) => model.schema === schema && defineLate(model, spec, options));
   }
   writeIdsAsText(schema);
+  if (options.fields) keepInOverwrite(schema, Object.keys(options.fields));
   forgetSecret(schema, given);
   hookMongoose();
+}
+
+/** `overwrite()` keeps the `_id`, and would drop any other key. */
+function keepInOverwrite(schema: Schema, names: string[]): void {
+  schema.methods.overwrite = function (this: mongoose.Document, given: Record<string, unknown>) {
+    const before: unknown[] = names.map((name) => this.get(name));
+    mongoose.Document.prototype.overwrite.call(this, given);
+    for (const [at, name] of names.entries()) if (this.get(name) === undefined) this.set(name, before[at]);
+    return this;
+  };
 }
 
 function defineLate(model: AnyModel, spec: KeySpec, options: MongoKeyOptions): void {

@@ -7,7 +7,7 @@ import type { KeyedTable } from './registry.js';
 import { setKey } from './row-values.js';
 
 /** Keeps an upsert from overwriting a key, and from turning into an insert that hides other errors. */
-function protectKeys(builder: InsertBuilder, { keys, dialect }: KeyedTable): void {
+export function protectKeys(builder: InsertBuilder, { keys, dialect }: KeyedTable): void {
   const { expressionMap: insert } = builder;
   const { overwrite, conflict } = insert.onUpdate ?? {};
   if (!overwrite?.[0]) return;

@@ -3,7 +3,8 @@ import { onceFor, wrapMethod } from '../kit/index.js';
 import { hookEarlyKeys } from './early-keys.js';
 import { insertWithKeys } from './insert.js';
 import type { InsertBuilder } from './internals.js';
-import { keysBySource, tables } from './registry.js';
+import { hookNestedInserts } from './nested-inserts.js';
+import { keysBySource, tableOf } from './registry.js';
 import { hookRelations } from './relation-keys.js';
 import { setUp } from './set-up.js';
 import { hookTextConditions } from './text-conditions.js';
@@ -17,6 +18,7 @@ export function hookTypeorm(): void {
     hookRelations();
     hookEarlyKeys();
     hookTextConditions();
+    hookNestedInserts();
 
     wrapMethod<DataSource>(DataSource.prototype, 'buildMetadatas', async (dataSource, _, build) => {
       await build();
@@ -32,8 +34,7 @@ export function hookTypeorm(): void {
       InsertQueryBuilder.prototype,
       'execute',
       (builder, _, execute) => {
-        const alias = builder.expressionMap.mainAlias;
-        const table = alias?.hasMetadata ? tables.get(alias.metadata) : undefined;
+        const table = tableOf(builder);
         return table?.keys.length ? insertWithKeys(builder, table, execute) : execute();
       },
     );

@@ -16,12 +16,12 @@ export async function insertWithKeys(
   execute: () => Promise<InsertResult>,
 ) {
   const { expressionMap: insert } = builder;
-  if (insert.insertColumns.length > 0) listKeyColumns(builder, table);
+  listKeyColumns(builder, table);
   const given = insert.valuesSet ?? [];
   const rows = (Array.isArray(given) ? given : [given]).map((row) =>
     Object.isFrozen(row) || !insert.updateEntity ? copyOf(row) : row,
   );
-  if (rows.length === 0) return execute();
+  if (rows.length === 0) return execute().catch((error) => explainTooFewColumns(error, table));
   insert.valuesSet = rows;
 
   const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
@@ -39,7 +39,7 @@ export async function insertWithKeys(
     }
   });
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
-  if (insert.updateEntity) reportKeys(result, table, rows, mayConflict);
+  reportKeys(result, table, rows, { mayConflict, updatesRows: insert.updateEntity });
   if (table.dialect === 'postgres' && !mayConflict && insert.updateEntity && !insert.returning)
     reportRaw(result, table, rows);
   return result;
@@ -52,16 +52,29 @@ function columnsWithNoKeys({ keys }: KeyedTable, rows: ObjectLiteral[]) {
 }
 
 /** An insert that names its columns must name the keys too. */
-function listKeyColumns(builder: InsertBuilder, { keys, metadata }: KeyedTable): void {
+export function listKeyColumns(builder: InsertBuilder, { keys, metadata }: KeyedTable): void {
   const listed = builder.expressionMap.insertColumns;
+  if (listed.length === 0) return;
   const unlisted = keys.map(({ column }) => column.propertyPath).filter((path) => !listed.includes(path));
-  if (insertClausesOf(builder).insertFromSelect && unlisted.length > 0) {
-    throw new KeyflakeError(
-      'UNSUPPORTED',
-      `INSERT … SELECT cannot make keys for ${metadata.name}.${unlisted[0]}. Select the rows, then insert them.`,
-    );
-  }
+  if (insertClausesOf(builder).insertFromSelect && unlisted.length > 0)
+    throw cannotKeySelect(`${metadata.name}.${unlisted[0]}`);
   builder.expressionMap.insertColumns = [...listed, ...unlisted];
+}
+
+/** An INSERT … SELECT with no list of columns names the keys, and only the database can count what it selects. */
+function explainTooFewColumns(error: Error, { keys }: KeyedTable): never {
+  const isCount = /more target columns|Column count doesn't match|\d+ values for \d+ columns/.test(
+    error.message,
+  );
+  throw isCount ? cannotKeySelect(`${keys[0]?.label}`, error) : error;
+}
+
+function cannotKeySelect(label: string, cause?: Error): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    `INSERT … SELECT cannot make keys for ${label}. Select the rows, then insert them.`,
+    { cause },
+  );
 }
 
 /**
@@ -95,9 +108,12 @@ function reportKeys(
   result: InsertResult,
   { keys, metadata }: KeyedTable,
   rows: ObjectLiteral[],
-  mayConflict: boolean,
+  { mayConflict, updatesRows }: { mayConflict: boolean; updatesRows: boolean },
 ) {
   rows.forEach((row, index) => {
+    if (mayConflict || !result.identifiers[index])
+      result.identifiers[index] = metadata.getEntityIdMap(row) as ObjectLiteral;
+    if (!updatesRows) return;
     const generated = result.generatedMaps[index] ?? {};
     for (const { column, spelling } of keys) {
       const key = getKey(column, row);
@@ -105,7 +121,5 @@ function reportKeys(
       setKey(column, generated, spelling.unwrap ? spelling.unwrap(key) : key);
     }
     result.generatedMaps[index] = generated;
-    if (mayConflict || !result.identifiers[index])
-      result.identifiers[index] = metadata.getEntityIdMap(row) as ObjectLiteral;
   });
 }

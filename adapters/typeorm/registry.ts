@@ -1,7 +1,7 @@
 import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
 import { type KeyOptions, type Keys, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import type { ColumnMetadata } from './internals.js';
+import type { ColumnMetadata, InsertBuilder } from './internals.js';
 import type { KeyColumn } from './key-column.js';
 
 /** The keys of a data source that has any. */
@@ -26,3 +26,7 @@ export const { sources, tables, keysBySource, openTransactions } = releaseWide('
   /** A runner says that its transaction is active until the server has answered COMMIT or ROLLBACK, which is too long. */
   openTransactions: new WeakMap<QueryRunner, object>(),
 }));
+
+export function tableOf({ expressionMap: { mainAlias } }: InsertBuilder): KeyedTable | undefined {
+  return mainAlias?.hasMetadata ? tables.get(mainAlias.metadata) : undefined;
+}

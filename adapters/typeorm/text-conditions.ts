@@ -18,10 +18,9 @@ export function hookTextConditions(): void {
       const parameters = getParameters();
       const { wheres, havings, joinAttributes } = builder.expressionMap;
       if (wheres.length + havings.length + joinAttributes.length === 0) return parameters;
-      for (const text of textsIn([wheres, havings, joinAttributes])) {
-        // TypeORM's own conditions have been through the transformer.
-        if (/:(?!(\.\.\.)?orm_param)/.test(text)) bindParameters(builder, text, parameters);
-      }
+      const text = textsIn([wheres, havings, joinAttributes]).join(' ; ');
+      // TypeORM's own conditions have been through the transformer.
+      if (/:(?!(\.\.\.)?orm_param)/.test(text)) bindParameters(builder, text, parameters);
       return parameters;
     },
   );
@@ -34,17 +33,23 @@ function textsIn(condition: unknown): string[] {
 }
 
 function bindParameters(builder: Builder, text: string, parameters: ObjectLiteral): void {
-  const parts: { parameter?: string; key?: KeyColumn }[] = [];
+  const parts: { parameter?: string; key?: KeyColumn; meets?: KeyColumn }[] = [];
   const outline = text
     .replaceAll('#', '')
     .replace(PART, (_, parameter?: string, inCall?: string, alone?: string) => {
       return `#${parts.push({ parameter, key: keyAt(builder, inCall ?? alone) }) - 1}`;
     });
   for (const { left, right } of comparisonsIn(outline)) {
-    const key = parts[left]?.key ?? parts[right]?.key;
-    const parameter = parts[right]?.parameter ?? parts[left]?.parameter;
+    const [first = {}, second = {}] = [parts[left], parts[right]];
+    first.meets ??= second.key;
+    second.meets ??= first.key;
+  }
+  for (const { parameter, meets: key } of parts) {
     if (key?.spec.type !== 'integer' || !parameter || !(parameter in parameters)) continue;
-    const exact = (value: unknown) => (mayBeInexact(value) ? key.parseStored(value) : value);
+    // A search such as `id = :text OR name = :text` needs its text.
+    if (parts.some((other) => other.parameter === parameter && !other.meets)) continue;
+    const exact = (value: unknown) =>
+      key.isPlainInteger(value) || isRounded(value) ? key.parseStored(value) : value;
     const given: unknown = parameters[parameter];
     parameters[parameter] = Array.isArray(given) ? given.map(exact) : exact(given);
   }
@@ -57,9 +62,4 @@ function keyAt({ expressionMap: { aliases } }: Builder, path = ''): KeyColumn | 
   return column && tables.get(column.entityMetadata)?.origins.get(column);
 }
 
-/** Digits, or a number that has been rounded, which parsing refuses. */
-function mayBeInexact(value: unknown): boolean {
-  return typeof value === 'string'
-    ? /^\s*\d{1,19}\s*$/.test(value)
-    : Number.isInteger(value) && !Number.isSafeInteger(value);
-}
+const isRounded = (value: unknown) => Number.isInteger(value) && !Number.isSafeInteger(value);

@@ -10,6 +10,7 @@ import { isSnowflake } from './store-checks.js';
 const LARGE_ROWS = 1_000_000;
 const SAMPLE = 20;
 const UUID = /^[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}$/i;
+const ULID = /^[0-7][0-9a-hjkmnp-tv-z]{25}$/i;
 
 const migrateCommand = ({ table }: Column, to: string) =>
   `keyflake migrate --db <url> --table ${shellWord(labelOf(table))} --to ${to}`;
@@ -131,6 +132,19 @@ export async function checkOtherKey(catalog: Catalog, key: Column): Promise<Find
       subject,
       problem: 'UUIDs as text take over twice the room, in every index that holds them.',
       cure,
+    });
+  }
+  const isOtherCase = (each: string) => (all(UUID) ? /[A-F]/ : /[a-z]/).test(each);
+  if (isText && (all(UUID) || all(ULID)) && sample.some(isOtherCase)) {
+    const [kind, own] = all(UUID) ? ['UUIDs', 'lower'] : ['ULIDs', 'upper'];
+    findings.push({
+      severity: sample.every(isOtherCase) ? 'note' : 'warning',
+      check: 'other-letter-case',
+      subject,
+      problem: `It holds ${kind} that are not in ${own} case, as keyflake's are by default. Mixed, they do not sort by time, and each is found only by its stored spelling.`,
+      cure: all(UUID)
+        ? 'Put them, and their foreign keys, in lower case.'
+        : 'Keep one letter case; for lower, choose { kind: "ulid", letterCase: "lower" }.',
     });
   }
   if (isText && all(/^[1-9]\d{16,18}$/) && sample.some((each) => each.length < 19)) {

@@ -274,6 +274,18 @@ test.skipIf(IS_VERSION_1)('a release that lacks a private part is refused by nam
 /** Not a literal, which Vite would fail to resolve in a release that lacks it. */
 const CACHE = 'drizzle-orm/cache/core';
 
+describeOn(['mysql'], 'a placeholder', (kind) => {
+  test('may be a list of keys', async () => {
+    const { db, line } = await openShop(kind, kind);
+    const found = db
+      .select({ id: line.id })
+      .from(line)
+      .where(raw`${line.id} in (${raw.placeholder('ids')})`)
+      .prepare();
+    expect(await found.execute({ ids: [`${LINE - 1n}`, '99'] })).toEqual([{ id: 99n }]);
+  });
+});
+
 describeOn(['mysql'], "Drizzle's cache", (kind) => {
   test('takes a key as a parameter, and tells neighbours apart', async (context) => {
     const { Cache } = await import(/* @vite-ignore */ CACHE).catch(() => ({}));

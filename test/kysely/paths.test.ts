@@ -60,6 +60,25 @@ describeOn(SQL, 'Kysely', (kind) => {
       ])
       .where('o.id', '=', ` ${ORDER} `);
 
+  test('a binary key is text in the program, in JSON too', async () => {
+    const url = await freshDatabase(kind);
+    const type = { sqlite: 'BLOB', mysql: 'BINARY(16)', postgres: 'BYTEA' }[kind];
+    await sql(url, `CREATE TABLE doc (id ${type} NOT NULL PRIMARY KEY, parent ${type})`);
+    const db = openKysely(kind, url, {
+      tables: { doc: { kind: 'ulid', binary: true } },
+      references: { 'doc.parent': 'doc' },
+    });
+    onTestFinished(() => db.destroy());
+    const parent = '01ARZ3NDEKTSV4RRFFQ69G5FAV';
+    await db.insertInto('doc').values({ parent: parent.toLowerCase() }).execute();
+    const children = db.selectFrom('doc').where('parent', 'in', [parent]);
+    expect(await children.selectAll().execute()).toEqual([{ id: expect.stringMatching(/^\w{26}$/), parent }]);
+    // SQLite's JSON holds no bytes.
+    if (kind === 'sqlite') return;
+    const inJson = children.select((eb) => jsonBuildObject({ parent: eb.ref('parent') }).as('json'));
+    expect(await inJson.execute()).toEqual([{ json: { parent } }]);
+  });
+
   test('every digit survives the JSON helpers, also through a subquery', async () => {
     const db = await openShop();
     const lines = [
@@ -145,6 +164,14 @@ describeOn(SQL, 'Kysely', (kind) => {
     const { stack } = await addTwice().catch((error) => error);
     // better-sqlite3 throws before anything is awaited, with a stack of its own.
     expect(stack).toMatch(kind === 'sqlite' ? /UNIQUE/ : /addTwice/);
+  });
+
+  test('a value that is no key may stand beside one, in a coalesce or a range', async () => {
+    const db = await openShop();
+    const notes = db
+      .selectFrom('note')
+      .select((eb) => eb.fn.coalesce(eb.fn('nullif', ['id', 'id']), eb.val('none')).as('id'));
+    expect(await notes.where((eb) => eb.between('id', '017', '018')).execute()).toEqual([{ id: 'none' }]);
   });
 
   test('an insert that cannot be given keys is refused by name', async () => {

@@ -53,6 +53,7 @@ describeOn([...SQL, 'mariadb'], 'keyflake doctor', (kind) => {
        CREATE TABLE flake (id ${autoKey(kind).replace(/^INT /, 'BIGINT ').replace('SERIAL', 'BIGSERIAL')}); INSERT INTO flake VALUES (312590077454712837);
        CREATE TABLE texts (id VARCHAR(20) PRIMARY KEY); INSERT INTO texts VALUES ('312590077454712837');
        CREATE TABLE users (id CHAR(36) PRIMARY KEY); INSERT INTO users VALUES ('${uuidV4()}');
+       CREATE TABLE docs (id CHAR(26) PRIMARY KEY); INSERT INTO docs VALUES ('01arz3ndektsv4rrffq69g5faw');
        CREATE TABLE bill (id BIGINT PRIMARY KEY); INSERT INTO bill VALUES (50);
        ${kind === 'postgres' ? `CREATE TABLE copy (bill INT REFERENCES bill); CREATE SCHEMA other; ${storeSchema(kind, { schema: 'other' }).join(';')}` : ''}`,
     );
@@ -64,6 +65,7 @@ describeOn([...SQL, 'mariadb'], 'keyflake doctor', (kind) => {
       `${kind === 'postgres' ? 'warning' : 'serious'} auto-increment-on-snowflakes flake.id`,
       'warning unpadded-snowflakes texts.id',
       'warning worker-ids Namespace "default"',
+      'note other-letter-case docs.id',
       'note uuid-as-text users.id',
       ...(kind === 'postgres'
         ? ['warning narrow-foreign-key copy.bill', 'warning two-stores The database']

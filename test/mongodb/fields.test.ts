@@ -81,4 +81,19 @@ describeOn(['mongodb'], 'the driver', (kind) => {
     expect((await insert('items')).insertedIds[0]).toBeInstanceOf(UUID);
     await expect(insert('olds')).rejects.toEqual(typed('KEY_TYPE_MISMATCH'));
   });
+
+  test('a text key that others stored in another letter case is reached by either spelling', async () => {
+    const db = await database();
+    const [stored, own] = ['01arz3ndektsv4rrffq69g5faw', '01ARZ3NDEKTSV4RRFFQ69G5FAV'];
+    await db.collection('docs').insertMany([{ _id: stored }, { _id: own }]);
+    const docs = await keyedCollection(db, 'docs', { id: 'ulid' });
+    for (const _id of [stored, own.toLowerCase()]) {
+      expect(await docs.countDocuments({ _id })).toBe(1);
+      expect(await docs.countDocuments({ _id: { $ne: _id } })).toBe(1);
+      await docs.updateOne({ _id }, { $set: { n: 1 } }, { upsert: true });
+      await docs.replaceOne({ _id }, { _id, n: 2 }, { upsert: true });
+      await expect(docs.insertOne({ _id })).rejects.toMatchObject({ code: 11000 });
+    }
+    expect(await docs.find().sort('_id').toArray()).toEqual([own, stored].map((_id) => ({ _id, n: 2 })));
+  });
 });

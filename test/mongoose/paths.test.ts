@@ -204,6 +204,30 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
     ]);
     expect(await keysOf(Order).next({ field: 'number' })).toBe(4);
   });
+
+  test('a text key that others stored in another letter case is found, saved and deleted', async () => {
+    const { connection } = await connect();
+    const _id = '01arz3ndektsv4rrffq69g5faw';
+    await (await connection.asPromise()).db.collection('docs').insertOne({ _id });
+    const Doc = connection.model('Doc', keyed({ n: Number }, { id: 'ulid' }));
+    await (await Doc.findById(_id)).set({ n: 1 }).save();
+    expect(await Doc.find().select('n').lean()).toEqual([{ _id, n: 1 }]);
+    expect(await Doc.deleteOne({ _id })).toMatchObject({ deletedCount: 1 });
+  });
+
+  test("a deleted model's keys leave its collection", async () => {
+    const { connection } = await connect();
+    await connection.model('Tag', keyed({}, { id: 'objectid' })).create({});
+    connection.deleteModel('Tag');
+    const Tag = connection.model('Tag', new Schema({ _id: String }));
+    expect((await Tag.create({ _id: 'red' }))._id).toBe('red');
+  });
+
+  test('overwrite() keeps a ticket, as it keeps the _id', async () => {
+    const Bill = (await connect()).model('Bill', keyed({ note: String }, { fields: { number: 'ticket' } }));
+    await (await Bill.create({ note: 'a' })).overwrite({ note: 'b' }).save();
+    expect(await raw(Bill)).toMatchObject([{ note: 'b', number: 1n }]);
+  });
 });
 
 test('with no connection, an invalid document is told so by save', async () => {

@@ -2,7 +2,7 @@ import { MongoClient } from 'mongodb';
 import mongoose from 'mongoose';
 import { describe, onTestFinished, test } from 'vitest';
 import { describeOn, freshDatabase } from '../support/databases.js';
-import { DECOYS, expectTwinsToAgree, loadAdapter, OFFSET } from './twins.js';
+import { DECOYS, expectTwinsToAgree, KEY_TYPES, loadAdapter, OFFSET } from './twins.js';
 
 const storedAt = (offset) =>
   [1n, 2n, 3n, 4n, 5n].map((id, at) => ({
@@ -105,7 +105,7 @@ describeOn(['mongodb'], 'documents', (kind) => {
           await open(0n, BigInt),
           await open(OFFSET, (small) => given(OFFSET + BigInt(small))),
         ];
-        await expectTwinsToAgree({ plain, keyed, format: BigInt, share: 1 / 2 });
+        await expectTwinsToAgree({ plain, keyed, type: KEY_TYPES.bigint, share: 1 / 2 });
       },
       3_600_000,
     );

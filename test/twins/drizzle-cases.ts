@@ -194,6 +194,26 @@ export function drizzleCase({ db, kind, schema, keyOf, transaction }, choices) {
         db.query.orders.findMany({ orderBy: byId, with: { lines: { orderBy: byId, limit: 5, extras } } }),
       );
     },
+    'subquery as a field': () => {
+      const last = db
+        .select({ last: max(line.id).as('last') })
+        .from(line)
+        .where(condition(line))
+        .as('key');
+      return run(db.select({ id: orders.id, last }).from(orders).orderBy(orders.id));
+    },
+    'builder read raw':
+      kind === 'sqlite' &&
+      !isPrepared &&
+      (async () => ({
+        raw_rows: await db.all(
+          db
+            .select({ id: orders.id, total: orders.total })
+            .from(orders)
+            .where(condition(orders))
+            .orderBy(orders.id),
+        ),
+      })),
     'text key': () => run(db.select().from(doc).where(ofText(doc.id)).orderBy(doc.total)),
     'text foreign key': () => run(db.select().from(page).where(ofText(page.doc_id)).orderBy(page.id)),
   };
@@ -213,13 +233,27 @@ export function drizzleCase({ db, kind, schema, keyOf, transaction }, choices) {
           .where(about(line.id, line.order_id)),
       ),
     delete: () => returning(tx.delete(orders).where(condition(orders))),
+    'upsert by a text key': () =>
+      run(
+        DIALECTS[kind].upsert(tx.insert(doc).values({ id: value(pick(...ULIDS)) }), doc.id, { total: 109 }),
+      ).then(() => []),
+    'update from another table':
+      kind !== 'mysql' &&
+      (() =>
+        run(
+          tx
+            .update(orders)
+            .set({ _id: pick(...DECOYS) })
+            .from(line)
+            .where(and(eq(line.order_id, orders.id), about(line.id, orders.id))),
+        ).then(() => [])),
     'delete by a text key': () => returning(tx.delete(page).where(ofText(page.doc_id))),
     'update by a text key': () =>
       run(tx.update(doc).set({ total: 109 }).where(ofText(doc.id))).then(() => []),
     'write of a text foreign key': () =>
       returning(
         pick(true, false)
-          ? tx.insert(page).values({ id: newKey(), doc_id: pick(...ULIDS) })
+          ? tx.insert(page).values({ id: newKey(), doc_id: value(pick(...ULIDS)) })
           : tx.update(page).set({ doc_id: pick(...ULIDS) }),
       ),
   });

@@ -5,7 +5,7 @@ import { describe, onTestFinished, test } from 'vitest';
 import { DIALECTS, openDrizzle } from '../drizzle/open.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { drizzleCase, twinSchema } from './drizzle-cases.js';
-import { expectTwinsToAgree, loadAdapter, OFFSET, twinDatabase } from './twins.js';
+import { expectTwinsToAgree, KEY_TYPES, loadAdapter, twinDatabase } from './twins.js';
 
 const PLAIN_KEYS = {
   sqlite: () => lite.integer(),
@@ -21,16 +21,14 @@ async function byHand(db, body) {
 
 describeOn(SQL, 'Drizzle', (kind) => {
   describe.each(kind === 'sqlite' ? ['sqlite', 'libsql'] : [kind])('through %s', (driver) => {
-    test.each([
-      ['string', String],
-      ['bigint', BigInt],
-    ])(
+    test.each(['string', 'bigint', 'number'])(
       'a query means the same with keys as %s',
-      async (as, format) => {
-        async function open(offset, schema, withKeys, keyOf) {
+      async (as) => {
+        const type = KEY_TYPES[as];
+        async function open(keyType, schema, withKeys, keyOf) {
           const { db, close } = await openDrizzle(
             driver,
-            await twinDatabase(kind, offset),
+            await twinDatabase(kind, keyType),
             schema,
             {},
             {},
@@ -42,7 +40,7 @@ describeOn(SQL, 'Drizzle', (kind) => {
         }
         const adapter = await loadAdapter('drizzle');
         const key = adapter[`${kind === 'postgres' ? 'pg' : kind}Key`];
-        const choice = (name) => (name === 'ulid' ? name : { kind: name, as });
+        const choice = (name) => (name === 'ulid' ? name : { kind: type.kind, as });
         const plain = (name) => (name === 'ulid' ? DIALECTS[kind].text() : PLAIN_KEYS[kind]());
         const keyed = twinSchema(
           kind,
@@ -50,10 +48,10 @@ describeOn(SQL, 'Drizzle', (kind) => {
           (name) => key.ref(choice(name)),
         );
         await expectTwinsToAgree({
-          plain: await open(0n, twinSchema(kind, plain, plain), (db) => db, Number),
-          keyed: await open(OFFSET, keyed, adapter.withKeys, (small) => format(OFFSET + BigInt(small))),
-          format,
-          share: kind === 'sqlite' ? 1 / 4 : 1 / 2,
+          plain: await open(undefined, twinSchema(kind, plain, plain), (db) => db, Number),
+          keyed: await open(type, keyed, adapter.withKeys, type.keyOf),
+          type,
+          share: kind === 'sqlite' ? 1 / 6 : 1 / 3,
         });
       },
       3_600_000,

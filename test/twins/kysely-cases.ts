@@ -4,8 +4,8 @@ import * as postgres from 'kysely/helpers/postgres';
 import * as sqlite from 'kysely/helpers/sqlite';
 import { DECOYS, TABLES, ULIDS, undone } from './twins.js';
 
-/** One generated read or write. `keyOf` gives a small key as this twin's program would hold it. */
-export function kyselyCase(db, kind, keyOf, choices) {
+/** One generated read or write. `keyOf` gives a small key as this twin's program would hold it. Keys that are text have no sums. */
+export function kyselyCase({ db, kind, keyOf, isText }, choices) {
   const [form, pick] = [choices.form.bind(choices), choices.pick.bind(choices)];
   const { jsonArrayFrom, jsonObjectFrom, jsonBuildObject } = { sqlite, mysql, postgres }[kind];
   const [isMysql, isPostgres, isSqlite] = ['mysql', 'postgres', 'sqlite'].map((each) => each === kind);
@@ -45,7 +45,7 @@ export function kyselyCase(db, kind, keyOf, choices) {
       between: () => eb.between(left, key(), key()),
       tuple: () => eb(eb.refTuple(left, other), pick('<', '>', '>=', '='), eb.tuple(key(), key())),
       'in tuples': () => eb(eb.refTuple(left, other), 'in', [eb.tuple(key(), key()), eb.tuple(key(), key())]),
-      arithmetic: () => eb(eb(left, pick('+', '-'), 1), operator(), key()),
+      arithmetic: !isText && (() => eb(eb(left, pick('+', '-'), 1), operator(), key())),
       'case value': () => eb(eb.case(left).when(key()).then(101).else(102).end(), '=', sql.lit(101)),
       literal: () => eb(left, operator(), sql.lit(key())),
       'null-safe': () =>
@@ -108,7 +108,7 @@ export function kyselyCase(db, kind, keyOf, choices) {
     form({
       columns: () => [eb.ref('orders.id').as('renamed'), eb.ref('orders._id').as('id')],
       expression: () => [keyed(eb, 'orders.id').as('key'), 'orders._id'],
-      sum: () => [eb('orders.id', '+', 1).as('raw_next')],
+      sum: !isText && (() => [eb('orders.id', '+', 1).as('raw_next')]),
       window: () => [
         eb.fn
           .agg('lag', ['orders.id'])
@@ -290,13 +290,17 @@ export function kyselyCase(db, kind, keyOf, choices) {
           .insertInto('line')
           .values((eb) => ({ id: newKey(), order_id: orders(eb).select('id').orderBy('id').limit(1) })),
       ),
-    'insert from a select': () =>
-      returning(
-        tx
-          .insertInto('line')
-          .columns(['id', 'order_id'])
-          .expression(orders(tx).select((eb) => [eb('id', '+', 20).as('a'), keyed(eb, 'orders.id').as('b')])),
-      ),
+    'insert from a select':
+      !isText &&
+      (() =>
+        returning(
+          tx
+            .insertInto('line')
+            .columns(['id', 'order_id'])
+            .expression(
+              orders(tx).select((eb) => [eb('id', '+', 20).as('a'), keyed(eb, 'orders.id').as('b')]),
+            ),
+        )),
     upsert: () => {
       const [insert, set] = [
         tx.insertInto('line').values(line(key())),

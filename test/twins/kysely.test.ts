@@ -3,39 +3,29 @@ import { onTestFinished, test } from 'vitest';
 import { openKysely } from '../kysely/open.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { kyselyCase } from './kysely-cases.js';
-import { expectTwinsToAgree, loadAdapter, OFFSET, twinDatabase } from './twins.js';
+import { expectTwinsToAgree, KEY_TYPES, loadAdapter, twinDatabase } from './twins.js';
 
 describeOn(SQL, 'Kysely', (kind) => {
-  test.each([
-    ['string', String],
-    ['bigint', BigInt],
-  ])(
+  test.each(Object.keys(KEY_TYPES))(
     'a query means the same with keys as %s',
-    async (as, format) => {
-      const snowflake = { kind: 'snowflake', as };
+    async (as) => {
+      const type = KEY_TYPES[as];
+      const choice = { kind: type.kind, as };
       const options = {
-        tables: { orders: snowflake, line: snowflake, page: snowflake, doc: 'ulid' },
+        tables: { orders: choice, line: choice, page: choice, doc: 'ulid' },
         references: { 'line.order_id': 'orders', 'page.doc_id': 'doc' },
       };
-      async function open(offset, withKeys, keyOf) {
-        const db = openKysely(
-          kind,
-          await twinDatabase(kind, offset),
-          options,
-          { plugins: [new ParseJSONResultsPlugin()] },
-          withKeys,
-        );
+      async function open(url, withKeys, keyOf) {
+        const db = openKysely(kind, url, options, { plugins: [new ParseJSONResultsPlugin()] }, withKeys);
         onTestFinished(() => db.destroy());
-        return (choices) => kyselyCase(db, kind, keyOf, choices);
+        return (choices) => kyselyCase({ db, kind, keyOf, isText: as === 'padded' }, choices);
       }
       await expectTwinsToAgree({
         // better-sqlite3 binds a number as a real.
-        plain: await open(0n, (dialect) => dialect, BigInt),
-        keyed: await open(OFFSET, (await loadAdapter('kysely')).withKeys, (small) =>
-          format(OFFSET + BigInt(small)),
-        ),
-        format,
-        share: 1 / 2,
+        plain: await open(await twinDatabase(kind), (dialect) => dialect, BigInt),
+        keyed: await open(await twinDatabase(kind, type), (await loadAdapter('kysely')).withKeys, type.keyOf),
+        type,
+        share: 1 / 4,
       });
     },
     3_600_000,

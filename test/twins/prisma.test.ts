@@ -2,7 +2,7 @@ import { test } from 'vitest';
 import { ADAPTERS } from '../prisma/adapters.js';
 import { migratedDatabase, openClient } from '../prisma/support.js';
 import { describeOn, SQL } from '../support/databases.js';
-import { DECOYS, expectTwinsToAgree, loadAdapter, OFFSET, undone } from './twins.js';
+import { DECOYS, expectTwinsToAgree, KEY_TYPES, loadAdapter, OFFSET, undone } from './twins.js';
 
 /** One generated read or write. `keyOf` gives a small key as this twin's program would hold it. */
 function prismaCase(db, keyOf, choices) {
@@ -91,7 +91,7 @@ describeOn(SQL, 'Prisma', (kind) => {
     await expectTwinsToAgree({
       plain: await open(0n, (base) => base),
       keyed: await open(OFFSET, (base, adapter) => base.$extends(keyflake({ adapter, models }))),
-      format: BigInt,
+      type: KEY_TYPES.bigint,
       share: 1 / 2,
     });
   }, 3_600_000);

@@ -8,6 +8,21 @@ import { sqlScript } from '../support/statement.js';
 
 /** Neighbours of this are equal as doubles, so any rounding shows. */
 export const OFFSET = 924803631318831000n;
+const SAFE_OFFSET = 9007199254740000n;
+
+const keyType = (as, kind, offset, format) => ({
+  as,
+  kind,
+  offset,
+  keyOf: (small) => format(offset + BigInt(small)),
+});
+/** `keyOf` gives a key of the plain twin as the keyed twin's program holds it. */
+export const KEY_TYPES = {
+  string: keyType('string', 'snowflake', OFFSET, String),
+  bigint: keyType('bigint', 'snowflake', OFFSET, BigInt),
+  number: keyType('number', 'ticket', SAFE_OFFSET, Number),
+  padded: keyType('padded', 'snowflake', OFFSET, (key) => `${key}`.padStart(19, '0')),
+};
 /** Text that a careless adapter would take for a key. */
 export const DECOYS = ['007', `${OFFSET + 2n}`, '0924803631318831003', 'text'];
 /** Stored by others, in either letter case. */
@@ -30,16 +45,17 @@ export const loadAdapter = (name) =>
   );
 
 /** Keys are 1 to 49 in the plain twin, and every other integer is 100 or more. `tag` has no keys, whatever its names say. */
-export async function twinDatabase(kind, offset, key = 'BIGINT') {
+export async function twinDatabase(kind, { as, keyOf } = { keyOf: Number }) {
   const url = await freshDatabase(kind);
-  const at = (small) => (small === null ? 'NULL' : offset + BigInt(small));
+  const key = as === 'padded' ? 'VARCHAR(19)' : 'BIGINT';
+  const at = (small) => (small === null ? 'NULL' : `'${keyOf(small)}'`);
   const text = kind === 'mysql' ? 'VARCHAR(30) COLLATE utf8mb4_bin' : 'VARCHAR(30)';
   const rows = (list, row) => list.map((each, index) => `(${row(each, index)})`).join();
   const decoy = (index) => `'${DECOYS[index % DECOYS.length]}'`;
   await sqlScript(
     url,
     `CREATE TABLE orders (id ${key} NOT NULL PRIMARY KEY, _id ${text}, total INTEGER);
-     CREATE TABLE line (id ${key} NOT NULL PRIMARY KEY, order_id BIGINT, orderid ${text}, total INTEGER);
+     CREATE TABLE line (id ${key} NOT NULL PRIMARY KEY, order_id ${key}, orderid ${text}, total INTEGER);
      CREATE TABLE tag (id ${text} NOT NULL PRIMARY KEY, order_id ${text}, total INTEGER);
      CREATE TABLE doc (id ${text} NOT NULL PRIMARY KEY, total INTEGER);
      CREATE TABLE page (id ${key} NOT NULL PRIMARY KEY, doc_id ${text});
@@ -52,18 +68,22 @@ export async function twinDatabase(kind, offset, key = 'BIGINT') {
   return url;
 }
 
-/** Seeded choices. Each twin makes the same ones, and `forms` names them for a report. */
+/** Seeded choices, or a replay of given ones. Each twin makes the same, and `forms` names them for a report. */
 export class Choices {
   forms = new Set();
+  made = [];
 
-  constructor(seed) {
-    this.state = Math.imul(seed, 0x9e3779b1);
+  constructor(source) {
+    this.replay = Array.isArray(source) ? source : undefined;
+    this.state = Math.imul(source, 0x9e3779b1);
   }
 
   below(count) {
     this.state = (this.state + 0x6d2b79f5) | 0;
     const mixed = Math.imul(this.state ^ (this.state >>> 15), this.state | 1);
-    return (Math.imul(mixed ^ (mixed >>> 13), 0x85ebca6b) >>> 8) % count;
+    const random = Math.imul(mixed ^ (mixed >>> 13), 0x85ebca6b) >>> 8;
+    this.made.push((this.replay ? (this.replay[this.made.length] ?? 0) : random) % count);
+    return this.made.at(-1);
   }
 
   pick(...items) {
@@ -84,18 +104,17 @@ const isSmall = (value) => typeof value !== 'object' && /^([1-9]|[1-4]\d)$/.test
  * What the keyed twin must give for a result of the plain one. Under the name `n` is a count. Under a name that
  * begins with `raw`, a key may have any type that is exact.
  */
-function translated(value, format, name = '') {
-  if (Array.isArray(value)) return value.map((each) => translated(each, format, name));
+function translated(value, type, name = '') {
+  if (Array.isArray(value)) return value.map((each) => translated(each, type, name));
   if (value && typeof value === 'object')
     return Object.fromEntries(
       Object.entries(value).map(([inner, each]) => [
         inner,
-        translated(each, format, name.startsWith('raw') ? name : inner),
+        translated(each, type, name.startsWith('raw') ? name : inner),
       ]),
     );
-  return isSmall(value) && name !== 'n'
-    ? (name.startsWith('raw') ? String : format)(OFFSET + BigInt(value))
-    : value;
+  if (!isSmall(value) || name === 'n') return value;
+  return name.startsWith('raw') ? `${type.keyOf(value)}` : type.keyOf(value);
 }
 
 function plainData(value, name = '') {
@@ -107,11 +126,12 @@ function plainData(value, name = '') {
         plainData(each, name.startsWith('raw') ? name : inner),
       ]),
     );
-  return typeof value === 'bigint' && name.startsWith('raw') ? `${value}` : value;
+  const isKey = typeof value === 'bigint' || (Number.isSafeInteger(value) && value > SAFE_OFFSET);
+  return isKey && name.startsWith('raw') ? `${value}` : value;
 }
 
-async function outcomeOf(run, seed) {
-  const choices = new Choices(seed);
+async function outcomeOf(run, source) {
+  const choices = new Choices(source);
   try {
     return { value: await run(choices), choices };
   } catch (error) {
@@ -119,45 +139,52 @@ async function outcomeOf(run, seed) {
   }
 }
 
-/** `plain` and `keyed` each run one case from its choices. `format` gives a key the type that the keyed twin promises. */
-export async function expectTwinsToAgree({ plain, keyed, format, share = 1 }) {
-  const cases = Math.ceil(KEYFLAKE_CASES * share);
-  const counts = { agreed: 0, refused: 0, invalid: 0 };
-  const disagreements = [];
-  for (let seed = Number(KEYFLAKE_SEED); seed < Number(KEYFLAKE_SEED) + cases; seed++) {
-    const [wanted, got] = await Promise.all([outcomeOf(plain, seed), outcomeOf(keyed, seed)]);
-    const expected = translated(wanted.value, format);
-    if (wanted.error && got.error) counts.invalid++;
-    else if (got.error?.name === 'KeyflakeError') counts.refused++;
-    else if (!wanted.error && !got.error && isDeepStrictEqual(plainData(got.value), expected))
-      counts.agreed++;
-    else
-      disagreements.push({
-        seed,
-        forms: [...got.choices.forms],
-        sql: got.choices.sql,
-        wanted: wanted.error?.message ?? expected,
-        got: got.error?.message ?? got.value,
-      });
-    if (process.env.DEBUG_TWINS && got.error && seed < 400)
-      console.log([...got.choices.forms].join(), '::', got.error.message.slice(-160));
-  }
-  if (process.env.KEYFLAKE_CASES)
-    console.log(expect.getState().currentTestName, { ...counts, disagreed: disagreements.length });
-  const simplest = simplestOfEachKind(disagreements).map((each) =>
-    inspect(each, { depth: 6, breakLength: 2000, compact: 9 }).slice(0, 900),
-  );
-  expect(simplest, `${disagreements.length} of ${cases} cases disagree`).toEqual([]);
-  expect(counts.refused, 'cases refused').toBeLessThan(cases / 100);
-  expect(counts.invalid, 'cases that fail on both twins').toBeLessThan(cases / 20);
+async function judge({ plain, keyed, type }, source) {
+  const [wanted, got] = await Promise.all([outcomeOf(plain, source), outcomeOf(keyed, source)]);
+  const expected = translated(wanted.value, type);
+  const { made, forms, sql } = got.choices;
+  const found = {
+    made,
+    forms: [...forms],
+    sql,
+    wanted: wanted.error?.message ?? expected,
+    got: got.error?.message ?? got.value,
+  };
+  if (wanted.error && got.error) return { ...found, verdict: 'invalid' };
+  if (got.error?.name === 'KeyflakeError') return { ...found, verdict: 'refused' };
+  const agrees = !wanted.error && !got.error && isDeepStrictEqual(plainData(got.value), expected);
+  return { ...found, verdict: agrees ? 'agreed' : 'disagreed' };
 }
 
-/** The case with the fewest forms stands for all that have those forms and more. */
-function simplestOfEachKind(disagreements) {
+/** The first way of each choice is the plainest, so each is set to that wherever the twins still disagree. */
+async function shrunk(twins, failure) {
+  let smallest = failure;
+  for (let at = 0; at < smallest.made.length; at++) {
+    const simpler = smallest.made[at] > 0 && (await judge(twins, smallest.made.with(at, 0)));
+    if (simpler.verdict === 'disagreed') smallest = simpler;
+  }
+  return smallest;
+}
+
+/** `plain` and `keyed` each run one case from its choices. `type` is that of the keyed twin's keys. */
+export async function expectTwinsToAgree({ share = 1, ...twins }) {
+  const cases = Math.ceil(KEYFLAKE_CASES * share);
+  const counts = { agreed: 0, disagreed: 0, refused: 0, invalid: 0 };
+  /** Shrunk failures. Each stands for all that have its forms and more. */
   const kinds = [];
-  for (const each of disagreements.toSorted((a, b) => a.forms.length - b.forms.length))
-    if (!kinds.some(({ forms }) => forms.every((form) => each.forms.includes(form)))) kinds.push(each);
-  return kinds;
+  const isKnown = (failure) => kinds.some(({ forms }) => forms.every((form) => failure.forms.includes(form)));
+  for (let seed = Number(KEYFLAKE_SEED); seed < Number(KEYFLAKE_SEED) + cases; seed++) {
+    const outcome = await judge(twins, seed);
+    counts[outcome.verdict]++;
+    if (outcome.verdict !== 'disagreed' || isKnown(outcome)) continue;
+    const { made: _, verdict, ...smallest } = await shrunk(twins, outcome);
+    if (!isKnown(smallest)) kinds.push({ seed, ...smallest });
+  }
+  if (process.env.KEYFLAKE_CASES) console.log(expect.getState().currentTestName, JSON.stringify(counts));
+  const shown = kinds.map((each) => inspect(each, { depth: 6, breakLength: 2000, compact: 9 }).slice(0, 900));
+  expect(shown, `${counts.disagreed} of ${cases} cases disagree`).toEqual([]);
+  expect(counts.refused, 'cases refused').toBeLessThan(cases / 100);
+  expect(counts.invalid, 'cases that fail on both twins').toBeLessThan(cases / 20);
 }
 
 /** Runs a write, reads every table, and takes the write back. */

@@ -2,19 +2,17 @@ import { DataSource } from 'typeorm';
 import { onTestFinished, test } from 'vitest';
 import { describeOn, SQL } from '../support/databases.js';
 import { connectionOptions } from '../typeorm/support.js';
-import { expectTwinsToAgree, loadAdapter, OFFSET, twinDatabase } from './twins.js';
+import { expectTwinsToAgree, KEY_TYPES, loadAdapter, twinDatabase } from './twins.js';
 import { twinEntities, typeormCase } from './typeorm-cases.js';
 
 describeOn(SQL, 'TypeORM', (kind) => {
-  test.each([
-    ['string', String],
-    ['bigint', BigInt],
-  ])(
+  test.each(['string', 'bigint', 'number'])(
     'a query means the same with keys as %s',
-    async (as, format) => {
-      async function open(offset, key, withKeys, keyOf) {
+    async (as) => {
+      const type = KEY_TYPES[as];
+      async function open(keyType, key, withKeys, keyOf) {
         const options = {
-          ...connectionOptions(await twinDatabase(kind, offset)),
+          ...connectionOptions(await twinDatabase(kind, keyType)),
           entities: twinEntities(key),
         };
         const source = await new DataSource(withKeys(options)).initialize();
@@ -25,15 +23,15 @@ describeOn(SQL, 'TypeORM', (kind) => {
       const plainKey = (name) => ({ type: name === 'ulid' ? 'varchar' : 'bigint', primary: true });
       await expectTwinsToAgree({
         // Each driver reads a plain bigint in one type, and a save must be given that one.
-        plain: await open(0n, plainKey, (options) => options, kind === 'sqlite' ? Number : String),
+        plain: await open(undefined, plainKey, (options) => options, kind === 'sqlite' ? Number : String),
         keyed: await open(
-          OFFSET,
-          (name) => keyColumn(name, name === 'ulid' ? {} : { as }),
+          type,
+          (name) => keyColumn(name === 'ulid' ? name : { kind: type.kind, as }),
           withKeys,
-          (small) => format(OFFSET + BigInt(small)),
+          type.keyOf,
         ),
-        format,
-        share: 1 / 2,
+        type,
+        share: 1 / 3,
       });
     },
     3_600_000,

@@ -1,8 +1,8 @@
 import { keyColumn } from 'keyflake/typeorm';
-import { EntitySchema } from 'typeorm';
+import { EntitySchema, InsertQueryBuilder } from 'typeorm';
 import { expect, test } from 'vitest';
-import { describeOn, freshDatabase } from '../support/databases.js';
-import { typed } from '../support/helpers.js';
+import { describeOn, freshDatabase, SQL } from '../support/databases.js';
+import { expectDistinct, typed } from '../support/helpers.js';
 import { openDataSource } from './support.js';
 
 const Item = new EntitySchema({
@@ -27,6 +27,30 @@ test('a rounded key is refused in a condition that is written as text', async ()
   await expect(query.getMany()).rejects.toEqual(typed('PRECISION_LOST'));
 });
 
+describeOn(SQL, 'TypeORM', (kind) => {
+  test.runIf('valuesFromSelect' in InsertQueryBuilder.prototype)(
+    'INSERT … SELECT that names no columns and gives no key is refused',
+    async () => {
+      const { manager } = await openDataSource(await freshDatabase(kind), [Item]);
+      const insert = manager
+        .createQueryBuilder()
+        .insert()
+        .into(Item)
+        .valuesFromSelect((query) => query.select('old.name').from(Item, 'old'));
+      await expect(insert.execute()).rejects.toEqual(typed('UNSUPPORTED', /INSERT … SELECT/));
+    },
+  );
+});
+
+describeOn(['mysql'], 'TypeORM', (kind) => {
+  test('a parameter that also meets text stays text', async () => {
+    const { manager } = await openDataSource(await freshDatabase(kind), [Item]);
+    await manager.insert(Item, [{ name: '12' }, { name: '12 monkeys' }]);
+    const search = manager.createQueryBuilder(Item, 'item').where('item.id = :text');
+    expect(await search.orWhere('item.name = :text', { text: '12' }).getCount()).toBe(1);
+  });
+});
+
 describeOn(['postgres'], 'TypeORM', (kind) => {
   test('raw holds the keys of the rows that were written, and of none that was skipped', async () => {
     const { manager } = await openDataSource(await freshDatabase(kind), [Item]);
@@ -40,5 +64,20 @@ describeOn(['postgres'], 'TypeORM', (kind) => {
       .orIgnore()
       .execute();
     expect(raw).toEqual([{ id: second.id }]);
+  });
+
+  test('an insert in a WITH gets new keys each time', async () => {
+    const { manager } = await openDataSource(await freshDatabase(kind), [Item]);
+    const insert = manager.createQueryBuilder().insert().into(Item).values([{}, {}]).returning('id');
+    const query = manager
+      .createQueryBuilder()
+      .addCommonTableExpression(insert, 'added')
+      .select('id')
+      .from('added', 'added');
+    const rows = [...(await query.getRawMany()), ...(await query.execute())];
+    expectDistinct(
+      rows.map(({ id }) => id),
+      4,
+    );
   });
 });

@@ -83,7 +83,7 @@ describeOn([...SQL, 'mariadb'], 'TypeORM', (kind) => {
       (await people.save(new Person())).id,
       (await people.save({ id: null })).id,
       (await people.save({}, { listeners: false })).id,
-      (await people.save({}, { reload: false, transaction: false })).id,
+      (await people.save({}, { transaction: false })).id,
       ...(await people.save([{}, people.create(), { name: 'x' }], { chunk: 2 })).map(({ id }) => id),
       ...reported(await people.insert(Array(3).fill({ name: 'same object' }))),
       ...reported(await people.insert(Object.freeze({ name: 'frozen' }))),

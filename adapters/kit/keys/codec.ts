@@ -8,6 +8,8 @@ import { type Key, keyTypeOf } from './types.js';
 export interface KeySpelling {
   /** The type of the property. */
   as: KeyForm | 'bytes';
+  /** The column holds bytes, though the property holds text. */
+  isBinary?: boolean;
   /** Bytes of a UUID are in the order of MySQL's `UUID_TO_BIN(x, 1)`. */
   swapTime?: boolean;
   /** For a property of the library's own class: from the form above to that class, and back. */
@@ -20,6 +22,8 @@ const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
 /** Reads a kind of key in any spelling, and writes it in one. */
 export class KeyCodec {
   readonly width: { text: number; bytes: number };
+  /** Whether it is stored as text, which other writers may spell in another letter case. */
+  readonly hasLetterCase: boolean;
   /** An ORM may ask about one value several times running. */
   private latestPlain = '1';
   private readonly type: ReturnType<typeof keyTypeOf>;
@@ -33,6 +37,7 @@ export class KeyCodec {
     const { as } = spelling;
     this.type = keyTypeOf(spec);
     this.width = this.type.width;
+    this.hasLetterCase = spec.type !== 'integer' && spec.type !== 'text' && !spelling.isBinary;
     if (spec.type !== 'integer' && as !== 'string' && as !== 'bytes')
       throw invalidOption(`The "as" of ${label}`, as, `"string" for a ${spec.kind} key`);
   }
@@ -54,7 +59,8 @@ export class KeyCodec {
 
   /** A stored value as the property holds it. A text key keeps the spelling that it is stored in. */
   read(value: unknown): unknown {
-    const { as, wrap } = this.spelling;
+    const { as, wrap, isBinary } = this.spelling;
+    if (isBinary) return this.format(this.parse(bytesIn(value)));
     const isAsStored =
       as === 'string' &&
       (this.spec.type === 'integer' ? this.isPlainInteger(value) : typeof value === 'string');
@@ -76,7 +82,12 @@ export class KeyCodec {
     return this.spelling.wrap ? this.spelling.wrap(value) : value;
   }
 
-  /** A given key as a parameter of SQL. */
+  /** A given key as a parameter of SQL, in the column's own type. */
+  toStored(value: unknown, dialect: SqlDialect | undefined): Key | Buffer {
+    return this.spelling.isBinary ? this.toBytes(this.parse(value)) : this.toParameter(value, dialect);
+  }
+
+  /** The same, for a column of integers or text. */
   toParameter(value: unknown, dialect: SqlDialect | undefined): Key {
     if (this.spelling.as === 'padded') return this.inForm(this.parseStored(value)) as string;
     if (dialect !== 'mysql' && this.isPlainInteger(value)) return value;
@@ -107,4 +118,13 @@ export class KeyCodec {
         );
     }
   }
+}
+
+/** libsql gives an ArrayBuffer. In JSON, PostgreSQL writes bytes as hex and MySQL as base64. */
+function bytesIn(value: unknown): unknown {
+  if (value instanceof ArrayBuffer) return new Uint8Array(value);
+  if (typeof value !== 'string') return value;
+  if (value.startsWith('\\x')) return Buffer.from(value.slice(2), 'hex');
+  const [, base64] = /^base64:type\d+:(.*)$/s.exec(value) ?? [];
+  return base64 ? Buffer.from(base64, 'base64') : value;
 }

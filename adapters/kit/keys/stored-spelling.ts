@@ -16,8 +16,7 @@ export function storedSpelling(
   value: unknown,
   dialect: SqlDialect,
 ): string | undefined {
-  if (codec.spec.type === 'integer' || codec.spec.type === 'text' || typeof value !== 'string')
-    return undefined;
+  if (!codec.hasLetterCase || typeof value !== 'string') return undefined;
   const [given, own] = [value.trim(), codec.parse(value)];
   if (given === own || !PLAIN_TEXT.test(given)) return undefined;
   const stored = `SELECT ${quote(dialect, column)} AS k FROM ${quote(dialect, schema, table)} WHERE ${quote(dialect, column)} = '${given}' LIMIT 1`;

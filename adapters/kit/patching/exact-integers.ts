@@ -98,6 +98,9 @@ function narrow(value: unknown): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
   if (Array.isArray(value)) return value.map(narrow);
   const row = value as Record<string, unknown>;
-  for (const name in row) row[name] = narrow(row[name]);
+  for (const name in row) {
+    const cell = row[name];
+    if (typeof cell === 'bigint' || typeof cell === 'object') row[name] = narrow(cell);
+  }
   return row;
 }

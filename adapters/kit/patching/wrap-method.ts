@@ -13,7 +13,7 @@ export function wrapMethod<Self, Args extends unknown[] = unknown[], Result = un
   const methods = target as Record<string, ((this: Self, ...args: Args) => unknown) | undefined>;
   const original = methods[name] ?? requirePart<never>(undefined, `${target.constructor?.name}.${name}()`);
   methods[name] = function (this: Self, ...args: Args) {
-    return wrapper(this, args, (...passed) => original.apply(this, passed) as Result);
+    return wrapper(this, args, original.bind(this) as (...args: Args) => Result);
   };
 }
 
