@@ -1,6 +1,17 @@
 // Drizzle gives a value to a column's codec only where it is compared with that very column. Beside an aggregate
 // or a subquery's column, and as a placeholder, it would reach the database as text, or rounded.
-import { type Column, is, Param, Placeholder, SQL, StringChunk, sql } from 'drizzle-orm';
+import {
+  type Column,
+  is,
+  isTable,
+  Param,
+  Placeholder,
+  SQL,
+  type SQLWrapper,
+  StringChunk,
+  Subquery,
+  sql,
+} from 'drizzle-orm';
 import { comparisonsIn } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { keyTypesOf } from './columns.js';
@@ -45,22 +56,17 @@ function bindCells(chunk: unknown, lookUp: LookUp): void {
   });
 }
 
-/** By their parts and not by `is`, which would cost more than the rest of a small statement. */
+/** The commonest chunks are known by their parts and not by `is`, which would cost more than the rest of a small statement. */
 function chunksOf(chunk: unknown): Chunks | undefined {
   if (typeof chunk !== 'object' || chunk === null) return undefined;
   if (Array.isArray(chunk)) return chunk;
   const parts = chunk as { queryChunks?: Chunks; encoder?: unknown; value?: unknown };
   if (parts.queryChunks) return parts.queryChunks;
-  if ('value' in parts || 'columnType' in parts) return undefined;
-  // A table's own properties are its columns, whatever they are called.
-  const {
-    sql: aliased,
-    _: subquery,
-    setOperators,
-  } = chunk as { sql?: unknown; _?: { sql?: unknown }; setOperators?: unknown };
-  if (is(aliased ?? subquery?.sql, SQL)) return chunksOf(aliased ?? subquery?.sql);
-  const isBuilder = 'joinsNotNullableMap' in chunk || setOperators;
-  return isBuilder ? (chunk as { getSQL(): SQL }).getSQL().queryChunks : undefined;
+  if ('value' in parts || 'columnType' in parts || isTable(chunk)) return undefined;
+  if (is(chunk, SQL.Aliased)) return chunk.sql.queryChunks;
+  if (is(chunk, Subquery)) return chunksOf(chunk._.sql);
+  const isBuilder = 'joinsNotNullableMap' in chunk || 'setOperators' in chunk;
+  return isBuilder ? (chunk as unknown as SQLWrapper).getSQL().queryChunks : undefined;
 }
 
 /** A value that no column's codec has been given, and that may be a key. */

@@ -1,4 +1,4 @@
-import { Column, is, SQL, StringChunk, type Subquery } from 'drizzle-orm';
+import { Column, is, SQL, StringChunk, Subquery } from 'drizzle-orm';
 import { definitionOf } from './columns.js';
 import { decoderOf } from './internals.js';
 
@@ -10,8 +10,7 @@ export function integerKeyIn(field: unknown): Column | undefined {
   if (is(field, Column)) return definitionOf(field)?.spec.type === 'integer' ? field : undefined;
   if (is(field, SQL)) return integerKeyIn(decoderOf(field));
   if (is(field, SQL.Aliased)) return integerKeyIn(field.sql);
-  const selected = (field as Partial<Subquery> | undefined)?._?.selectedFields;
-  return selected && integerKeyIn(Object.values(selected)[0]);
+  return is(field, Subquery) ? integerKeyIn(Object.values(field._.selectedFields)[0]) : undefined;
 }
 
 export const isIntegerKey = ({ field }: Selection[number]) => integerKeyIn(field) !== undefined;

@@ -162,6 +162,7 @@ export function withSlots(
   binding: Binding,
   isPlain = false,
 ): InsertQueryNode {
+  if (!node.values && !node.defaultValues) return node;
   const { dialect } = binding;
   const { listed, columns, holders, keyColumns, slotsToAdd, mayBeSkipped } = planFor(node, keyed, binding);
   if (isPlain && slotsToAdd && node.into) {

@@ -40,6 +40,19 @@ describeOn(SQL, 'Drizzle', (kind) => {
       },
     );
 
+    test('every digit survives a view', async () => {
+      const { db, orders } = await openShop(kind, driver);
+      const view = DIALECTS[kind].view('recent').as((qb) => qb.select({ id: orders.id }).from(orders));
+      await db[kind === 'sqlite' ? 'run' : 'execute'](raw`create view recent as select id from orders`);
+      await db.insert(orders).values({ id: ORDER + 1n, number: 8 });
+      expect(
+        await db
+          .select()
+          .from(view)
+          .where(eq(view.id, `${ORDER}`)),
+      ).toEqual([{ id: ORDER }]);
+    });
+
     test('every digit survives joins, subqueries, unions, aggregates and returning', async () => {
       const { db, orders, line } = await openShop(kind, driver);
       const ids = (table) => db.select({ id: table.id }).from(table);

@@ -209,3 +209,9 @@ describeOn(SQL, 'Kysely', (kind) => {
     ).toEqual([{ number: 901 }]);
   });
 });
+
+test('an insert that has no values yet still compiles', async () => {
+  const db = openKysely('sqlite', await freshDatabase('sqlite'), MAP);
+  onTestFinished(() => db.destroy());
+  expect(db.insertInto('orders').compile().sql).toBe('insert into "orders"');
+});
