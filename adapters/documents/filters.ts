@@ -29,7 +29,8 @@ export type Casts = Pick<CollectionKeys, 'shape' | 'cast' | 'spellings'>;
 export function castFilter(keys: Casts, filter: Document): Document {
   if (typeof filter !== 'object' || filter === null || filter._bsontype || filter instanceof Map)
     return filter;
-  const cast = { ...filter };
+  // A Mongoose document is sent as what its toBSON gives.
+  const cast: Document = { ...(typeof filter.toBSON === 'function' ? filter.toBSON() : filter) };
   for (const name of keys.shape.keys.keys()) {
     if (!(name in cast)) continue;
     cast[name] = isOperators(cast[name])

@@ -73,12 +73,12 @@ function watchConnection(connection: Connection): Set<AnyModel> {
 }
 
 function hookWrites(): void {
-  for (const name of ['save', '$save']) {
-    wrapMethod<AnyDocument, [SaveOptions?]>(mongoose.Model.prototype, name, (document, args, save) => {
-      const keys = keysOfModel(document.constructor as AnyModel);
-      return keys?.keylessIn([document]).length ? saveWithKeys(keys, document, args[0], save) : save(...args);
-    });
-  }
+  const { prototype } = mongoose.Model;
+  wrapMethod<AnyDocument, [SaveOptions?]>(prototype, 'save', (document, args, save) => {
+    const keys = keysOfModel(document.constructor as AnyModel);
+    return keys?.keylessIn([document]).length ? saveWithKeys(keys, document, args[0], save) : save(...args);
+  });
+  Object.assign(prototype, { $save: prototype.save });
 
   wrapMethod<AnyModel, [unknown, { lean?: boolean }?]>(
     mongoose.Model,

@@ -5,6 +5,8 @@ import { driver } from './internals.js';
 export function writeIdsAsText(schema: Schema): void {
   const toJSON: (...args: unknown[]) => unknown = schema.methods.toJSON ?? mongoose.Document.prototype.toJSON;
   schema.methods.toJSON = function (...args: unknown[]) {
+    // JSON.stringify of a schema calls this on its object of methods.
+    if (!(this instanceof mongoose.Document)) return this;
     const json = stringifyBigInts(toJSON.apply(this, args)) as
       | Record<string, { type?: string; data: number[] } | string>
       | undefined;

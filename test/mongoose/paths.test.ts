@@ -17,6 +17,18 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
     return { connection, model: connection.model.bind(connection) };
   }
 
+  test('a document serves as a filter', async () => {
+    const Item = (await connect()).model('Item', keyed({ name: String }, { id: 'snowflake' }));
+    const [item] = await Item.create([{ name: 'a' }, { name: 'b' }]);
+    expect(await Item.find({ $or: [item] }).lean()).toMatchObject([{ _id: item._id }]);
+    expect(await Item.aggregate([{ $match: item }])).toMatchObject([{ _id: item._id }]);
+  });
+
+  test('a keyed schema can be written as JSON', async () => {
+    const Item = (await connect()).model('Item', keyed({ name: String }, { id: 'objectid' }));
+    expect(JSON.parse(JSON.stringify(Item.schema)).paths).toHaveProperty('name');
+  });
+
   test('a schema with a typeKey of its own gets keys', async () => {
     const Item = (await connect()).model(
       'Item',
