@@ -3,6 +3,9 @@ import { defineConfig } from 'vitest/config';
 
 const root = fileURLToPath(new URL('.', import.meta.url));
 
+// These install from the registry, start servers or run the ORMs' commands, and take minutes, so they are runs of their own.
+const SUFFIXES: Record<string, string> = { slow: 'check', clusters: 'cluster' };
+
 export default defineConfig(({ mode }) => ({
   oxc: { decorator: { legacy: true } },
   resolve: {
@@ -12,9 +15,8 @@ export default defineConfig(({ mode }) => ({
     ],
   },
   test: {
-    // These install from the registry, start servers or run the ORMs' commands, and take minutes, so they are a run of their own.
-    include: [mode === 'slow' ? 'test/**/*.check.ts' : 'test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
+    include: [`test/**/*.${SUFFIXES[mode] ?? 'test'}.ts`],
+    globalSetup: mode === 'clusters' ? [] : 'test/support/global-setup.ts',
     setupFiles: 'test/support/setup.ts',
     maxWorkers: 2,
     testTimeout: 120_000,

@@ -139,11 +139,7 @@ export function createKeys<Name, Connection = undefined>(
       const snowflakes = supplies().filter(({ field }) => field.spec.kind === 'snowflake');
       for (const supply of onePerSource(snowflakes)) await supply.ready(host.access());
     },
-    async beforeTransaction(on) {
-      const access = host.access(on);
-      // SQLite's store is a file of its own, which no transaction can hold up.
-      if (access.sql?.dialect !== 'sqlite') await beforeTransaction(supplies(), access);
-    },
+    beforeTransaction: async (on) => beforeTransaction(supplies(), host.access(on)),
     entity: (name) => graph.get(name),
     handle: handleOn(),
     handleOn,

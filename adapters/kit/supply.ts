@@ -1,4 +1,5 @@
 import { KeyflakeError } from '../../src/errors.js';
+import { factsOf } from '../stores/place.js';
 import { useSettings } from './entities/public-codec.js';
 import { checkField } from './keys/checks.js';
 import type { KeyField } from './keys/field.js';
@@ -56,9 +57,17 @@ export class Supply {
   /** Never fails: the transaction may need no key. */
   async beforeTransaction(access: TableAccess): Promise<void> {
     if (this.field.needsStore && performance.now() < this.backend.backOffUntil) return;
-    await this.ready(access, true).catch(() => {
+    try {
+      if (access.sql?.dialect !== 'sqlite' || (await this.sharesServer())) await this.ready(access, true);
+    } catch {
       this.backend.backOffUntil = performance.now() + BACK_OFF_MS;
-    });
+    }
+  }
+
+  /** SQLite's store is mostly a file of its own, which no transaction can hold up; on a server it is not. */
+  private async sharesServer(): Promise<boolean> {
+    if (!this.field.needsStore || this.source !== this.realSource) return false;
+    return Boolean(factsOf((await this.backend.link()).store).isPooled?.());
   }
 
   /** Fields with one source, as the snowflakes of a client have, need to be prepared only once. */

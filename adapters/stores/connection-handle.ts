@@ -1,5 +1,5 @@
 import { releaseWide } from '../../src/process-wide.js';
-import { type Connect, OwnConnection, type Query } from './own-connection.js';
+import { type Connect, LIFETIME_MS, OwnConnection, type Query } from './own-connection.js';
 
 /** One store's use of a connection that it shares with every store of the process that has the same `address`. */
 export class ConnectionHandle {
@@ -8,6 +8,7 @@ export class ConnectionHandle {
   constructor(
     private readonly connect: Connect,
     private readonly address: string,
+    private readonly lifetimeMs = LIFETIME_MS,
   ) {}
 
   /** Runs `work`, whose signal is aborted by the caller's and by `close`. */
@@ -28,7 +29,8 @@ export class ConnectionHandle {
   run<T>(task: (query: Query) => Promise<T>, signal: AbortSignal): Promise<T> {
     const open = openConnections();
     const connection =
-      open.get(this.address) ?? new OwnConnection(this.connect, () => open.delete(this.address));
+      open.get(this.address) ??
+      new OwnConnection(this.connect, this.lifetimeMs, () => open.delete(this.address));
     open.set(this.address, connection);
     return connection.run(task, signal);
   }

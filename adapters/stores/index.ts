@@ -6,6 +6,7 @@ export type {
   StoreRecovery,
 } from '../../src/store/key-store.js';
 export { memoryStore } from '../../src/store/memory.js';
+export { type D1Binding, d1Store } from './d1.js';
 export type { SqlDialect } from './dialects/dialect.js';
 export { type LibsqlClient, libsqlStore } from './libsql.js';
 export { type MariadbPool, mariadbStore } from './mariadb.js';
@@ -20,6 +21,7 @@ export { type PrismaDriverAdapter, prismaAdapterStore } from './prisma-adapter.j
 export { storeSchema } from './schema.js';
 export { type SqlStoreOptions, sqlStore } from './sql-store.js';
 export {
+  type BunSqliteDatabase,
   type NodeSqliteDatabase,
   type SqliteDatabase,
   type SqliteStoreOptions,

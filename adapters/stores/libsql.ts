@@ -3,8 +3,8 @@ import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { loadDriver } from './load-driver.js';
 import type { Query } from './own-connection.js';
-import { sqlStore } from './sql-store.js';
 import { memoryStoreOf, storeBeside } from './sqlite-file.js';
+import { serverStore } from './sqlite-server.js';
 
 /** A client of @libsql/client. */
 export interface LibsqlClient {
@@ -26,12 +26,15 @@ export function isLibsqlClient(given: unknown): given is LibsqlClient {
 export async function libsqlStore(client: LibsqlClient): Promise<KeyStore> {
   if (!isLibsqlClient(client)) throw invalidOption('client', client, 'a client of @libsql/client');
   const query = queryOn(client);
-  if (client.protocol !== 'file' || (await isReplica(client)))
-    return sqlStore({
-      dialect: 'sqlite',
-      name: 'libSQL',
-      connect: () => ({ query, keepAlive() {}, close() {} }),
+  if (client.protocol !== 'file') return serverStore('libSQL', query);
+  if (await isReplica(client)) {
+    // With `offline`, which a client does not show, a write stays in the file. It is no grant until the server has it.
+    return serverStore('libSQL', async (sql, args) => {
+      const result = await query(sql, args);
+      if (!sql.startsWith('SELECT')) await client.sync();
+      return result;
     });
+  }
   const file = (await query('PRAGMA database_list', [])).rows[0]?.[2];
   if (!file) return memoryStoreOf(client);
   const { createClient } = await loadDriver<{ createClient(config: object): LibsqlClient }>('@libsql/client');

@@ -35,6 +35,7 @@ interface Pool {
 const ROUTING = ['host', 'port', 'socketPath', 'stream', 'ssl', 'user', 'password', 'database'];
 const PLAIN_RESULTS = {
   rowsAsArray: true,
+  metaAsArray: false,
   nestTables: false,
   namedPlaceholders: false,
   insertIdAsNumber: false,

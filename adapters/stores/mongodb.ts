@@ -1,5 +1,6 @@
 import { detailsOf, KeyflakeError, reasonOf } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
+import { larger } from '../../src/larger.js';
 import type { KeyStore, LeaseRow, StoreCall } from '../../src/store/key-store.js';
 import { fingerprint, withFacts } from './place.js';
 import { COUNTERS, LEASES } from './schema.js';
@@ -23,6 +24,19 @@ interface Collection {
   ): Promise<{ lastTicket: { toBigInt(): bigint } } | null>;
 }
 
+interface StoredCounter {
+  _id: string;
+  lastTicket: number | object;
+}
+
+interface CollectionInfo {
+  name: string;
+  info?: { uuid?: { toString(as: 'hex'): string } };
+}
+
+const exact = (value: number | object) => BigInt(typeof value === 'number' ? Math.ceil(value) : `${value}`);
+
+const FORCED_VERSION_STEP = 10_000;
 const DUPLICATE_KEY = 11000;
 const UNAUTHORIZED = 13;
 
@@ -84,17 +98,24 @@ export function mongoStore(db: MongoDatabase): KeyStore {
     };
   }
 
-  /** Majority writes outlive a failover, so only a restore need be seen. It gives each collection a new uuid. */
+  /**
+   * Majority writes outlive a failover, but not a restore, which gives each collection a new uuid; nor a
+   * forced reconfiguration, which raises the version of the replica set by 10,000 or more.
+   */
   async function identify(): Promise<string> {
     const listing = db.listCollections({ name: { $in: [LEASES, COUNTERS] } }, OPTIONS);
-    const found = (await listing.toArray().catch((error) => {
-      if (detailsOf(error).code !== UNAUTHORIZED) throw error;
-      return [];
-    })) as { name: string; info?: { uuid?: { toString(as: 'hex'): string } } }[];
-    return found
-      .map(({ name, info }) => `${name}=${info?.uuid?.toString('hex')}`)
-      .sort()
-      .join('&');
+    const [found, { setVersion }] = await Promise.all([
+      listing
+        .toArray()
+        .catch((error) => (detailsOf(error).code === UNAUTHORIZED ? [] : Promise.reject(error))),
+      db.command({ hello: 1 }, OPTIONS),
+    ]);
+    const parts = (found as CollectionInfo[]).map(
+      ({ name, info }) => `${name}=${info?.uuid?.toString('hex')}`,
+    );
+    if (setVersion !== undefined)
+      parts.push(`forced=${Math.floor(Number(setVersion) / FORCED_VERSION_STEP)}`);
+    return parts.sort().join('&');
   }
 
   /** No write can test the identity, so it is read just before. */
@@ -120,16 +141,22 @@ export function mongoStore(db: MongoDatabase): KeyStore {
     async advanceCounter({ name: _id, count, floor, max }, call) {
       const highest = max - BigInt(count);
       if (floor > highest || !(await mayWrite(call))) return undefined;
-      // A counter that was raised by hand in a shell may be a double, whose sums would round.
-      const last = { $toLong: { $max: ['$lastTicket', floor] } };
-      const update = [{ $set: { lastTicket: { $add: [last, BigInt(count)] } } }];
-      const advance = () =>
-        counters
-          .findOneAndUpdate({ _id, lastTicket: { $lte: highest } }, update, { returnDocument: 'after' })
+      for (;;) {
+        const filter = { _id, lastTicket: { $type: 'long', $gte: floor, $lte: highest } };
+        const counter = await counters
+          .findOneAndUpdate(filter, { $inc: { lastTicket: BigInt(count) } }, { returnDocument: 'after' })
           .catch(explain);
-      const counter =
-        (await advance()) ?? (await insertIfAbsent(counters, { _id, lastTicket: 0n }).then(advance));
-      return counter?.lastTicket.toBigInt();
+        if (counter) return counter.lastTicket.toBigInt();
+        const [stored] = await counters.find<StoredCounter>({ _id }).toArray().catch(explain);
+        const lastTicket = larger(floor, stored ? exact(stored.lastTicket) : 0n);
+        if (lastTicket > highest) return undefined;
+        if (!stored) await insertIfAbsent(counters, { _id, lastTicket });
+        // This also makes a long of a counter that was set by hand to a double, whose sums would round.
+        else
+          await counters
+            .updateOne({ _id, lastTicket: { $lte: lastTicket } }, { $set: { lastTicket } })
+            .catch(explain);
+      }
     },
 
     async close() {},
@@ -142,11 +169,7 @@ export function mongoStore(db: MongoDatabase): KeyStore {
       },
 
       async readCounters(_id) {
-        const found = counters.find<{ _id: string; lastTicket: number | object }>(
-          _id === undefined ? {} : { _id },
-        );
-        const exact = (value: number | object) =>
-          BigInt(typeof value === 'number' ? Math.ceil(value) : `${value}`);
+        const found = counters.find<StoredCounter>(_id === undefined ? {} : { _id });
         return new Map(
           (await found.toArray().catch(explain)).map((each) => [each._id, exact(each.lastTicket)]),
         );

@@ -1,3 +1,6 @@
+import { platform } from '../../src/platform/node.js';
+import { realRuntime } from '../../src/runtime.js';
+
 export interface SqlResult {
   /** Each row as an array of values. */
   rows: unknown[][];
@@ -22,6 +25,7 @@ export type Connect = () => SqlConnection | Promise<SqlConnection>;
 
 interface Session {
   opening: Promise<SqlConnection>;
+  openedAt: number;
   connection?: SqlConnection;
   /** When it last finished a task; undefined until it has. */
   answeredAt?: number;
@@ -33,6 +37,13 @@ const IDLE_MS_IF_HOLDING_PROCESS = 1000;
 /** A connection that was idle for a while and then stays silent may have been dropped on the way. */
 const SUSPECT_AFTER_IDLE_MS = 500;
 const SILENCE_MS = 2000;
+
+/** After a switch by address the old server may stay up, and a connection to it would go on taking grants there. */
+export const LIFETIME_MS = 60_000;
+
+/** The store leaves a server no later than the user's pool does. Zero or nothing means that the pool has no limit. */
+export const lifetimeWithin = (poolSeconds: unknown) =>
+  Math.min(LIFETIME_MS, Number(poolSeconds) * 1000 || LIFETIME_MS);
 
 // Taken before a test can fake them: these timers are about the network, not about keys.
 const { setTimeout: startTimer, clearTimeout: stopTimer } = globalThis;
@@ -47,7 +58,8 @@ export class OwnConnection {
 
   constructor(
     private readonly connect: Connect,
-    private readonly onClosed = () => {},
+    private readonly lifetimeMs: number,
+    private readonly onClosed: () => void,
   ) {}
 
   /** A task may run twice, so it must grant only what its last run was told. */
@@ -70,7 +82,8 @@ export class OwnConnection {
 
   private async attempt<T>(task: (query: Query) => Promise<T>, signal: AbortSignal): Promise<T> {
     signal.throwIfAborted();
-    this.session ??= { opening: (async () => this.connect())() };
+    if (this.session && realRuntime.elapsed() - this.session.openedAt > this.lifetimeMs) this.drop();
+    this.session ??= { opening: (async () => this.connect())(), openedAt: realRuntime.elapsed() };
     const { session } = this;
     const isSuspect =
       session.answeredAt !== undefined && Date.now() - session.answeredAt > SUSPECT_AFTER_IDLE_MS;
@@ -110,7 +123,8 @@ export class OwnConnection {
     }
     connection.keepAlive?.(false);
     const idleMs = connection.keepAlive ? IDLE_MS : IDLE_MS_IF_HOLDING_PROCESS;
-    this.idleTimer = startTimer(() => this.hangUp(), idleMs).unref();
+    this.idleTimer = startTimer(() => this.hangUp(), idleMs);
+    platform.unref(this.idleTimer);
   }
 
   private drop(): void {

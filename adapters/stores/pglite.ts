@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
-import { sqlStore } from './sql-store.js';
+import { fingerprint } from './place.js';
+import { driverStore } from './sql-store.js';
 import { memoryStoreOf, pathBeside } from './sqlite-file.js';
 
 /** A PGlite database. */
@@ -60,5 +61,8 @@ async function storeAt(path: string, PGlite: new (path: string) => Instance): Pr
       close: () => own.close().finally(onClosed),
     };
   }
-  return sqlStore({ dialect: 'postgres', name: `PGlite at ${path}`, connect });
+  return driverStore(
+    { dialect: 'postgres', name: `PGlite at ${path}`, connect },
+    { address: fingerprint(connect), lifetimeMs: Number.POSITIVE_INFINITY },
+  );
 }

@@ -2,7 +2,9 @@ import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { loadDriver } from './load-driver.js';
-import { sqlStore } from './sql-store.js';
+import { lifetimeWithin } from './own-connection.js';
+import { fingerprint } from './place.js';
+import { driverStore } from './sql-store.js';
 
 /** The `sql` of postgres.js. */
 export interface PostgresJsClient {
@@ -35,5 +37,6 @@ export function postgresJsStore(client: PostgresJsClient, options: { schema?: st
       close: () => sql.end({ timeout: 0 }),
     };
   }
-  return sqlStore({ dialect: 'postgres', connect, schema });
+  const lifetimeMs = lifetimeWithin((client.options as { max_lifetime?: unknown }).max_lifetime);
+  return driverStore({ dialect: 'postgres', connect, schema }, { address: fingerprint(connect), lifetimeMs });
 }

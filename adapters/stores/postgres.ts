@@ -5,8 +5,9 @@ import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { LOCK_WAIT_SECONDS } from './dialects/dialect.js';
 import { outsideQuotes, postgresLiteral } from './dialects/postgres.js';
-import type { SqlConnection } from './own-connection.js';
+import { lifetimeWithin, type SqlConnection } from './own-connection.js';
 import { fingerprint } from './place.js';
+import { LEASES } from './schema.js';
 import { driverStore } from './sql-store.js';
 
 /** A pg pool. */
@@ -34,9 +35,19 @@ interface Client {
   end(): Promise<void>;
 }
 
+type Hook = (client: Client) => unknown;
+
 const AS_TEXT = { getTypeParser: () => String };
 /** The options that decide where a connection leads. The rest, such as type parsers, are not ours to use. */
-const ROUTING = ['connectionString', 'options', 'ssl', 'stream', 'application_name'];
+const ROUTING = [
+  'connectionString',
+  'options',
+  'ssl',
+  'stream',
+  'application_name',
+  'onConnect',
+  'maxLifetimeSeconds',
+];
 
 const pooledAddresses = () => processWide('pooled-addresses', () => new Set<string>());
 
@@ -66,17 +77,35 @@ export function postgresStore(pool: PostgresPool, options: { schema?: string } =
     password,
     ...ROUTING.map((name) => settings[name]),
   );
-  const connect = () => connection(new Client(settings), () => pooledAddresses().add(address));
+  const connect = () =>
+    connection(new Client(settings), settings.onConnect as Hook | undefined, () =>
+      pooledAddresses().add(address),
+    );
   return driverStore(
     { dialect: 'postgres', connect, schema },
-    { address, isPooled: () => pooledAddresses().has(address) },
+    {
+      address,
+      isPooled: () => pooledAddresses().has(address),
+      lifetimeMs: lifetimeWithin(settings.maxLifetimeSeconds),
+    },
   );
 }
 
-function connection(client: Client, onPooler: () => void): SqlConnection {
+/** 1.1.0 did not run the pool's hook, so tables that are in use where it looked must still be found. */
+async function runHook(client: Client, onConnect: Hook): Promise<void> {
+  async function findsStore(): Promise<boolean> {
+    const text = `SELECT 1; SELECT 1 WHERE pg_relation_size(to_regclass('${LEASES}')) > 0`;
+    return (await client.query({ text }))[1].rows.length > 0;
+  }
+  const foundBefore = await findsStore();
+  await onConnect(client);
+  if (foundBefore && !(await findsStore())) await client.query({ text: 'RESET search_path' });
+}
+
+function connection(client: Client, onConnect: Hook | undefined, onPooler: () => void): SqlConnection {
   // A connection that breaks while idle says so at its next query.
   client.on('error', () => {});
-  const opened = client.connect();
+  const opened = client.connect().then(() => onConnect && runHook(client, onConnect));
   return {
     async query(sql, values) {
       await opened;

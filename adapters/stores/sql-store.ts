@@ -25,6 +25,8 @@ interface DriverFacts {
   /** Equal for connections that are interchangeable. */
   address: string;
   isPooled?(): boolean;
+  /** How long a connection is used, where that is not the usual. */
+  lifetimeMs?: number;
 }
 
 /** A store on any driver of SQLite, MySQL or PostgreSQL. */
@@ -35,12 +37,15 @@ export function sqlStore(options: SqlStoreOptions): KeyStore {
   return driverStore(options, { address: fingerprint(options.connect) });
 }
 
-export function driverStore(options: SqlStoreOptions, { address, isPooled }: DriverFacts): KeyStore {
+export function driverStore(
+  options: SqlStoreOptions,
+  { address, isPooled, lifetimeMs }: DriverFacts,
+): KeyStore {
   const dialect = dialectNamed(options.dialect);
   const { name = dialect.title, schema } = options;
   if (schema && dialect.name !== 'postgres')
     throw invalidOption('schema', schema, `left out on ${dialect.title}`);
-  const connection = new ConnectionHandle(options.connect, address);
+  const connection = new ConnectionHandle(options.connect, address, lifetimeMs);
   const statements = new Statements(name, dialect, connection);
   const tables = new SqlTables(dialect, statements, schema);
   let hasLookedForOthers = Boolean(schema);

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseIntegerId } from '../../src/input/integer-id.js';
+import { STORE_NOTE } from '../../src/recovery/notes.js';
 import type { CounterAdvance, LeaseRow } from '../../src/store/key-store.js';
 import { type Dialect, UNFINISHED } from './dialects/dialect.js';
 import type { SqlResult } from './own-connection.js';
 import { type Table, tableDefinitions } from './schema.js';
-import { probeIdentity, type SqlIdentity } from './sql-identity.js';
+import { type Probe, SqlIdentity } from './sql-identity.js';
 import { type Parameter, RESTORE_POLL_MS, type Statements } from './statements.js';
 
 export interface SqlCall {
@@ -19,7 +20,7 @@ export class SqlTables {
   private readonly leases: Table;
   private readonly counters: Table;
   private readonly integer: string;
-  private identity?: SqlIdentity;
+  private readonly identity: SqlIdentity;
 
   constructor(
     private readonly dialect: Dialect,
@@ -27,25 +28,30 @@ export class SqlTables {
     schema: string | undefined,
   ) {
     ({ leases: this.leases, counters: this.counters } = tableDefinitions(dialect, schema));
+    this.identity = new SqlIdentity(dialect, { leases: this.leases, counters: this.counters }, statements);
     this.integer = `CAST(? AS ${dialect.integerCast})`;
   }
 
   async readLeases(namespace: string, { signal }: SqlCall) {
     const sql = `SELECT ${LEASE_COLUMNS}, ${this.dialect.now} ${this.leasesWhere('namespace = ?')}`;
-    const { rows } = await this.statements.run(this.leases, sql, [namespace], signal);
+    const { rows } = await this.statements.run([this.leases], sql, [namespace], signal);
     return { leases: leasesIn(namespace, rows), now: Number(rows[0]?.[5]) };
   }
 
   async readLease({ namespace, workerId }: Pick<LeaseRow, 'namespace' | 'workerId'>, { signal }: SqlCall) {
-    const { expression } = await this.identify(signal);
-    const sql = `SELECT ${LEASE_COLUMNS}, ${this.dialect.now}, ${expression}
-      ${this.leasesWhere(`namespace = ? AND worker_id = ${this.integer}`)} ${this.dialect.onPrimary}`;
+    const isStoreNote = namespace === STORE_NOTE.namespace && workerId === STORE_NOTE.workerId;
+    const read = ({ guard, details }: Probe) => {
+      const sql = `SELECT ${LEASE_COLUMNS}, ${this.dialect.now}, ${guard}, ${isStoreNote ? details : "''"}
+        ${this.leasesWhere(`namespace = ? AND worker_id = ${this.integer}`)} ${this.dialect.onPrimary}`;
+      return this.statements.run([this.leases], sql, [namespace, workerId], signal);
+    };
     for (;;) {
-      const { rows } = await this.statements.run(this.leases, sql, [namespace, workerId], signal);
-      const identity = String(rows[0]?.[6]);
-      if (!identity.includes(UNFINISHED))
-        return { lease: leasesIn(namespace, rows)[0], now: Number(rows[0]?.[5]), identity };
-      await sleep(RESTORE_POLL_MS);
+      const { rows } = await this.identity.withProbe(signal, read);
+      const [now, guard = '', details = ''] = rows[0]?.slice(5).map(textOf) ?? [];
+      const isWhole = !guard.includes(UNFINISHED);
+      const identity = isWhole && this.identity.interpret(guard, details);
+      if (identity) return { ...identity, lease: leasesIn(namespace, rows)[0], now: Number(now) };
+      if (!isWhole) await sleep(RESTORE_POLL_MS);
     }
   }
 
@@ -70,7 +76,12 @@ export class SqlTables {
     const { textCast, onPrimary } = this.dialect;
     const sql = `SELECT name, CAST(last_ticket AS ${textCast}) FROM ${this.counters.quoted}
       ${name === undefined ? 'ORDER BY name' : 'WHERE name = ?'} ${onPrimary}`;
-    const { rows } = await this.statements.run(this.counters, sql, name === undefined ? [] : [name], signal);
+    const { rows } = await this.statements.run(
+      [this.counters],
+      sql,
+      name === undefined ? [] : [name],
+      signal,
+    );
     return new Map(rows.map(([counter, last]) => [textOf(counter), BigInt(textOf(last))]));
   }
 
@@ -101,30 +112,16 @@ export class SqlTables {
     { signal, identity }: SqlCall,
   ): Promise<SqlResult | undefined> {
     const settings = this.dialect.writeSettings ?? '1 = 1';
-    if (identity === undefined) return this.statements.run(table, sql(settings), values, signal);
-    const { expression, fitsInWrites } = await this.identify(signal);
-    if (fitsInWrites)
-      return this.statements.run(
-        table,
-        sql(`${settings} AND ${expression} = ?`),
-        [...values, identity],
-        signal,
-      );
-    const isSame = async () =>
-      (await this.statements.run(table, `SELECT ${expression}`, [], signal)).rows[0]?.[0] === identity;
-    const result = (await isSame()) && (await this.statements.run(table, sql(settings), values, signal));
-    return result && (await isSame()) ? result : undefined;
-  }
-
-  private async identify(signal: AbortSignal): Promise<SqlIdentity> {
-    const { dialect, leases, counters } = this;
-    this.identity ??= await probeIdentity(
-      dialect,
-      dialect.identity({ leases, counters }),
-      this.statements,
-      signal,
-    );
-    return this.identity;
+    if (identity === undefined) return this.statements.run([table], sql(settings), values, signal);
+    const expected = this.identity.guardOf(identity);
+    const run = (text: string, parameters: Parameter[]) =>
+      this.statements.run([table, this.leases], text, parameters, signal);
+    return this.identity.withProbe(signal, async ({ guard, fitsInWrites }) => {
+      if (fitsInWrites) return run(sql(`${settings} AND ${guard} = ?`), [...values, expected]);
+      const isSame = async () => (await run(`SELECT ${guard}`, [])).rows[0]?.[0] === expected;
+      const result = (await isSame()) && (await run(sql(settings), values));
+      return result && (await isSame()) ? result : undefined;
+    });
   }
 
   private insert(table: Table, columns: string, values: string) {

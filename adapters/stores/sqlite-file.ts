@@ -39,7 +39,7 @@ export function storeBeside(database: string, open: (path: string) => SqlConnect
   const connect = () => guarded(path, open(path));
   return driverStore(
     { dialect: 'sqlite', connect, name: `SQLite at ${path}` },
-    { address: fingerprint(path) },
+    { address: fingerprint(path), lifetimeMs: Number.POSITIVE_INFINITY },
   );
 }
 

@@ -14,47 +14,54 @@ export interface NodeSqliteDatabase {
   location(): string | null;
 }
 
+/** A `Database` of bun:sqlite. */
+export interface BunSqliteDatabase {
+  readonly filename: string;
+  fileControl: unknown;
+}
+
+type AnyDatabase = SqliteDatabase | NodeSqliteDatabase | BunSqliteDatabase;
+
 export interface SqliteStoreOptions {
   /** As given to better-sqlite3, where its addon is not in the usual place. */
   nativeBinding?: string;
 }
 
-interface Handle extends SqliteDatabase, Partial<NodeSqliteDatabase> {
+interface Handle extends SqliteDatabase, Partial<NodeSqliteDatabase>, Partial<BunSqliteDatabase> {
   readonly open: boolean;
   prepare(sql: string): {
-    /** Only better-sqlite3 has these two, and only node:sqlite the next. */
+    /** How each gives rows as arrays: better-sqlite3 by `raw`, node:sqlite by `setReturnArrays`, and Bun by `values`. */
     reader?: boolean;
     raw?(): unknown;
     setReturnArrays?(on: boolean): void;
+    values?(...parameters: string[]): unknown[][];
     all(...parameters: string[]): unknown[][];
     run(...parameters: string[]): { changes: number };
   };
   close(): unknown;
 }
 
-export function isSqliteDatabase(given: unknown): given is SqliteDatabase | NodeSqliteDatabase {
-  const { memory, location } = (given ?? {}) as Partial<Handle>;
-  return typeof memory === 'boolean' || typeof location === 'function';
+export function isSqliteDatabase(given: unknown): given is AnyDatabase {
+  const { memory, location, fileControl } = (given ?? {}) as Partial<Handle>;
+  return typeof memory === 'boolean' || typeof location === 'function' || typeof fileControl === 'function';
 }
 
 /** Keeps leases and counters in a second file, `<database file>.keyflake`. */
-export function sqliteStore(
-  given: SqliteDatabase | NodeSqliteDatabase,
-  options: SqliteStoreOptions = {},
-): KeyStore {
+export function sqliteStore(given: AnyDatabase, options: SqliteStoreOptions = {}): KeyStore {
   if (!isSqliteDatabase(given))
     throw invalidOption(
       'database',
       given,
-      'a Database of better-sqlite3, or of node:sqlite from Node 22.16 on',
+      'a Database of better-sqlite3 or bun:sqlite, or of node:sqlite from Node 22.16 on',
     );
   const database = given as Handle;
   const file = fileOf(database);
   if (!file) return memoryStoreOf(database);
-  const Database = database.constructor as new (path: string, options: object) => Handle;
+  const Database = database.constructor as new (path: string, options?: object) => Handle;
   return storeBeside(file, (path) => {
     // With no busy timeout, waiting for a lock never blocks the event loop.
-    const handle = new Database(path, { timeout: 0, nativeBinding: options?.nativeBinding });
+    const settings = database.fileControl ? undefined : { timeout: 0, nativeBinding: options?.nativeBinding };
+    const handle = new Database(path, settings);
     return { query: async (sql, parameters) => run(handle, sql, parameters), close: () => handle.close() };
   });
 }
@@ -63,7 +70,7 @@ function fileOf(database: Handle): string | null {
   if (database.location) return database.location();
   if (database.memory) return null;
   // A relative name was resolved when the database was opened, and the working folder may have changed since.
-  const asksSqlite = database.open && !isAbsolute(database.name);
+  const asksSqlite = database.fileControl || (database.open && !isAbsolute(database.name));
   return asksSqlite ? String(run(database, 'PRAGMA database_list', []).rows[0]?.[2]) : database.name;
 }
 
@@ -71,8 +78,8 @@ function run(handle: Handle, sql: string, parameters: string[]) {
   const statement = handle.prepare(sql);
   if (!(statement.reader ?? /^(SELECT|PRAGMA)| RETURNING /.test(sql)))
     return { rows: [], changed: statement.run(...parameters).changes };
-  statement.raw?.();
+  if (statement.reader) statement.raw?.();
   statement.setReturnArrays?.(true);
-  const rows = statement.all(...parameters);
+  const rows = statement.values?.(...parameters) ?? statement.all(...parameters);
   return { rows, changed: rows.length };
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError, reasonOf } from '../../src/errors.js';
+import { warn } from '../../src/warn.js';
 import type { ConnectionHandle } from './connection-handle.js';
 import type { Dialect, SqlFailure } from './dialects/dialect.js';
 import type { SqlResult } from './own-connection.js';
@@ -24,7 +25,14 @@ export class Statements {
     private readonly connection: ConnectionHandle,
   ) {}
 
-  async run(table: Table, sql: string, parameters: Parameter[], signal: AbortSignal): Promise<SqlResult> {
+  /** `tables` are those that the statement needs, its own first. */
+  async run(
+    tables: [Table, ...Table[]],
+    sql: string,
+    parameters: Parameter[],
+    signal: AbortSignal,
+  ): Promise<SqlResult> {
+    const [table] = tables;
     for (let polls = 0; ; polls++) {
       const outcome = await this.attempt(sql, parameters, signal);
       if (!('failure' in outcome)) {
@@ -36,7 +44,7 @@ export class Statements {
         throw this.explain(outcome, 'use', table);
       const mayComeBack = this.tablesSeen.has(table) && polls * RESTORE_POLL_MS < RESTORE_GRACE_MS;
       if (mayComeBack || (await this.holds(this.dialect.isRestoring, signal))) await sleep(RESTORE_POLL_MS);
-      else await this.create(table, signal);
+      else for (const each of new Set(tables)) await this.create(each, signal);
     }
   }
 
@@ -73,6 +81,11 @@ export class Statements {
   private async create(table: Table, signal: AbortSignal): Promise<void> {
     const outcome = await this.attempt(table.ddl, [], signal);
     if ('failure' in outcome) throw this.explain(outcome, 'create', table);
+    if (await this.holds(this.dialect.isPublished?.(table), signal)) {
+      warn(
+        `keyflake has made ${table.quoted} in a database that publishes every new table. A subscriber that lacks it stops replicating: run the output of "keyflake schema postgres" there, and refresh its subscription.`,
+      );
+    }
   }
 
   private explain({ failure, cause }: Exclude<Outcome, SqlResult>, action: string, table: Table): unknown {

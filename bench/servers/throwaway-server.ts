@@ -35,10 +35,11 @@ export class ThrowawayServer {
     return this.plan.url;
   }
 
-  async start(): Promise<this> {
+  /** `extraArgs` are for this start alone. */
+  async start(extraArgs: string[] = []): Promise<this> {
     const { command, args, options, ready } = this.plan;
     // In its own process group, so that Ctrl-C reaches us first and the server outlives our clean-up.
-    const child = spawn(command, args, {
+    const child = spawn(command, [...args, ...extraArgs], {
       ...options,
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe'],
@@ -64,6 +65,11 @@ export class ThrowawayServer {
       timer = setTimeout(fail, START_TIMEOUT_MS);
     }).finally(() => clearTimeout(timer));
     return this;
+  }
+
+  /** Freezes the server, as a cut in the network would seem to, or lets it go on. */
+  setFrozen(isFrozen: boolean): void {
+    if (this.child?.pid) process.kill(-this.child.pid, isFrozen ? 'SIGSTOP' : 'SIGCONT');
   }
 
   /** Signals the server and its children, and waits until they are gone. The data stays. */

@@ -10,6 +10,12 @@ import { examineSql } from './sql.js';
 /** Not 1, which is for a command that could not run. */
 const SERIOUS_EXIT_CODE = 2;
 
+const LEFT_TO_CHANCE = `No check can see these. After one, run "keyflake recover", if you can before processes start:
+  - a disk snapshot, a data-only restore, or a file copied over the store;
+  - one backup restored twice, or three failovers in a row;
+  - keyflake's tables dropped, or left behind in a move, while no process ran;
+  - an old primary that took writes for more than a minute after a switch.`;
+
 export function addDoctor(program: Command): void {
   program
     .command('doctor')
@@ -23,7 +29,7 @@ export function addDoctor(program: Command): void {
     .hook('preAction', requireExistingDatabase)
     .action(async (flags: { db: string; json?: boolean }) => {
       const { kind, location } = parseDatabaseUrl(flags.db);
-      const findings = await (kind === 'mongodb'
+      const { findings, hasStore } = await (kind === 'mongodb'
         ? examineMongodb(location)
         : withCatalog({ kind, location }, examineSql));
       findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
@@ -33,6 +39,7 @@ export function addDoctor(program: Command): void {
         ({ severity, subject, problem, cure }) =>
           `${severity.toUpperCase()} ${subject}\n  ${problem}\n  Cure: ${cure}`,
       );
-      return print(lines.join('\n\n') || 'Nothing to mend.');
+      await print(lines.join('\n\n') || 'Nothing to mend.');
+      if (hasStore) await print(`\n${LEFT_TO_CHANCE}`);
     });
 }

@@ -16,3 +16,9 @@ export function shellWord(text: string): string {
 
 export const percent = (part: bigint | number, whole: bigint | number) =>
   Math.floor((Number(part) / Number(whole)) * 100);
+
+export interface Examination {
+  findings: Finding[];
+  /** Whether the database has keyflake's tables. */
+  hasStore: boolean;
+}

@@ -1,10 +1,11 @@
 import { typeOf } from '../../adapters/documents/document-key.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
-import type { Finding } from './finding.js';
+import type { Examination } from './finding.js';
+import { checkSharding } from './sharding-checks.js';
 import { checkClock, checkCounter, checkWorkerIds, type HeldLease } from './store-checks.js';
 
-export async function examineMongodb(url: string): Promise<Finding[]> {
+export async function examineMongodb(url: string): Promise<Examination> {
   const client = new (await drivers.mongodb()).MongoClient(url, {
     serverSelectionTimeoutMS: 5000,
     promoteLongs: false,
@@ -22,7 +23,7 @@ export async function examineMongodb(url: string): Promise<Finding[]> {
         integerOf(lastTicket),
       ]),
     );
-    const findings = [...checkWorkerIds(held), ...(await checkClock(now))];
+    const findings = [...checkWorkerIds(held), ...(await checkClock(now)), ...(await checkSharding(client))];
     for (const { name } of await db.listCollections({ type: 'collection' }, { nameOnly: true }).toArray()) {
       if (name.startsWith('system.') || name === LEASES || name === COUNTERS) continue;
       // The index sorts by type first, so its two ends differ if any two ids do.
@@ -47,7 +48,7 @@ export async function examineMongodb(url: string): Promise<Finding[]> {
           ...checkCounter(`${name}._id`, counter, integerOf(await edge({ _id: { $gte: 0 } }, -1))),
         );
     }
-    return findings;
+    return { findings, hasStore: held.length + counters.size > 0 };
   } finally {
     await client.close();
   }

@@ -5,8 +5,10 @@ import { pathBeside } from '../../adapters/stores/sqlite-file.js';
 import { reasonOf } from '../../src/errors.js';
 import { type Catalog, labelOf, sqlName, type Table } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
-import type { Finding } from './finding.js';
+import type { Examination, Finding } from './finding.js';
 import { checkIntegerKey, checkOtherKey, largestIn } from './key-checks.js';
+import { checkMysql } from './mysql-checks.js';
+import { checkPostgres } from './postgres-checks.js';
 import { checkClock, checkCounter, checkWorkerIds, type HeldLease } from './store-checks.js';
 
 /** A column with no index of its own is read only in a table as small as this. */
@@ -14,13 +16,14 @@ const SCANNABLE_ROWS = 10_000;
 const SCANNABLE_BYTES = 10_000_000;
 
 interface Store {
+  exists: boolean;
   held: HeldLease[];
   /** By schema, then by name. */
   counters: Map<string | undefined, Map<string, bigint>>;
   findings: Finding[];
 }
 
-export async function examineSql(catalog: Catalog): Promise<Finding[]> {
+export async function examineSql(catalog: Catalog): Promise<Examination> {
   const { reader } = catalog;
   const sideFile = reader.dialect === 'sqlite' ? pathBeside(reader.place as string) : '';
   const store = await (existsSync(sideFile)
@@ -34,6 +37,8 @@ export async function examineSql(catalog: Catalog): Promise<Finding[]> {
     )),
     ...(await checkSettings(catalog)),
   ];
+  if (reader.dialect === 'postgres') findings.push(...(await checkPostgres(reader, store.exists)));
+  if (reader.dialect === 'mysql') findings.push(...(await checkMysql(reader)));
   for (const table of catalog.tables) {
     if (table.parent || [LEASES, COUNTERS].includes(table.name)) continue;
     const counters =
@@ -41,7 +46,7 @@ export async function examineSql(catalog: Catalog): Promise<Finding[]> {
       (store.counters.size === 1 ? [...store.counters.values()][0] : undefined);
     findings.push(...(await checkTable(catalog, table, counters).catch((error) => [unread(table, error)])));
   }
-  return findings;
+  return { findings, hasStore: store.exists };
 }
 
 async function checkTable(
@@ -90,8 +95,8 @@ async function leadsIndex(catalog: Catalog, table: Table, column: string): Promi
 
 async function readStore(catalog: Catalog): Promise<Store> {
   const { reader } = catalog;
-  const store: Store = { held: [], counters: new Map(), findings: [] };
   const ours = catalog.tables.filter(({ name }) => name === LEASES || name === COUNTERS);
+  const store: Store = { exists: ours.length > 0, held: [], counters: new Map(), findings: [] };
   for (const table of ours) {
     const from = sqlName(catalog, table);
     try {
@@ -129,7 +134,10 @@ async function readStore(catalog: Catalog): Promise<Store> {
 
 async function checkSettings({ reader }: Catalog): Promise<Finding[]> {
   const sql = {
-    postgres: `SELECT name, setting AS value, 'on' AS safe, name = 'fsync' AS grants FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'`,
+    // Neon turns fsync off, since its log is kept on other servers.
+    postgres: `SELECT name, setting AS value, 'on' AS safe, name = 'fsync' AS grants FROM pg_settings
+      WHERE setting = 'off'
+        AND (name = 'synchronous_commit' OR name = 'fsync' AND current_setting('neon.timeline_id', true) IS NULL)`,
     mysql: `SELECT 'innodb_flush_log_at_trx_commit' AS name, @@innodb_flush_log_at_trx_commit AS value, '1' AS safe, 1 AS grants FROM DUAL WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)`,
     sqlite: undefined,
   }[reader.dialect];

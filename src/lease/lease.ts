@@ -1,6 +1,6 @@
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
-import { currentEra, type Era } from '../recovery/era.js';
+import { type CurrentEra, currentEra, type Suspicion } from '../recovery/era.js';
 import type { Runtime } from '../runtime.js';
 import { layoutSignature } from '../snowflake/layout.js';
 import { callStore, refusedWrites, type StoreLink } from '../store/call-store.js';
@@ -27,6 +27,7 @@ const MAX_ATTEMPTS = 100;
 /** The lease protocol; docs/leases.md says why it is safe. Calls must not overlap. */
 export class Lease {
   private grant?: Grant;
+  private suspicion?: Suspicion;
   private readonly signature: string;
   private readonly link: StoreLink;
 
@@ -71,11 +72,15 @@ export class Lease {
   }
 
   private async renew(held: Grant, usedUntil: number): Promise<Grant | undefined> {
-    let era = await currentEra(this.link);
+    const era = await currentEra(this.link, this.suspicion);
     const survey = await this.survey(held.workerId);
     const current = survey.rows.get(held.workerId);
-    if ((current?.reservedUntil ?? 0) < held.until)
-      era = await currentEra(this.link, { losses: held.losses, cause: 'evidence' });
+    const isMissing = (current?.reservedUntil ?? 0) < held.until;
+    if (isMissing && era.losses === held.losses && era.guard !== undefined) {
+      if (await this.isUpToDate(held.workerId, current, era))
+        this.suspicion = { losses: held.losses, cause: 'evidence' };
+      return undefined;
+    }
     // A slot that had run out before a loss may have been claimed by a write that was lost.
     const lapsedBeforeLoss = era.losses !== held.losses && held.until <= era.since;
     if (current?.token === held.token && !lapsedBeforeLoss) return this.reserve(held, usedUntil, survey, era);
@@ -84,7 +89,13 @@ export class Lease {
     return undefined;
   }
 
-  private async reserve(slot: Slot & { token: string }, usedUntil: number, survey: Survey, era: Era) {
+  /** A node of a cluster may only be late. It then refuses a write to the row as it has it, however slight. */
+  private isUpToDate(workerId: number, current: LeaseRow | undefined, era: CurrentEra): Promise<boolean> {
+    const row = current ?? this.row({ workerId, token: '', until: 0 }, '');
+    return this.write({ ...row, reservedUntil: row.reservedUntil + 1 }, current, era);
+  }
+
+  private async reserve(slot: Slot & { token: string }, usedUntil: number, survey: Survey, era: CurrentEra) {
     const current = survey.rows.get(slot.workerId);
     const start = Math.max(survey.now, survey.storeNow, usedUntil, slot.from);
     const until = Math.max(start + this.settings.leaseMs, (current?.reservedUntil ?? 0) + 1);
@@ -129,12 +140,12 @@ export class Lease {
     return { rows: new Map(leases.map((row) => [row.workerId, row])), storeNow: now };
   }
 
-  private write(row: LeaseRow, current: LeaseRow | undefined, era?: Era): Promise<boolean> {
+  private write(row: LeaseRow, current: LeaseRow | undefined, era?: CurrentEra): Promise<boolean> {
     const { store } = this.settings;
     return callStore(
       this.link,
       (call) => (current ? store.updateLease(row, current, call) : store.insertLease(row, call)),
-      era?.identity,
+      era?.guard,
     );
   }
 

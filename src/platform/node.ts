@@ -9,9 +9,9 @@ let neverNotified: Int32Array | undefined;
 const asBuffer = (bytes: Uint8Array) =>
   bytes instanceof Buffer ? bytes : Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
 
-/** Loaded late, since it is slow to load. Bun's functions for snapshots only throw. */
+/** Loaded late, since it is slow to load. Bun's functions for snapshots only throw, and workerd may lack the module. */
 const snapshots = () =>
-  process.versions.bun ? undefined : process.getBuiltinModule('node:v8').startupSnapshot;
+  process.versions.bun ? undefined : process.getBuiltinModule('node:v8')?.startupSnapshot;
 
 export const platform: Platform = {
   hostName: () => hostname(),
@@ -24,7 +24,8 @@ export const platform: Platform = {
     neverNotified ??= new Int32Array(new SharedArrayBuffer(4));
     Atomics.wait(neverNotified, 0, 0, ms - 2);
   },
-  unref: (timer) => void timer.unref(),
+  // The timers of workerd are numbers.
+  unref: (timer) => void timer.unref?.(),
   publish: (event) => channel('keyflake').publish(event),
   warn: (message) => process.emitWarning(message, 'KeyflakeWarning'),
   isBuildingSnapshot: () => Boolean(snapshots()?.isBuildingSnapshot?.()),

@@ -2,10 +2,11 @@ import { KeyflakeError } from '../errors.js';
 import { type LossCause, publish } from '../events.js';
 import { realRuntime } from '../runtime.js';
 import { refusedWrites, type StoreLink } from '../store/call-store.js';
-import type { KeyStore } from '../store/key-store.js';
+import type { KeyStore, Membership } from '../store/key-store.js';
 import { warn } from '../warn.js';
-import { identitiesDiffer, mergeIdentities } from './identity.js';
+import { changedParts, mayHaveLostQuorum, mergeIdentities } from './identity.js';
 import { type NoteReading, readNote, STORE_NOTE } from './notes.js';
+import { MOVES_KEPT_MS, type Moves, withMove } from './two-primaries.js';
 
 /** A stretch of a store's life in which it lost no write. Stored as JSON, so its shape is a format. */
 export interface Era {
@@ -15,8 +16,13 @@ export interface Era {
   since: number;
   previousSince: number;
   cause?: LossCause;
-  /** Undefined for a store that keeps no notes. */
   identity?: string;
+  extra?: { membership?: Membership; moves?: Moves };
+}
+
+export interface CurrentEra extends Era {
+  /** What writes must be made under. Undefined for a store that keeps no notes. */
+  guard?: string;
 }
 
 /** A loss that the store's identity may not show: of a grant from the era with this count of losses. */
@@ -28,17 +34,15 @@ export interface Suspicion {
 const FIRST_ERA: Era = { losses: 0, since: 0, previousSince: 0 };
 const MAX_ATTEMPTS = 100;
 /** A restore makes a table a moment before it fills it, and a write in between would break it. */
-const SETTLING_MS = 250;
+export const SETTLING_MS = 250;
 
 const latestSeen = new WeakMap<KeyStore, Era>();
 
-/**
- * The store's era, with the identity that writes must be made under. If the store has lost writes,
- * the first process to see it starts the next era.
- */
-export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promise<Era> {
+/** The store's era. If the store has lost writes, the first process to see it starts the next one. */
+export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promise<CurrentEra> {
   const { store, runtime = realRuntime } = link;
   let settledOn: string | undefined;
+  let startedHere = false;
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     // Taken before the read, so that a slow answer does not look like a store that went back.
     const seen = latestSeen.get(store);
@@ -46,12 +50,17 @@ export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promis
     if (!reading) return FIRST_ERA;
     const era = eraAfter(reading, seen, suspicion);
     const isNew = era.losses > (reading.note?.losses ?? 0);
-    if (isNew && reading.identity !== settledOn) {
-      settledOn = reading.identity;
+    if (era === reading.note) {
+      remember(store, era, startedHere);
+      return { ...era, guard: reading.guard };
+    }
+    if (isNew && reading.guard !== settledOn) {
+      settledOn = reading.guard;
       await runtime.sleep(SETTLING_MS);
-    } else if (era === reading.note || (await reading.replace(era))) {
-      remember(store, era, isNew);
-      return { ...era, identity: reading.identity };
+    } else if (await reading.replace(era)) {
+      // The note is read again, since writing it may have changed the guard.
+      startedHere ||= isNew;
+      remember(store, era, startedHere);
     }
   }
   throw refusedWrites(store, MAX_ATTEMPTS);
@@ -59,31 +68,57 @@ export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promis
 
 /** The era that the store should record: its own note, if that still holds. */
 function eraAfter(reading: NoteReading<Era>, seen?: Era, suspicion?: Suspicion): Era {
-  const { note: recorded = FIRST_ERA, now, identity } = reading;
   const cause = lossCause(reading, seen, suspicion);
-  if (cause) {
-    const losses = Math.max(recorded.losses, seen?.losses ?? 0) + 1;
-    return { losses, since: now, previousSince: Math.max(recorded.since, seen?.since ?? 0), cause, identity };
-  }
-  const merged = mergeIdentities(recorded.identity ?? '', identity);
-  return merged === recorded.identity ? recorded : { ...recorded, identity: merged };
+  if (cause) return eraAfterLoss(cause, reading, seen);
+  const { note: recorded = FIRST_ERA, membership = recorded.extra?.membership } = reading;
+  const identity = mergeIdentities(recorded.identity ?? '', reading.identity);
+  const isSameView = JSON.stringify(membership) === JSON.stringify(recorded.extra?.membership);
+  if (identity === recorded.identity && isSameView) return recorded;
+  return { ...recorded, identity, extra: { ...recorded.extra, membership } };
+}
+
+function eraAfterLoss(cause: LossCause, reading: NoteReading<Era>, seen?: Era): Era {
+  const { note, now, identity, membership } = reading;
+  const recorded = note ?? (reading.isCopy ? undefined : FIRST_ERA);
+  const latest = seen && (!note || wentBack(note, seen)) ? seen : recorded;
+  // Nothing is known of the eras of the database that was copied, so both halves are suspect.
+  if (!latest) return { losses: 1, since: now, previousSince: now, cause, identity, extra: { membership } };
+
+  const isRecent = cause !== 'command' && now < latest.since + MOVES_KEPT_MS;
+  const earlier = isRecent ? latest.extra?.moves : undefined;
+  const [part] = harmfulChanges(latest, reading);
+  const moves = part ? withMove(earlier, part, latest.identity as string, identity) : earlier;
+  const previousSince = Math.max(note?.since ?? 0, latest.since);
+  return {
+    losses: latest.losses + 1,
+    since: now,
+    previousSince,
+    cause,
+    identity,
+    extra: { membership, moves },
+  };
 }
 
 /** Why the store is taken to have lost writes since it recorded its era, if it is. */
-function lossCause(
-  { note, identity }: NoteReading<Era>,
-  seen?: Era,
-  suspicion?: Suspicion,
-): LossCause | undefined {
-  if (identitiesDiffer(note?.identity ?? '', identity)) return 'identity';
+function lossCause(reading: NoteReading<Era>, seen?: Era, suspicion?: Suspicion): LossCause | undefined {
+  const { note, membership, isCopy } = reading;
+  if (note && harmfulChanges(note, reading).length > 0) return 'identity';
+  if (mayHaveLostQuorum(note?.extra?.membership, membership)) return 'identity';
   if (seen && (!note || wentBack(note, seen))) return 'evidence';
+  if (!note && isCopy) return 'identity';
   // A suspicion from an earlier era is of a loss that has been counted.
   return suspicion && suspicion.losses >= (note?.losses ?? 0) ? suspicion.cause : undefined;
 }
 
+function harmfulChanges({ identity: recorded }: Era, reading: NoteReading<Era>): string[] {
+  return changedParts(recorded, reading.identity).filter(
+    (part) => !reading.isHarmless?.(part, new URLSearchParams(recorded), reading.writtenAt),
+  );
+}
+
 function wentBack(note: Era, seen: Era): boolean {
   if (note.losses !== seen.losses) return note.losses < seen.losses;
-  return note.since !== seen.since || identitiesDiffer(note.identity ?? '', seen.identity ?? '');
+  return note.since !== seen.since || changedParts(note.identity, seen.identity).length > 0;
 }
 
 function remember(store: KeyStore, era: Era, startedHere: boolean): void {

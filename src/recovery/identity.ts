@@ -1,9 +1,14 @@
+import type { Membership } from '../store/key-store.js';
+
 // Accounts differ in what they may read, and a table may not exist yet. So an identity has parts,
 // and only those that both sides know are compared.
 
-export function identitiesDiffer(a: string, b: string): boolean {
-  const known = new URLSearchParams(a);
-  return [...new URLSearchParams(b)].some(([part, value]) => (known.get(part) ?? value) !== value);
+/** The names of the parts that differ. */
+export function changedParts(recorded = '', seen = ''): string[] {
+  const known = new URLSearchParams(recorded);
+  return [...new URLSearchParams(seen)]
+    .filter(([part, value]) => (known.get(part) ?? value) !== value)
+    .map(([part]) => part);
 }
 
 /** `recorded`, with the parts that only `seen` has. */
@@ -11,4 +16,15 @@ export function mergeIdentities(recorded: string, seen: string): string {
   const known = new URLSearchParams(recorded);
   const added = seen.split('&').filter((pair) => !known.has(pair.split('=', 1)[0] as string));
   return [recorded, ...added].filter(Boolean).join('&');
+}
+
+/**
+ * A majority of a cluster has all its writes. Fewer nodes can go on only if an operator forces them to,
+ * and a view that nobody saw may have been such a one.
+ */
+export function mayHaveLostQuorum(recorded?: Membership, seen?: Membership): boolean {
+  if (!recorded || !seen) return false;
+  const steps = seen.view - recorded.view;
+  const followsOn = seen.generation === recorded.generation && (steps === 0 || steps === 1);
+  return !followsOn || 2 * seen.size <= recorded.size;
 }

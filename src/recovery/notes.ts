@@ -1,5 +1,5 @@
 import { callStore, type StoreLink } from '../store/call-store.js';
-import type { LeaseRow, StoreRecovery } from '../store/key-store.js';
+import type { LeaseRow, StoreIdentity, StoreRecovery } from '../store/key-store.js';
 
 // Notes are rows of the lease table, so they need no DDL and are restored with the grants.
 // Their namespaces begin with a space, which no user's can.
@@ -15,28 +15,37 @@ export function counterNoteKey(counter: string): NoteKey {
   return { namespace: ` ${characters.join('')}`, workerId };
 }
 
-export interface NoteReading<Note> {
+export interface NoteReading<Note> extends StoreIdentity {
   note?: Note;
+  /** When the note was last written, by the store's clock; 0 if there is none. */
+  writtenAt: number;
   now: number;
-  identity: string;
+  guard: string;
   /** False if the note or the store's identity has changed since this reading. */
   replace(note: Note): Promise<boolean>;
 }
 
-export async function readNote<Note>(link: StoreLink, key: NoteKey): Promise<NoteReading<Note>> {
+/** A note's `extra` is kept in the row's `owner`: 1.1.0 adds to the rest, and needs the room that is left in `token`. */
+export async function readNote<Note extends object>(
+  link: StoreLink,
+  key: NoteKey,
+): Promise<NoteReading<Note>> {
   const { store } = link;
   const recovery = store.recovery as StoreRecovery;
-  const { lease, now, identity } = await callStore(link, (call) => recovery.readLease(key, call));
+  const { lease, ...reading } = await callStore(link, (call) => recovery.readLease(key, call));
+  const { now, guard = reading.identity } = reading;
   return {
-    note: lease && JSON.parse(lease.token),
-    now,
-    identity,
-    replace(note) {
-      const row = { ...key, reservedUntil: now, token: JSON.stringify(note), owner: '', layout: 'note' };
+    ...reading,
+    note: lease && { ...JSON.parse(lease.token), ...(lease.owner && { extra: JSON.parse(lease.owner) }) },
+    writtenAt: lease?.reservedUntil ?? 0,
+    guard,
+    replace({ extra, ...note }: { extra?: object }) {
+      const owner = JSON.stringify(extra ?? {}).replace(/^\{\}$/, '');
+      const row = { ...key, reservedUntil: now, token: JSON.stringify(note), owner, layout: 'note' };
       return callStore(
         link,
         (call) => (lease ? store.updateLease(row, lease, call) : store.insertLease(row, call)),
-        identity,
+        guard,
       );
     },
   };

@@ -28,16 +28,35 @@ export interface StoreCall {
   readonly identity?: string;
 }
 
+/** What a database says of itself. Only `identity` is needed. */
+export interface StoreIdentity {
+  /** `name=value` pairs joined by `&`, of which one changes when another server or a restored table takes over. */
+  identity: string;
+  /** Given to writes in place of `identity`, if they must also be refused for other changes. */
+  guard?: string;
+  /** Whether a part that has changed since `recordedAt` is known to have done so without a loss. */
+  isHarmless?(part: string, recorded: URLSearchParams, recordedAt: number): boolean;
+  /** Of a cluster whose writes need a majority. */
+  membership?: Membership;
+  /** The database is fed by another, where processes may hold grants that it has not been told of. */
+  isCopy?: boolean;
+}
+
+export interface Membership {
+  /** Changes when the cluster is begun anew. */
+  generation: string;
+  /** Goes up by one each time a node joins or leaves. */
+  view: number;
+  size: number;
+}
+
 /** The reads that let generators notice, and get over, a database that has lost writes. */
 export interface StoreRecovery {
-  /**
-   * One row, the database's clock, and its identity: `name=value` pairs joined by `&`, of which one
-   * changes when another server or a restored table takes over.
-   */
+  /** One row, the database's clock, and its identity. */
   readLease(
     key: Pick<LeaseRow, 'namespace' | 'workerId'>,
     call?: StoreCall,
-  ): Promise<{ lease?: LeaseRow; now: number; identity: string }>;
+  ): Promise<{ lease?: LeaseRow; now: number } & StoreIdentity>;
   /** The value of one counter or, with no name, of all. */
   readCounters(name: string | undefined, call?: StoreCall): Promise<Map<string, bigint>>;
 }

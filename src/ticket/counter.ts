@@ -1,9 +1,10 @@
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
 import { larger } from '../larger.js';
-import { type CounterNote, jumpSize, nextNote, WINDOW_MS } from '../recovery/counter-note.js';
-import { currentEra, type Era, type Suspicion } from '../recovery/era.js';
+import { type CounterNote, hasUntoldUse, jumpSize, nextNote, WINDOW_MS } from '../recovery/counter-note.js';
+import { type CurrentEra, currentEra, SETTLING_MS, type Suspicion } from '../recovery/era.js';
 import { counterNoteKey, readNote } from '../recovery/notes.js';
+import { refuseTwoPrimaries } from '../recovery/two-primaries.js';
 import type { Runtime } from '../runtime.js';
 import { callStore, refusedWrites, type StoreLink } from '../store/call-store.js';
 import type { StoreRecovery } from '../store/key-store.js';
@@ -18,19 +19,30 @@ export interface CounterSettings extends StoreLink {
 }
 
 const MAX_ATTEMPTS = 100;
+/** The process that decides a jump has this long to raise the counter, before that counts as a loss. */
+const RAISE_PATIENCE_MS = 2000;
+const RAISE_POLL_MS = 50;
+/** Longer than the write that records a loss can take. */
+const FRESH_LOSS_MS = 15_000;
 
 /** One generator's dealings with a stored counter, which may go back. Calls must not overlap. */
 export class Counter {
-  /** Every ticket is above this. */
-  private floor: bigint;
-  private latestGrant?: { last: bigint; losses: number };
-  private era?: Era;
+  /** What the next write raises the counter to. Otherwise it raises nothing, which would hide a counter that went back. */
+  private raiseTo: bigint;
+  /** The highest value that the counter is known to have had, and the store's count of losses then. */
+  private reached?: { value: bigint; losses: number };
+  /** The floor of a jump that this generator has decided, and not yet carried out. */
+  private ownJump?: bigint;
+  private era?: CurrentEra;
+  /** When the latest era that this generator has waited for began. */
+  private settledEra?: number;
   private note?: CounterNote;
   private reviewDue = 0;
-  private suspicion?: Suspicion;
+  private ownUse = 0;
+  private suspicion?: Suspicion & { wentBackFrom?: bigint };
 
   constructor(private readonly settings: CounterSettings) {
-    this.floor = settings.startAbove;
+    this.raiseTo = settings.startAbove;
   }
 
   /** Reserves as many as are left of `wanted`, or at least half of those. */
@@ -39,40 +51,53 @@ export class Counter {
     let count = wanted;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const era = this.era && runtime.elapsed() < this.reviewDue ? this.era : await this.review();
-      const { latestGrant } = this;
-      // One below our own latest ticket: a run that starts there shows that the counter went back.
-      const floor = larger(this.floor, (latestGrant?.last ?? 0n) - 1n);
-      const advance = { name, count, floor, max };
-      const last = await callStore(
-        this.settings,
-        (call) => store.advanceCounter(advance, call),
-        era.identity,
-      );
+      const { reached } = this;
+      const last = await this.advance(count, era);
       if (last === undefined) {
         // Refused for another identity, or for want of room.
-        if ((await this.review()).identity !== era.identity) continue;
+        if ((await this.review()).guard !== undefined && this.hasRoomFor(count)) continue;
         if (count === 1) throw exhausted(name, max);
         count = Math.floor(count / 2);
-      } else if (latestGrant && last - BigInt(count) < latestGrant.last) {
-        await this.review({ losses: latestGrant.losses, cause: 'evidence' });
+      } else if (reached && last - BigInt(count) < reached.value) {
+        this.suspicion = { losses: reached.losses, cause: 'evidence', wentBackFrom: reached.value };
+        await this.review();
       } else {
-        this.latestGrant = { last, losses: era.losses };
+        this.reached = { value: last, losses: era.losses };
+        this.raiseTo = 0n;
+        this.ownJump = undefined;
+        this.ownUse += count;
+        if (this.note && hasUntoldUse(this.note, this.ownUse)) await this.review();
         return { first: last - BigInt(count - 1), count, step: 1n };
       }
     }
     throw refusedWrites(store, MAX_ATTEMPTS);
   }
 
-  /** Brings the counter's note up to date, and with it the floor. */
-  private async review(suspicion?: Suspicion): Promise<Era> {
+  private async advance(count: number, era: CurrentEra): Promise<bigint | undefined> {
+    const { store, name, max } = this.settings;
+    const advance = { name, count, floor: this.raiseTo, max };
+    try {
+      return await callStore(this.settings, (call) => store.advanceCounter(advance, call), era.guard);
+    } catch (error) {
+      // The jump may have been carried out, and is not to be made twice.
+      if (this.ownJump !== undefined) this.ownJump = this.era = undefined;
+      throw error;
+    }
+  }
+
+  private hasRoomFor(count: number): boolean {
+    return larger(this.reached?.value ?? 0n, this.raiseTo) + BigInt(count) <= this.settings.max;
+  }
+
+  /** Brings the counter's note up to date, and with it what the counter must be raised to. */
+  private async review(): Promise<CurrentEra> {
     // Until this review has succeeded, nothing may be reserved: the counter may be known to be behind.
     this.era = undefined;
-    this.suspicion ??= suspicion;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const era = await currentEra(this.settings, this.suspicion);
-      if (era.identity === undefined) this.reviewDue = Number.POSITIVE_INFINITY;
-      else if (!(await this.updateNote(era))) continue;
-      if (this.suspicion) this.passOwnGrants();
+      if (era.guard === undefined) this.reviewDue = Number.POSITIVE_INFINITY;
+      else if (!(await this.updateNote(era, attempt * RAISE_POLL_MS))) continue;
+      this.passKnownGrants(this.suspicion?.wentBackFrom ?? 0n);
       this.suspicion = undefined;
       this.era = era;
       return era;
@@ -81,30 +106,60 @@ export class Counter {
   }
 
   /** The note is a compare-and-set, so however many processes notice a loss, one decides the jump. */
-  private async updateNote(era: Era): Promise<boolean> {
-    const { store, runtime, name, jump } = this.settings;
+  private async updateNote(era: CurrentEra, waitedMs: number): Promise<boolean> {
+    const { store, runtime, name, jump, max } = this.settings;
     const recovery = store.recovery as StoreRecovery;
-    const { note, now, identity, replace } = await readNote<CounterNote>(this.settings, counterNoteKey(name));
-    if (identity !== era.identity) return false;
-    const read = (await callStore(this.settings, (call) => recovery.readCounters(name, call))).get(name);
-    const reached = this.latestGrant ? larger(read ?? 0n, this.latestGrant.last) : read;
-    const next = nextNote(note, era, { reached, startAbove: this.floor, now, jump });
+    const { note, now, guard, replace } = await readNote<CounterNote>(this.settings, counterNoteKey(name));
+    if (guard !== era.guard) return false;
+    refuseTwoPrimaries(store.name, era.extra?.moves, now - era.since);
+    if (now < era.since + FRESH_LOSS_MS && era.losses > 0 && this.settledEra !== era.since) {
+      // If another server still takes writes, news of the loss must reach it, and its last writes reach us.
+      this.settledEra = era.since;
+      await runtime.sleep(SETTLING_MS);
+      return false;
+    }
+
+    const stored = (await callStore(this.settings, (call) => recovery.readCounters(name, call))).get(name);
+    const floor = BigInt(note?.floor ?? 0);
+    if (note?.losses === era.losses && (stored ?? 0n) < floor && floor < max && this.ownJump !== floor) {
+      // Another process is about to carry out its jump; or it has, and the counter has gone back since.
+      if (Math.max(now - note.at, waitedMs) < RAISE_PATIENCE_MS) await runtime.sleep(RAISE_POLL_MS);
+      else this.suspicion = { ...this.suspicion, losses: era.losses, cause: 'evidence' };
+      return false;
+    }
+
+    if (stored !== undefined && stored > (this.reached?.value ?? -1n))
+      this.reached = { value: stored, losses: era.losses };
+    const { reached, raiseTo: startAbove, ownUse } = this;
+    const next = nextNote(note, era, {
+      reached: reached?.value,
+      startAbove,
+      now,
+      jump,
+      max,
+      ownUse,
+    });
     if (next !== note && !(await replace(next))) return false;
-    if (next.floor !== (note?.floor ?? '0'))
-      this.announceJump(larger(reached ?? 0n, this.floor), BigInt(next.floor));
+
+    if (BigInt(next.floor) !== floor) {
+      this.ownJump = BigInt(next.floor);
+      this.announceJump(larger(reached?.value ?? 0n, startAbove), this.ownJump);
+    }
+    const wanted = larger(this.raiseTo, BigInt(next.floor));
+    this.raiseTo = wanted > (stored ?? 0n) ? wanted : 0n;
     this.note = next;
-    this.floor = larger(this.floor, BigInt(next.floor));
+    this.ownUse = 0;
     this.reviewDue = runtime.elapsed() + Math.min(WINDOW_MS, next.at + WINDOW_MS - now);
     return true;
   }
 
-  /** For a store that keeps no notes, or a jump that our own grants prove too short. */
-  private passOwnGrants(): void {
-    const last = this.latestGrant?.last ?? 0n;
-    if (this.floor >= last) return;
+  /** For a store that keeps no notes, or a jump that the values which we saw prove too short. */
+  private passKnownGrants(last: bigint): void {
     const { note } = this;
-    this.floor = last + jumpSize(note, { startAbove: last, now: note?.at ?? 0, jump: this.settings.jump });
-    this.announceJump(last, this.floor);
+    if (larger(this.raiseTo, BigInt(note?.floor ?? 0)) >= last) return;
+    const state = { reached: last, startAbove: last, now: note?.at ?? 0, jump: this.settings.jump };
+    this.raiseTo = last + jumpSize(note, state);
+    this.announceJump(last, this.raiseTo);
   }
 
   private announceJump(from: bigint, to: bigint): void {

@@ -2,7 +2,9 @@
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { checkChoice, checkInteger } from '../../src/input/options.js';
+import { CLUSTERS } from '../clusters/clusters.js';
 import { builtRelease, RELEASES } from '../support/release.js';
+import { cluster } from './cluster.js';
 import { DATABASES } from './databases.js';
 import { Fleet } from './fleet.js';
 import { LOSING_DATABASES } from './losing-databases.js';
@@ -16,6 +18,7 @@ const scenariosOf = (databases, play) =>
 const SCENARIOS = Object.fromEntries([
   ...scenariosOf(DATABASES, outages),
   ...scenariosOf(LOSING_DATABASES, loss),
+  ...scenariosOf(CLUSTERS, cluster),
   ...scenariosOf({ tenants: DATABASES.postgres }, tenants),
 ]);
 

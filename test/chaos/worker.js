@@ -4,7 +4,9 @@ import { appendFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const { root, urls, file, behindMs = 0, lease, batch = 1024, strict } = JSON.parse(process.env.CHAOS);
-const { createTickets, KeyflakeError, leaseSnowflake } = await import(`${root}/dist/esm/src/index.js`);
+const { createTickets, decodeSnowflake, KeyflakeError, leaseSnowflake } = await import(
+  `${root}/dist/esm/src/index.js`
+);
 const { parseDatabaseUrl } = await import(`${root}/dist/esm/adapters/stores/database-url.js`);
 const { openStore } = await import(`${root}/dist/esm/adapters/stores/open.js`);
 const trueNow = Date.now;
@@ -37,7 +39,10 @@ async function serve(url, tenant) {
   await Promise.all([
     produce('snowflake', `${file}-${tenant}`, async () => {
       snowflakes ??= await leaseSnowflake({ store, ...lease });
-      return snowflakes.nextBatchAsync(batch);
+      const ids = await snowflakes.nextBatchAsync(batch);
+      if (decodeSnowflake(ids[0], { layout: lease.layout }).time > trueNow() + 2000)
+        tell({ event: 'dated-ahead' });
+      return ids;
     }),
     produce('ticket', `${file}-${tenant}`, () => tickets.nextBatch(batch / 8)),
   ]);

@@ -50,9 +50,17 @@ test('a renewal reads only its own row, and sees no loss', async () => {
   expect(events.map(({ type }) => type)).toEqual(['lease-claimed', 'lease-renewed']);
 });
 
-test.each(['gone back', 'gone'])('a row that has %s is evidence of a loss', async (what) => {
+test('a row that has gone back is evidence of a loss', async () => {
   const { store, lease } = holder();
   const { workerId, until } = await lease.extend(0);
+  const { lease: row } = await store.recovery.readLease({ namespace: 'default', workerId });
+  await store.updateLease({ ...row, reservedUntil: until - 1 }, row);
+  expect((await lease.extend(0)).losses).toBe(1);
+});
+
+test.each(['an old copy', 'no copy'])('a node that has %s of a row yet is no loss', async (what) => {
+  const { store, lease } = holder();
+  const { workerId, until, token } = await lease.extend(0);
   const { readLease } = store.recovery;
   store.recovery.readLease = async (key) => {
     const reading = await readLease(key);
@@ -60,10 +68,10 @@ test.each(['gone back', 'gone'])('a row that has %s is evidence of a loss', asyn
     store.recovery.readLease = readLease;
     return {
       ...reading,
-      lease: what === 'gone' ? undefined : { ...reading.lease, reservedUntil: until - 1 },
+      lease: what === 'no copy' ? undefined : { ...reading.lease, reservedUntil: until - 1 },
     };
   };
-  expect((await lease.extend(0)).losses).toBe(1);
+  expect(await lease.extend(0)).toMatchObject({ losses: 0, token });
 });
 
 test.each([

@@ -5,20 +5,10 @@ import { expect, onTestFinished, test } from 'vitest';
 import { startMysqld } from '../../bench/servers/mysqld.js';
 import { checkClock } from '../../cli/doctor/store-checks.js';
 import { describeOn, freshDatabase, SQL, storeAt } from '../support/databases.js';
+import { doctor } from '../support/doctor.js';
 import { keyflake, times } from '../support/helpers.js';
 import { locate } from '../support/servers.js';
 import { autoKey, rows, run } from './support.js';
-
-async function doctor(url) {
-  const { code, stdout, stderr } = await keyflake(['doctor', '--db', url, '--json']);
-  expect(stderr).toBe('');
-  return {
-    code,
-    found: JSON.parse(stdout).map(
-      ({ severity, check, subject }) => `${severity} ${check} ${subject.replace(/public(\.|: )/, '')}`,
-    ),
-  };
-}
 
 /** Leases three of four worker ids, and leaves the counter `name` at 1. */
 async function useStore(url, name) {

@@ -7,7 +7,7 @@ const EXPORTS = {
   keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeTypeId decodeUlid decodeUuid encodeSnowflake
     keyRange leaseSnowflake objectId snowflakeRange typeId ulid uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
   'keyflake/stores':
-    'libsqlStore mariadbStore memoryStore mongoStore mysqlStore pgliteStore postgresJsStore postgresStore prismaAdapterStore sqlStore sqliteStore storeSchema',
+    'd1Store libsqlStore mariadbStore memoryStore mongoStore mysqlStore pgliteStore postgresJsStore postgresStore prismaAdapterStore sqlStore sqliteStore storeSchema',
   'keyflake/flickr': 'addFlickrServer flickrTickets',
   'keyflake/typeorm': 'KeyColumn ObjectId ObjectIdKey SnowflakeId TicketId UuidId keyColumn keysOf withKeys',
   'keyflake/prisma': 'bigIntReplacer keyflake keysOf',

@@ -44,3 +44,34 @@ test('the longest names get notes of their own that fit the column', () => {
   expect(new Set(keys.map((key) => JSON.stringify(key))).size).toBe(3);
   expect(Math.max(...keys.map((key) => Buffer.byteLength(key.namespace)))).toBe(255);
 });
+
+const NOTE = { losses: 0, floor: '0', at: 0, value: '0', rate: 0, born: 0, total: 0 };
+const floorAfter = (note, era, state) =>
+  Number(nextNote(note, { ...CALM, losses: 1, ...era }, { startAbove: 0n, now: 1000, ...state }).floor);
+
+test('a rise that no generator has told of is not use', () => {
+  expect(floorAfter(NOTE, {}, { reached: 300_000_000n })).toBe(300_005_000);
+  expect(floorAfter(NOTE, {}, { reached: 1_000_000n })).toBe(11_000_000);
+  const told = nextNote(NOTE, CALM, { reached: 5_000_000n, ownUse: 5_000_000, startAbove: 0n, now: 1 });
+  expect(floorAfter(told, {}, { reached: 5_000_000n })).toBe(55_000_000);
+});
+
+test('an estimate leaves most of a counter, and a jump that the user chose is kept', () => {
+  const busy = { ...NOTE, rate: 200_000_000 };
+  const state = { reached: 200_000_000n, max: 1_000_000_000n };
+  expect(floorAfter(busy, {}, state)).toBe(300_000_000);
+  expect(floorAfter(busy, {}, { ...state, jump: 500_000_000n })).toBe(700_000_000);
+});
+
+test('a long history of losses lengthens no jump', () => {
+  const since = 100 * DAY;
+  const startAfter = (previousSince) =>
+    floorAfter(undefined, { losses: 50, since, previousSince }, { now: since });
+  expect([startAfter(DAY), startAfter(since - MINUTE)]).toEqual([5000, 10_000]);
+  expect(floorAfter(NOTE, { losses: 50 }, { reached: 0n })).toBe(15_000);
+});
+
+test('rows that came without their counter are left room for the blocks in hand', () => {
+  const gapAbove = (largest) => floorAfter(undefined, {}, { startAbove: BigInt(largest) }) - largest;
+  expect([10, 10_000, 1e9].map(gapAbove)).toEqual([5000, 80_000, 2 ** 24]);
+});

@@ -11,11 +11,16 @@ import { database } from './forgetful.js';
 test('a new identity starts one era, after a pause, and only those who see it begin tell of it', async () => {
   const [{ state, link, sleep }, events] = [database(), recordEvents()];
   const [old, newcomer] = [link(), link()];
-  expect(await currentEra(old)).toEqual({ losses: 0, since: 0, previousSince: 0, identity: 'server=a' });
+  expect(await currentEra(old)).toMatchObject({
+    losses: 0,
+    since: 0,
+    previousSince: 0,
+    identity: 'server=a',
+  });
   expect(sleep).not.toHaveBeenCalled();
   Object.assign(state, { identity: 'server=b', now: 2000 });
   const era = { losses: 1, since: 2000, previousSince: 0, cause: 'identity', identity: 'server=b' };
-  for (const each of [newcomer, old, old, link()]) expect(await currentEra(each)).toEqual(era);
+  for (const each of [newcomer, old, old, link()]) expect(await currentEra(each)).toMatchObject(era);
   expect([sleep.mock.calls.length, events]).toEqual([
     1,
     [0, 1].map(() => ({ type: 'store-forgot', store: old.store.name, cause: 'identity', losses: 1 })),

@@ -5,38 +5,41 @@ import { Fleet } from '../chaos/fleet.js';
 import { tally } from '../chaos/tally.js';
 import { describeOn, freshDatabase, SQL, sql, storeAt } from '../support/databases.js';
 import { recordWarnings, succeed } from '../support/helpers.js';
-import { builtRelease } from '../support/release.js';
+import { builtRelease, RELEASES } from '../support/release.js';
 
 const runRelease = (url, ...args) =>
   succeed('node', [`${builtRelease('1.0.0')}/dist/esm/src/cli/main.js`, ...args, '--db', url]);
 
-describeOn([...SQL, 'mongodb'], 'processes of 1.0.0 and of this version', (kind) => {
-  test('share a store with no repeat', async () => {
-    const urls = [await freshDatabase(kind)];
-    const fleet = new Fleet();
-    onTestFinished(() => fleet.dispose());
-    // As many worker ids as processes, so that each newcomer takes over from one of the other version.
-    const lease = { layout: { sequenceBits: 5 }, workerIds: { max: 3 }, leaseMs: 1500 };
-    const roots = [builtRelease('1.0.0'), resolve('.')];
-    const workers = [0, 0, 1, 1].map((version) => fleet.start({ root: roots[version], urls, lease }));
-    await fleet.allWork(workers, 'side by side');
-    for (const [index, version] of [
-      [0, 1],
-      [2, 0],
-    ]) {
-      await fleet.shutDown([workers[index]]);
-      workers[index] = fleet.start({ root: roots[version], urls, lease, behindMs: 3000 });
-      await fleet.allWork(workers, 'after a handover');
-    }
-    await fleet.shutDown(workers);
-    for (const ids of ['snowflake', 'ticket'])
-      expect(tally(fleet.folder, ids)).toMatchObject({ repeats: 0, descents: 0 });
-    expect([fleet.problems, fleet.events['store-forgot'], fleet.events.LAYOUT_MISMATCH]).toEqual([
-      [],
-      undefined,
-      undefined,
-    ]);
-  });
+describeOn([...SQL, 'mariadb', 'mongodb'], 'processes of this version', (kind) => {
+  test.each(Object.keys(RELEASES))(
+    'share a store with those of %s, with no repeat and no loss',
+    async (release) => {
+      const urls = [await freshDatabase(kind)];
+      const fleet = new Fleet();
+      onTestFinished(() => fleet.dispose());
+      // As many worker ids as processes, so that each newcomer takes over from one of the other version.
+      const lease = { layout: { sequenceBits: 5 }, workerIds: { max: 3 }, leaseMs: 1500 };
+      const roots = [builtRelease(release), resolve('.')];
+      const workers = [0, 0, 1, 1].map((version) => fleet.start({ root: roots[version], urls, lease }));
+      await fleet.allWork(workers, 'side by side');
+      for (const [index, version] of [
+        [0, 1],
+        [2, 0],
+      ]) {
+        await fleet.shutDown([workers[index]]);
+        workers[index] = fleet.start({ root: roots[version], urls, lease, behindMs: 3000 });
+        await fleet.allWork(workers, 'after a handover');
+      }
+      await fleet.shutDown(workers);
+      for (const ids of ['snowflake', 'ticket'])
+        expect(tally(fleet.folder, ids)).toMatchObject({ repeats: 0, descents: 0 });
+      expect([fleet.problems, fleet.events['store-forgot'], fleet.events.LAYOUT_MISMATCH]).toEqual([
+        [],
+        undefined,
+        undefined,
+      ]);
+    },
+  );
 });
 
 describeOn(['mysql', 'mariadb', 'postgres'], 'the tables of 1.0.0', (kind) => {

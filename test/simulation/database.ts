@@ -1,11 +1,12 @@
 import { START } from './machine.js';
 
-const keyOf = (row) => `${row.workerId} ${row.namespace}`;
-const STORE_NOTE = keyOf({ workerId: 0, namespace: ' ' });
+export const keyOf = (row) => `${row.workerId} ${row.namespace}`;
+export const STORE_NOTE = keyOf({ workerId: 0, namespace: ' ' });
 
 /** A store that can be replaced by a replica of itself that was behind. */
 export class Database {
   faulty = true;
+  repeatsCalls = true;
   tokens = 0;
   clockOffset = 0;
   losses = 0;
@@ -22,6 +23,20 @@ export class Database {
     return `server=${this.losses}`;
   }
 
+  get guard() {
+    return `${this.identity}&note=${this.leases.get(STORE_NOTE)?.reservedUntil}`;
+  }
+
+  /** The losses that the store's note counts, real or not. */
+  get lossesSeen() {
+    return JSON.parse(this.leases.get(STORE_NOTE)?.token ?? '{}').losses ?? 0;
+  }
+
+  /** The server that a call of this process reaches. */
+  serverFor() {
+    return this;
+  }
+
   get now() {
     return START + this.world.time + this.clockOffset;
   }
@@ -34,7 +49,7 @@ export class Database {
   }
 
   set(table, key, value, call) {
-    if (call.identity !== undefined && call.identity !== this.identity) return false;
+    if (call.identity !== undefined && call.identity !== this.guard) return false;
     const before = table.get(key);
     table.set(key, value);
     if (key === STORE_NOTE) this.undo = [];
@@ -47,7 +62,7 @@ export class Database {
   }
 
   readLease(key) {
-    return { lease: this.leases.get(keyOf(key)), now: this.now, identity: this.identity };
+    return { lease: this.leases.get(keyOf(key)), now: this.now, identity: this.identity, guard: this.guard };
   }
 
   insertLease(row, call) {

@@ -29,7 +29,7 @@ export class Machine {
     const remote =
       (name) =>
       (...args) =>
-        this.send(() => database[name](...args));
+        this.send(() => database.serverFor(this)[name](...args));
     const remotes = (...names) => Object.fromEntries(names.map((name) => [name, remote(name)]));
     this.store = {
       name: 'The simulated store',
@@ -59,7 +59,7 @@ export class Machine {
       const fail = () => this.after(delay(), () => reject(new Error(fault)));
       if (fault === 'lost') return;
       if (fault === 'refused') return void fail();
-      if (fault === 'repeated') world.after(10 + delay(true), apply);
+      if (fault === 'repeated' && this.database.repeatsCalls) world.after(10 + delay(true), apply);
       world.after(delay(fault === 'late'), () => {
         const answer = apply();
         if (fault === 'unacknowledged') fail();

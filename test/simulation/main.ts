@@ -12,7 +12,7 @@ if (!Number.isInteger(from) || !(seeds >= 1)) throw new Error('--seeds and --fro
 
 // Most of the time would otherwise go on the stack traces of expected errors.
 Error.stackTraceLimit = 0;
-let [ids, losses] = [0, 0];
+let [ids, losses, stops] = [0, 0, 0];
 for (let seed = from; seed < from + seeds; seed++) {
   const result = await simulate(seed, { leaseSnowflakeOn, createTicketsOn });
   if (result.problem) {
@@ -23,8 +23,9 @@ for (let seed = from; seed < from + seeds; seed++) {
   }
   ids += result.ids;
   losses += result.losses;
+  stops += Number(result.wasStopped);
   if ((seed + 1) % 10_000 === 0) console.log(`${seed + 1 - from} seeds`);
 }
 console.log(
-  `${seeds} seeds, ${losses} lossy failovers and ${ids} ids: none repeated, every generator ascended, and all recovered.`,
+  `${seeds} seeds, ${losses} lossy failovers and ${ids} ids: none repeated, and every generator ascended. Two primaries stopped tickets in ${stops} seeds; in all other scenarios, ids flowed again.`,
 );

@@ -18,15 +18,19 @@ const EXPECTED = [
 /** Runs the real lease and ticket code through one seed's faults. `problem` is the first broken promise. */
 export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   const world = new World(seed);
-  const { lease, faultyMs, clockJumpMs, storeClockJumpMs, losses } = SCENARIOS[seed % SCENARIOS.length];
-  const database = new Database(world);
+  const scenario = SCENARIOS[seed % SCENARIOS.length];
+  const { lease, faultyMs, clockJumpMs, storeClockJumpMs, losses, Store = Database, sources } = scenario;
+  const database = new Store(world);
   const seen = { snowflake: new Set(), ticket: new Set() };
-  const result = { problem: undefined, ids: 0, checksum: 0n };
+  const result = { problem: undefined, ids: 0, checksum: 0n, wasStopped: false };
   let highestTicket = 0n;
   const fail = (problem) => {
     result.problem ??= `${problem} at ${world.time} ms`;
   };
-  const tolerate = (error) => EXPECTED.includes(error.code) || fail(`unexpected ${error}`);
+  function tolerate(error) {
+    if (scenario.staysDown && error.code === 'TWO_PRIMARIES') result.wasStopped = true;
+    else if (!EXPECTED.includes(error.code)) fail(`unexpected ${error}`);
+  }
 
   /** Striped ids may step back with a new worker id, but their times may not. */
   const { layout } = lease;
@@ -83,8 +87,9 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
     async strict(process, count) {
       const floor = highestTicket;
       const tickets = await process.strict.nextBatch(count);
-      if (tickets[0] <= floor) fail(`strict ticket ${tickets[0]} is not above ${floor}`);
       record(process, 'strict', tickets);
+      if (tickets[0] <= floor && !scenario.isUnordered)
+        fail(`strict ticket ${tickets[0]} is not above ${floor}`);
     },
   };
 
@@ -122,7 +127,11 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
     const index = world.below(PROCESSES);
     const process = processes[index];
     if (database.faulty && world.below(6) === 0) faults[world.below(faults.length)](process, index);
-    else ask(process, ['block', 'strict'][world.below(8)] ?? 'snowflake');
+    else
+      ask(
+        process,
+        sources?.[world.below(sources.length)] ?? ['block', 'strict'][world.below(8)] ?? 'snowflake',
+      );
     // There may be fewer worker ids than processes, so each makes way once it has shown that it works.
     if (process.recovered.has('snowflake')) {
       process.ids.close();
@@ -134,10 +143,12 @@ export async function simulate(seed, { leaseSnowflakeOn, createTicketsOn }) {
   step();
   for (let loss = 0; loss < losses; loss++) world.after(world.below(faultyMs), () => database.failOver());
   await world.runUntil(faultyMs, () => result.problem);
+  if (scenario.staysDown) return { ...result, losses: 0 };
   Object.assign(database, { faulty: false, clockOffset: 0 });
   for (const { machine } of processes) Object.assign(machine, { clockOffset: 0, frozenAt: undefined });
   const recovered = () => processes.every((process) => process.recovered.size === Object.keys(work).length);
   await world.runUntil(faultyMs + RECOVERY_LIMIT_MS, () => result.problem || recovered());
   if (!recovered()) fail('ids did not flow again');
+  if (losses === 0 && database.lossesSeen > 0) fail('a loss was seen where there was none');
   return { ...result, losses: database.losses };
 }

@@ -2,9 +2,11 @@ import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { projectScratchFolder } from '../support/databases.js';
+import { times } from '../support/helpers.js';
+import { SCENARIOS } from './scenarios.js';
 import { simulate } from './simulate.js';
 
-const SEEDS = 600;
+const SEEDS = 1200;
 
 const load = async (src) => ({
   ...(await import(join(src, 'snowflake/leased.ts'))),
@@ -22,6 +24,13 @@ async function firstProblemIn(src, wanted = /./) {
 
 test(`no id repeats, generators ascend and ids flow again, in ${SEEDS} seeds`, async () => {
   expect(await firstProblemIn(resolve('src'))).toBeUndefined();
+});
+
+test('two primaries stop tickets', async () => {
+  const code = await load(resolve('src'));
+  const first = SCENARIOS.findIndex(({ staysDown }) => staysDown);
+  const outcomes = await Promise.all(times(20, (round) => simulate(first + round * SCENARIOS.length, code)));
+  expect(outcomes.filter(({ wasStopped }) => wasStopped).length).toBeGreaterThan(10);
 });
 
 test('a seed replays exactly', async () => {
@@ -43,13 +52,39 @@ test.each([
   ["releases below its range's start", 'lease/lease.ts', 'Math.max(grant.from, usedUntil)', 'usedUntil'],
   ['does not change halves', 'lease/free-slots.ts', 'era.losses % 2', '0'],
   ['quarantines no id', 'lease/free-slots.ts', '? end : 0', '? 0 : 0'],
-  ['does not jump', 'recovery/counter-note.ts', 'losses * jumpSize(note, state)', '0n'],
+  [
+    'does not jump',
+    'recovery/counter-note.ts',
+    'BigInt(jumpsNeeded(note, era, state)) * jumpSize(note, state)',
+    '0n',
+  ],
   ['writes under any identity', 'store/call-store.ts', /^ {4}identity,$/m, ''],
-])('a copy of the source that %s is caught', async (_, file, sound, broken) => {
+  [
+    'overlooks a forced quorum',
+    'recovery/identity.ts',
+    '!followsOn || 2 * seen.size <= recorded.size',
+    'false',
+  ],
+  [
+    'takes a late node for a loss',
+    'lease/lease.ts',
+    'await this.isUpToDate(held.workerId, current, era)',
+    'true',
+    /loss was seen/,
+  ],
+  ['raises a counter that went back', 'ticket/counter.ts', 'this.ownJump !== floor', 'false'],
+  [
+    'does not wait after a loss',
+    'ticket/counter.ts',
+    'this.settledEra !== era.since',
+    'false',
+    /repeated|not above/,
+  ],
+])('a copy of the source that %s is caught', async (_, file, sound, broken, problem = /repeated/) => {
   const copy = projectScratchFolder();
   cpSync('src', copy, { recursive: true });
   const source = readFileSync(join(copy, file), 'utf8');
   expect(source).toMatch(sound);
   writeFileSync(join(copy, file), source.replace(sound, broken));
-  expect(await firstProblemIn(copy, /repeated/)).toBeDefined();
+  expect(await firstProblemIn(copy, problem)).toBeDefined();
 });

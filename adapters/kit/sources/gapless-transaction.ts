@@ -13,6 +13,11 @@ const queues = new WeakMap<object, Queue>();
 /** A listener may insert from inside a write. Such inserts queue among themselves, or they would wait for it. */
 const innerQueue = new AsyncLocalStorage<Queue>();
 
+const MULTI_PRIMARY =
+  "SHOW VARIABLES WHERE Variable_name = 'group_replication_single_primary_mode' AND Value = 'OFF'";
+const GROUP_MODE_KEPT_MS = 60_000;
+const groupModes = new WeakMap<KeyField, { isMultiPrimary: boolean; until: number }>();
+
 /** The caller's transaction, as one write with gapless numbers uses it. */
 export class GaplessTransaction {
   readonly session: SqlSession;
@@ -63,8 +68,30 @@ export class GaplessTransaction {
    * unknown to the library. So the server is asked.
    */
   async confirmOpen(): Promise<void> {
-    const { dialect, isOpen = () => this.keepsSavepoint() } = this.session;
+    const { dialect, isOpen = () => this.askServer() } = this.session;
     if (dialect === 'mysql' && !(await isOpen())) throw this.ended();
+  }
+
+  /**
+   * In a multi-primary group, a savepoint can make MySQL forget that it has rolled a transaction back for
+   * another member's. That one then commits, and the other members leave the group.
+   */
+  private async askServer(): Promise<boolean> {
+    let known = groupModes.get(this.field);
+    if (!known || performance.now() > known.until) {
+      const isMultiPrimary = (await this.query(MULTI_PRIMARY)).length > 0;
+      known = { isMultiPrimary, until: performance.now() + GROUP_MODE_KEPT_MS };
+      groupModes.set(this.field, known);
+    }
+    return known.isMultiPrimary ? this.refusesNewSettings() : this.keepsSavepoint();
+  }
+
+  /** Not the usual way to ask, since libraries log the error. */
+  private refusesNewSettings(): Promise<boolean> {
+    return this.query('SET TRANSACTION READ WRITE').then(
+      () => false,
+      (error) => /characteristics can't be changed/.test(reasonOf(error)) || Promise.reject(error),
+    );
   }
 
   /** Outside a transaction, a savepoint is gone as soon as it is set. */

@@ -1,4 +1,5 @@
 import type { LeaseOptions } from '../../../src/lease/settings.js';
+import { platform } from '../../../src/platform/node.js';
 import { Lazy } from './lazy.js';
 import { trySnowflakes } from './local.js';
 import { holdLease } from './shared-lease.js';
@@ -52,6 +53,7 @@ export class SnowflakeSource implements KeySource {
     clearTimeout(this.idleTimer);
     this.isUsedLately = false;
     const check = () => (this.isUsedLately ? this.watchForIdleness() : void this.releaseLease());
-    this.idleTimer = setTimeout(check, IDLE_MS).unref();
+    this.idleTimer = setTimeout(check, IDLE_MS);
+    platform.unref(this.idleTimer);
   }
 }

@@ -1,3 +1,5 @@
+import type { StoreIdentity } from '../../../src/store/key-store.js';
+
 export type SqlDialect = 'sqlite' | 'mysql' | 'postgres';
 
 export type SqlFailure =
@@ -14,6 +16,22 @@ export const LOCK_WAIT_SECONDS = 1;
 
 /** The identity of a table that a restore has made and not yet finished. */
 export const UNFINISHED = 'unfinished';
+
+/** Expressions by name. One that is null or refused is left out. */
+export type Facts = Record<string, string>;
+export type StoreTables = { leases: TableName; counters: TableName };
+
+/** How a database tells that another server or a restored table has taken over. */
+export interface IdentityRules {
+  /** Checked by every write. */
+  facts(tables: StoreTables): Facts;
+  /** Read only with the store's own note, being slow or needless for a write. */
+  details?(tables: StoreTables): Facts;
+  /** `parts` are those of the facts that make up the identity. `caveat` is what the user must be told. */
+  interpret(
+    facts: Partial<Facts>,
+  ): Omit<StoreIdentity, 'identity' | 'guard'> & { parts: Partial<Facts>; caveat?: string };
+}
 
 /** All that differs between SQL databases. Statements are written with `?` for parameters. */
 export interface Dialect {
@@ -48,8 +66,9 @@ export interface Dialect {
   schemasWithTables?: string;
   /** A condition: the table has rows, and a policy may hide some from this account. */
   hidesRows?(quotedTable: string): string;
-  /** Expressions for the parts of the identity. One that is null or refused is left out. */
-  identity(tables: { leases: TableName; counters: TableName }): Record<string, string>;
+  /** A condition: changes to the table go to every subscriber, which must have it too. */
+  isPublished?(table: TableName): string;
+  identity: IdentityRules;
   concat(texts: string[]): string;
   /** The UPDATE that sets `last_ticket` to `value` and reports the result. */
   advance(table: string, value: string, where: string): string;

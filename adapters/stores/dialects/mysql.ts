@@ -1,20 +1,29 @@
 import { detailsOf } from '../../../src/errors.js';
-import { type Dialect, LOCK_WAIT_SECONDS, type SqlFailure, type TableName } from './dialect.js';
+import { type Dialect, LOCK_WAIT_SECONDS, type SqlFailure } from './dialect.js';
+import { MYSQL_IDENTITY } from './mysql-identity.js';
 
 const FAILURES: Record<number, SqlFailure> = {
   1044: 'denied',
+  // A Galera node that has lost touch with the others.
+  1047: 'read-only',
   1062: 'duplicate',
+  1105: 'unsupported',
+  1109: 'unsupported',
   1142: 'denied',
   1143: 'denied',
   1146: 'missing-table',
+  // This and 3101: a cluster has certified another node's write in place of this one.
+  1180: 'contention',
   1193: 'unsupported',
   1205: 'contention',
   1213: 'contention',
+  1227: 'denied',
   1235: 'unsupported',
   1290: 'read-only',
   1412: 'contention',
   1792: 'read-only',
   1836: 'read-only',
+  3101: 'contention',
 };
 
 /**
@@ -22,11 +31,6 @@ const FAILURES: Record<number, SqlFailure> = {
  * A server-wide autocommit=0 would leave every grant uncommitted.
  */
 export const MYSQL_SESSION = `SET autocommit = 1, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS}, lock_wait_timeout = ${LOCK_WAIT_SECONDS}, NAMES 'utf8mb4'`;
-
-/** A restore makes the table anew. */
-const tableIdentity = ({ bare }: TableName) =>
-  `(SELECT FLOOR(UNIX_TIMESTAMP(CREATE_TIME)) FROM information_schema.TABLES
-    WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = '${bare}')`;
 
 export const MYSQL: Dialect = {
   name: 'mysql',
@@ -46,15 +50,14 @@ export const MYSQL: Dialect = {
   fromNothing: 'FROM DUAL',
   onPrimary: 'FOR UPDATE',
   replaysStatements: "@@log_bin AND @@binlog_format = 'STATEMENT'",
-  identity: ({ leases, counters }) => ({
-    // MariaDB has no uuid, and skips the first comment; MySQL skips the second.
-    server: '/*!50700 @@server_uuid */ /*M! @@server_id */',
-    leases: tableIdentity(leases),
-    counters: tableIdentity(counters),
-  }),
+  identity: MYSQL_IDENTITY,
   concat: (texts) => `CONCAT(${texts.join(', ')})`,
   advance: (table, value, where) =>
     `UPDATE ${table} SET last_ticket = LAST_INSERT_ID(${value}) WHERE ${where}`,
   withPlaceholders: (sql) => sql,
-  classify: (error) => FAILURES[Number(detailsOf(error).errno)],
+  classify(error) {
+    const { errno, message = '' } = detailsOf(error);
+    // PlanetScale's refusal of CREATE TABLE has no number of its own.
+    return /DDL is disabled/i.test(message) ? 'denied' : FAILURES[Number(errno)];
+  },
 };

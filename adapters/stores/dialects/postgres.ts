@@ -2,6 +2,7 @@ import { detailsOf } from '../../../src/errors.js';
 import {
   advanceReturning,
   type Dialect,
+  type IdentityRules,
   LOCK_WAIT_SECONDS,
   type SqlFailure,
   type TableName,
@@ -35,6 +36,33 @@ const tableIdentity = ({ quoted }: TableName) =>
   `(SELECT CASE WHEN relhasindex OR relkind <> 'r' THEN CAST(oid AS TEXT) ELSE '${UNFINISHED}' END
     FROM pg_class WHERE oid = to_regclass(${postgresLiteral(quoted)}))`;
 
+const IDENTITY: IdentityRules = {
+  facts: ({ leases, counters }) => ({
+    system: '(SELECT system_identifier FROM pg_control_system())',
+    timeline: 'CASE WHEN NOT pg_is_in_recovery() THEN LEFT(pg_walfile_name(pg_current_wal_lsn()), 8) END',
+    // Neon's own timeline is always 1.
+    neon: "current_setting('neon.timeline_id', true)",
+    // These two have a start time for each node, and lose nothing between them.
+    started: `CASE WHEN version() !~ 'CockroachDB|-YB-'
+      THEN CAST(EXTRACT(EPOCH FROM pg_postmaster_start_time()) * 1000 AS BIGINT) END`,
+    leases: tableIdentity(leases),
+    counters: tableIdentity(counters),
+  }),
+  details: () => ({
+    aurora: "to_regproc('aurora_version')",
+    subscribed: '(SELECT 1 FROM pg_subscription_rel LIMIT 1)',
+  }),
+  interpret({ system, timeline, neon, started, leases, counters, aurora, subscribed }) {
+    // Where no timeline would change with a promotion, a restart cannot be told from one.
+    const showsPromotion = (recorded: URLSearchParams) => !aurora && timeline === recorded.get('timeline');
+    return {
+      parts: { system, timeline, neon, started, leases, counters },
+      isHarmless: (part, recorded) => part === 'started' && showsPromotion(recorded),
+      isCopy: subscribed !== undefined,
+    };
+  },
+};
+
 export const POSTGRES: Dialect = {
   name: 'postgres',
   title: 'PostgreSQL',
@@ -61,12 +89,8 @@ export const POSTGRES: Dialect = {
     const bytes = `COALESCE((SELECT SUM(pg_relation_size(relid)) FROM pg_partition_tree(${table})), pg_relation_size(${table}))`;
     return `CASE WHEN row_security_active(${table}) THEN ${bytes} > 0 END`;
   },
-  identity: ({ leases, counters }) => ({
-    system: '(SELECT system_identifier FROM pg_control_system())',
-    timeline: 'CASE WHEN NOT pg_is_in_recovery() THEN LEFT(pg_walfile_name(pg_current_wal_lsn()), 8) END',
-    leases: tableIdentity(leases),
-    counters: tableIdentity(counters),
-  }),
+  isPublished: ({ bare }) => `EXISTS (SELECT 1 FROM pg_publication_tables WHERE tablename = '${bare}')`,
+  identity: IDENTITY,
   concat: (texts) => texts.join(' || '),
   advance: advanceReturning,
   withPlaceholders(sql) {

@@ -20,14 +20,14 @@ export const SQLITE: Dialect = {
   lockDuplicate: 'ON CONFLICT DO NOTHING',
   fromNothing: '',
   onPrimary: '',
-  identity: () => ({ file: FILE_IDENTITY }),
+  identity: { facts: () => ({ file: FILE_IDENTITY }), interpret: ({ file }) => ({ parts: { file } }) },
   concat: (texts) => texts.join(' || '),
   advance: advanceReturning,
   withPlaceholders: (sql) => sql,
   classify(error) {
     const { code = '', message = '' } = detailsOf(error);
     if (message.includes('no such table')) return 'missing-table';
-    if (message.includes('no such function')) return 'unsupported';
+    if (/no such function|not authorized to use function/.test(message)) return 'unsupported';
     if (/^SQLITE_(BUSY|LOCKED|PROTOCOL)/.test(`${code}`) || message.includes('database is locked'))
       return 'contention';
     return /^SQLITE_(READONLY|PERM)/.test(`${code}`) ? 'denied' : undefined;

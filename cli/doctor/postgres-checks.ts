@@ -1,0 +1,69 @@
+import { POSTGRES } from '../../adapters/stores/dialects/postgres.js';
+import { COUNTERS, GAPLESS, LEASES, tableDefinitions } from '../../adapters/stores/schema.js';
+import type { Reader } from '../catalog/reader.js';
+import type { Finding } from './finding.js';
+
+const OURS = `('${LEASES}', '${COUNTERS}', '${GAPLESS}')`;
+
+/** What replication, grants and managed services do to a store on PostgreSQL. */
+export async function checkPostgres(reader: Reader, hasStore: boolean): Promise<Finding[]> {
+  const findings = await checkPublications(reader, hasStore);
+  if (hasStore) findings.push(...(await checkGrants(reader)), ...(await checkTimeline(reader)));
+  return findings;
+}
+
+async function checkPublications(reader: Reader, hasStore: boolean): Promise<Finding[]> {
+  const publications = await reader.all<'name' | 'takes_all' | 'lacks_ours' | 'is_stalled'>(
+    `SELECT pubname AS name, puballtables AS takes_all,
+       EXISTS (SELECT 1 FROM pg_tables WHERE tablename IN ${OURS} AND (schemaname, tablename) NOT IN
+         (SELECT schemaname, tablename FROM pg_publication_tables t WHERE t.pubname = p.pubname)) AS lacks_ours,
+       EXISTS (SELECT 1 FROM pg_replication_slots WHERE database = current_database() AND NOT active) AS is_stalled
+     FROM pg_publication p
+     WHERE puballtables OR pubname IN (SELECT pubname FROM pg_publication_tables)`,
+  );
+  return publications.flatMap(({ name, takes_all, lacks_ours, is_stalled }): Finding[] => {
+    const subject = `Publication "${name}"`;
+    if (lacks_ours === '1') {
+      const problem = `It leaves out keyflake's tables. If the application moves to a subscriber, keys that running processes hold may be handed out again.`;
+      const cure = `Before such a move, make the tables there, add them to the publication, and refresh the subscription.`;
+      return [{ severity: 'warning', check: 'unpublished-store', subject, problem, cure }];
+    }
+    if (takes_all !== '1') return [];
+    const problem = `It takes keyflake's tables${hasStore ? '' : ' once they are made'}, and a subscriber that lacks them stops replicating.`;
+    const cure =
+      'Run the output of "keyflake schema postgres" on each subscriber, and refresh its subscription.';
+    const severity = hasStore && is_stalled !== '1' ? 'note' : 'warning';
+    return [{ severity, check: 'published-store', subject, problem, cure }];
+  });
+}
+
+/** Supabase and PostgREST give these roles to callers of their HTTP API. */
+async function checkGrants(reader: Reader): Promise<Finding[]> {
+  const open = await reader.all<'name' | 'roles'>(
+    `SELECT format('%I.%I', schemaname, tablename) AS name, string_agg(rolname, ', ' ORDER BY rolname) AS roles
+     FROM pg_tables, pg_roles
+     WHERE tablename IN ${OURS} AND NOT rowsecurity AND rolname IN ('anon', 'authenticated', 'web_anon')
+       AND has_table_privilege(rolname, format('%I.%I', schemaname, tablename), 'UPDATE, DELETE')
+     GROUP BY 1 ORDER BY 1`,
+  );
+  return open.map(({ name, roles }) => ({
+    severity: 'serious',
+    check: 'open-store',
+    subject: name,
+    problem: `Callers of the database's HTTP API (${roles}) may change or delete its rows, and so make keys repeat.`,
+    cure: `REVOKE ALL ON ${name} FROM PUBLIC, ${roles}`,
+  }));
+}
+
+async function checkTimeline(reader: Reader): Promise<Finding[]> {
+  const { timeline } = POSTGRES.identity.facts(tableDefinitions(POSTGRES));
+  const isShown = await reader.all(`SELECT ${timeline} WHERE to_regproc('aurora_version') IS NULL`).then(
+    (rows) => rows.length > 0,
+    () => false,
+  );
+  if (isShown) return [];
+  const problem =
+    'It shows this account no timeline, so keyflake takes every restart for a failover. That costs a gap in the tickets.';
+  const cure = "None is needed. A ticket's jump option sets the size of the gap.";
+  return [{ severity: 'note', check: 'hidden-timeline', subject: 'The database', problem, cure }];
+}
