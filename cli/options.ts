@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
 import { openStore } from '../adapters/stores/open.js';
-import { invalidOption } from '../src/input/options.js';
+import type { WorkerRequest } from '../adapters/stores/sql-keys/worker.js';
+import { checkName, invalidOption } from '../src/input/options.js';
 import {
   LAYOUT_PRESETS,
   type LayoutPreset,
+  layoutSignature,
   resolveLayout,
   type SnowflakeLayout,
 } from '../src/snowflake/layout.js';
@@ -52,4 +54,32 @@ export function requireExistingDatabase(command: Command): void {
   const { kind, location } = parseDatabaseUrl(command.opts<{ db: string }>().db);
   if (kind === 'sqlite' && !existsSync(location))
     throw invalidOption('The path in --db', location, 'an existing database');
+}
+
+export interface WorkerFlags extends LayoutFlags {
+  namespace: string;
+  worker?: number;
+}
+
+/** For the commands that make the database a worker. */
+export function addWorkerOptions(command: Command): Command {
+  return command
+    .addOption(namespaceOption())
+    .addOption(layoutOption())
+    .addOption(epochOption())
+    .option(
+      '--worker <id>',
+      "the database's worker id, if some are set by hand; default: a free one",
+      wholeNumber(0, 2 ** 20 - 1),
+    );
+}
+
+export function workerRequestOf(flags: WorkerFlags, schema?: string): WorkerRequest {
+  return {
+    namespace: checkName('namespace', flags.namespace),
+    layout: layoutSignature(layoutOf(flags)),
+    isLayoutChosen: flags.layout !== undefined || flags.epoch !== undefined,
+    workerId: flags.worker,
+    schema,
+  };
 }

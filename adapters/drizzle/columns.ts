@@ -91,6 +91,8 @@ function columnType<Value>(
   });
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"bigint", "string" or "number": the column is an integer');
+  if (spec.inDatabase && dialect === 'sqlite')
+    throw invalidOption('inDatabase', true, 'left out on SQLite, which cannot make keys');
   const isInt = /^int(eger)?$/i.test(`${type}`.trim());
   if (binary && (spec.type === 'integer' || spec.type === 'text'))
     throw invalidOption('binary', binary, `left out for a ${spec.kind} key`);
@@ -157,7 +159,9 @@ function pgColumn<Value>(choice: KeyChoice, options: KeyColumnOptions | undefine
 
 /** A PostgreSQL column that gets keys. `pgKey.ref` is a column that refers to one. */
 export function pgKey<const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) {
-  return pgColumn<ValueOf<Choice>>(choice, options, false).$defaultFn(notSetUp);
+  const { inDatabase, kind } = keySpec(choice, 'The key');
+  const column = pgColumn<ValueOf<Choice>>(choice, options, false);
+  return (inDatabase ? column.default(sql.raw(`keyflake_${kind}()`)) : column).$defaultFn(notSetUp);
 }
 pgKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) =>
   pgColumn<ValueOf<Choice>>(choice, options, true);

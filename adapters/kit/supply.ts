@@ -8,6 +8,7 @@ import type { KeyOptions } from './options.js';
 import { type Backend, backendOf, type ClientInfo } from './sources/backend.js';
 import { CountedField } from './sources/counted-field.js';
 import { gaplessSource } from './sources/gapless.js';
+import { besideDatabase } from './sources/in-database.js';
 import { functionSource, generatorSource, localSource } from './sources/local.js';
 import type { KeyRequest, KeySource } from './sources/source.js';
 import { standIns, testKeySource, testTicketSource } from './sources/test-keys.js';
@@ -33,7 +34,10 @@ export class Supply {
     useSettings(field, options.publicIds);
     this.lease = options.lease;
     this.backend = backendOf(info, options);
-    this.realSource = this.chooseSource();
+    const source = this.chooseSource();
+    this.realSource = field.spec.inDatabase
+      ? besideDatabase(source, field, this.backend, options.lease?.namespace)
+      : source;
   }
 
   async take(request: KeyRequest): Promise<Key[]> {

@@ -171,8 +171,12 @@ export function withSlots(
     return { ...node, columns, values: { kind: 'ValuesNode', values } as ValuesNode };
   }
   const rows = rowsOf(node);
-  const unlisted = columns[listed.length]?.column.name;
-  if (unlisted && !(rows && node.into)) throw cannotKey(`${keyed.table.name}.${unlisted}`);
+  const isMerge = !node.into;
+  const unlisted = keyColumns.filter(({ at }) => at >= listed.length);
+  const lacking = unlisted.find(({ field }) => !field.spec.inDatabase);
+  if (lacking && (!rows || isMerge)) throw cannotKey(lacking.field.label);
+  // Here the database makes the keys that are not named.
+  if (isMerge && unlisted.length > 0) return withSlots(node, { ...keyed, keys: new Map() }, binding);
   if (!rows)
     return {
       ...node,
@@ -180,7 +184,7 @@ export function withSlots(
         node.values &&
         bind(
           node.values,
-          holders.map((held) => ({ held })),
+          holders.slice(0, listed.length).map((held) => ({ held })),
           dialect,
         ),
     };
@@ -232,6 +236,6 @@ function listOf(row: unknown[]) {
 function cannotKey(label: string): KeyflakeError {
   return new KeyflakeError(
     'UNSUPPORTED',
-    `MERGE and INSERT … SELECT cannot make keys for ${label}. Select the rows, then insert them.`,
+    `MERGE and INSERT … SELECT cannot make keys for ${label}. Select the rows, then insert them; or declare the key with inDatabase.`,
   );
 }

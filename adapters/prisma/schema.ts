@@ -89,9 +89,10 @@ function namesIn(text: string, label: string): string[] {
 
 function blocksOf(text: string) {
   // Strings and comments could hold braces or attributes. Only a schema's name is needed from them.
+  // A default that calls one of keyflake's functions counts as an empty one.
   const schemas: string[] = [];
   const bare = text.replace(
-    /@@schema\(\s*("(?:[^"\\]|\\.)*")|("(?:[^"\\\n]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g,
+    /(?<=\bdbgenerated\(\s*)"[^"]*keyflake_\w+\(\)"|@@schema\(\s*("(?:[^"\\]|\\.)*")|("(?:[^"\\\n]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g,
     (_, schema?: string, string?: string) =>
       schema ? `@@schema(${schemas.push(JSON.parse(schema)) - 1}` : string ? '""' : '',
   );

@@ -4,6 +4,8 @@ import { dialectNamed, quote } from './dialects/index.js';
 export const LEASES = 'keyflake_leases';
 export const COUNTERS = 'keyflake_counters';
 export const GAPLESS = 'keyflake_gapless';
+/** MySQL: the state of the triggers that make snowflakes. */
+export const LANES = 'keyflake_lanes';
 
 export interface Table extends TableName {
   ddl: string;

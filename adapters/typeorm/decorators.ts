@@ -34,7 +34,7 @@ const RARE_COLUMN_OPTIONS = [
   'zerofill',
 ];
 const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'];
-const COMMON_OPTIONS = ['as', 'publicName'];
+const COMMON_OPTIONS = ['as', 'publicName', 'inDatabase'];
 
 export interface KeyColumnOptions
   extends Pick<ColumnOptions, (typeof COLUMN_OPTIONS)[number]>,

@@ -52,13 +52,15 @@ function columnsWithNoKeys({ keys }: KeyedTable, rows: ObjectLiteral[]) {
 }
 
 /** An insert that names its columns must name the keys too. */
-export function listKeyColumns(builder: InsertBuilder, { keys, metadata }: KeyedTable): void {
+export function listKeyColumns(builder: InsertBuilder, { keys }: KeyedTable): void {
   const listed = builder.expressionMap.insertColumns;
   if (listed.length === 0) return;
-  const unlisted = keys.map(({ column }) => column.propertyPath).filter((path) => !listed.includes(path));
-  if (insertClausesOf(builder).insertFromSelect && unlisted.length > 0)
-    throw cannotKeySelect(`${metadata.name}.${unlisted[0]}`);
-  builder.expressionMap.insertColumns = [...listed, ...unlisted];
+  const unlisted = keys.filter(({ column }) => !listed.includes(column.propertyPath));
+  if (insertClausesOf(builder).insertFromSelect) {
+    const lacking = unlisted.find(({ spec }) => !spec.inDatabase);
+    if (lacking) throw cannotKeySelect(lacking.label);
+  } else
+    builder.expressionMap.insertColumns = [...listed, ...unlisted.map(({ column }) => column.propertyPath)];
 }
 
 /** An INSERT … SELECT with no list of columns names the keys, and only the database can count what it selects. */
@@ -72,7 +74,7 @@ function explainTooFewColumns(error: Error, { keys }: KeyedTable): never {
 function cannotKeySelect(label: string, cause?: Error): KeyflakeError {
   return new KeyflakeError(
     'UNSUPPORTED',
-    `INSERT … SELECT cannot make keys for ${label}. Select the rows, then insert them.`,
+    `INSERT … SELECT cannot make keys for ${label}. Select the rows, then insert them; or name the other columns, and declare the key with inDatabase.`,
     { cause },
   );
 }

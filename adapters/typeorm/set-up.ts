@@ -34,6 +34,7 @@ export function setUp(dataSource: DataSource): void {
     readIntegersExactly(sqliteHandleOf(dataSource));
   const [dialect, origins] = [dialectOf(dataSource), originsOf(columns, keys)];
   for (const [column, key] of origins) mapColumn(column, key, hasStore(dataSource) ? dialect : undefined);
+  for (const key of keys.values()) if (key.spec.inDatabase) declareDefault(key, dataSource);
 
   const source = { dataSource, dialect, options, origins };
   sources.set(dataSource, source);
@@ -49,6 +50,12 @@ export function setUp(dataSource: DataSource): void {
   if ([...keys.values()].some(({ otherSpellings }) => otherSpellings)) inlineMarks(dataSource);
   // On SQLite it copies the rows to a new table.
   if (dialect !== 'sqlite') guardKeyColumns(dataSource, () => sources.get(dataSource) as KeyedSource);
+}
+
+/** As `keyflake migrate --default` leaves the column. On MySQL a trigger makes the key, and there is nothing to declare. */
+function declareDefault({ column, spec }: KeyColumn, { options }: DataSource): void {
+  if (options.type === 'postgres') column.default = () => `keyflake_${spec.kind}()`;
+  if (options.type === 'mariadb' && spec.kind === 'snowflake') column.default = 0;
 }
 
 function notSetUp({ label }: KeyColumn): KeyflakeError {

@@ -5,6 +5,7 @@ import { formatTable } from '../table.js';
 import { adapterLines, upsertLines } from './adapters.js';
 import { generatorLines } from './generators.js';
 import { publicIdLines } from './public-ids.js';
+import { sqlLines } from './sql.js';
 import { ticketLines } from './tickets.js';
 
 const { values, positionals } = parseArgs({
@@ -17,6 +18,7 @@ const GROUPS = {
   'public-ids': publicIdLines,
   adapters: () => adapterLines(values.library),
   upserts: upsertLines,
+  sql: sqlLines,
 };
 const names = Object.keys(GROUPS) as (keyof typeof GROUPS)[];
 const times = (ratio: number) => `${ratio.toLocaleString('en-US', { maximumSignificantDigits: 3 })}×`;

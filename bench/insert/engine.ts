@@ -52,6 +52,8 @@ export interface BenchTable {
   dueCheckpoint?(isLast: boolean): (() => unknown) | undefined;
   /** Reads whole rows by key, and returns how many it found. */
   read(keys: KeyValue[]): Promise<number>;
+  /** Where the database makes keys that cannot be guessed. */
+  newestKeys?(count: number): Promise<KeyValue[]>;
   count(): Promise<number>;
   /** Running totals by label. The report shows how far they moved during the inserts. */
   counters(): Promise<Record<string, Figure>>;

@@ -32,6 +32,8 @@ export interface BenchKey {
   scatters?: boolean;
   /** In the column that TypeORM and Prisma make, rather than the best that the database has. */
   asOrm?: boolean;
+  /** PostgreSQL makes the key, by this function in place of auto-increment. */
+  sqlFunction?: 'keyflake_snowflake' | 'common_recipe';
   /** Starts a table; the result makes its keys, a batch at a time. */
   start(start: Start): NextKeys | Promise<NextKeys>;
 }
@@ -76,17 +78,19 @@ function snowflakes(isStriped: boolean): BenchKey {
   });
 }
 
-export const KEYS = {
-  // Sent only to MongoDB; elsewhere these are the keys that the database will make, for reading rows back.
-  'auto-increment': forComparison(
-    numbered(
-      'auto',
-      8,
-      ({ writer }) =>
-        (row) =>
-          BigInt(row * (writer?.of ?? 1) + (writer?.index ?? 0) + 1),
-    ),
+// Sent only to MongoDB; elsewhere these are the keys that the database will make, for reading rows back.
+const AUTO_INCREMENT = forComparison(
+  numbered(
+    'auto',
+    8,
+    ({ writer }) =>
+      (row) =>
+        BigInt(row * (writer?.of ?? 1) + (writer?.index ?? 0) + 1),
   ),
+);
+
+export const KEYS = {
+  'auto-increment': AUTO_INCREMENT,
   snowflake: snowflakes(false),
   'snowflake-orm': asOrm(snowflakes(false)),
   'snowflake-striped': snowflakes(true),
@@ -98,6 +102,8 @@ export const KEYS = {
       return (row) => workers[row % WORKERS]?.next() as bigint;
     }),
   ),
+  'snowflake-sql': { ...AUTO_INCREMENT, sqlFunction: 'keyflake_snowflake' } as BenchKey,
+  'snowflake-sql-recipe': { ...AUTO_INCREMENT, sqlFunction: 'common_recipe' } as BenchKey,
   ticket: integers(({ writer }) => {
     const tickets = createTickets({ store: writer?.store ?? memoryStore(), name: 'bench' });
     return (count) => tickets.nextBatch(count);
@@ -127,16 +133,19 @@ export type KeyName = keyof typeof KEYS;
 export const KEY_NAMES = Object.keys(KEYS) as KeyName[];
 export const BASELINE: KeyName = 'auto-increment';
 
-/** The columns of an ORM that differ from those of the plain keys. */
-const OWN_COLUMNS: Record<string, KeyName[]> = {
+/** Keys that a database makes itself, and the columns of an ORM that differ from those of the plain keys. */
+const OWN_KEYS: Record<string, KeyName[]> = {
   sqlite: ['snowflake-orm', 'uuidv7-orm'],
   mysql: ['uuidv7-orm'],
+  postgres: ['snowflake-sql', 'snowflake-sql-recipe'],
 };
 
 export function defaultKeys(database: string, { rate }: { rate?: number }): KeyName[] {
   if (rate) return ['snowflake', 'snowflake-striped', 'uuidv7', 'uuidv4'];
   // From one writer, stripes change nothing.
   return KEY_NAMES.filter((key) =>
-    KEYS[key].asOrm ? OWN_COLUMNS[database]?.includes(key) : key !== 'snowflake-striped',
+    KEYS[key].asOrm || KEYS[key].sqlFunction
+      ? OWN_KEYS[database]?.includes(key)
+      : key !== 'snowflake-striped',
   );
 }

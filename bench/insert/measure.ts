@@ -68,7 +68,8 @@ export async function measure(
 
   // Before anything scans the table, so that the cache is as the inserts left it.
   await readCounters(1);
-  const readNewestMs = await timed(() => readAll(table, newest.slice(-NEWEST_ROWS), key));
+  const keys = (await table.newestKeys?.(NEWEST_ROWS)) ?? newest.slice(-NEWEST_ROWS);
+  const readNewestMs = await timed(() => readAll(table, keys, key));
   const stored = await table.count();
   if (stored !== settings.rows)
     throw new Error(`The table holds ${stored} rows after ${settings.rows} were inserted`);

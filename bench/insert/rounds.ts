@@ -1,3 +1,4 @@
+import { invalidOption } from '../../src/input/options.js';
 import type { Engine, Settings } from './engine.js';
 import { fillAtFullSpeed, type Recorder } from './fill.js';
 import { BASELINE, KEYS, type KeyName } from './keys.js';
@@ -85,6 +86,8 @@ async function fillTable(
 ): Promise<{ storage: string; measurement: Measurement }> {
   onRows(0);
   const key = KEYS[name];
+  if (key.sqlFunction && engine.target.kind !== 'postgres')
+    throw invalidOption('A key in --keys', name, 'left out, but on PostgreSQL');
   const table = await engine.openTable(key);
   const fill = (record: Recorder) =>
     settings.rate

@@ -5,6 +5,7 @@ import { pathBeside } from '../../adapters/stores/sqlite-file.js';
 import { reasonOf } from '../../src/errors.js';
 import { type Catalog, labelOf, sqlName, type Table } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
+import { checkDefaults } from './default-checks.js';
 import type { Examination, Finding } from './finding.js';
 import { checkIntegerKey, checkOtherKey, largestIn } from './key-checks.js';
 import { checkMysql } from './mysql-checks.js';
@@ -36,6 +37,10 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
       Number((await reader.all<'ms'>(`SELECT ${DIALECTS[reader.dialect].now} AS ms`))[0]?.ms),
     )),
     ...(await checkSettings(catalog)),
+    // An account that may not read the store has been told so above.
+    ...(await checkDefaults(catalog).catch((error) =>
+      store.findings.some(({ check }) => check === 'unread') ? [] : Promise.reject(error),
+    )),
   ];
   if (reader.dialect === 'postgres') findings.push(...(await checkPostgres(reader, store.exists)));
   if (reader.dialect === 'mysql') findings.push(...(await checkMysql(reader)));

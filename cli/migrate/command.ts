@@ -5,15 +5,24 @@ import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { checkChoice } from '../../src/input/options.js';
 import { withCatalog } from '../catalog/read.js';
-import { dbOption, requireExistingDatabase, wholeNumber } from '../options.js';
+import {
+  addWorkerOptions,
+  dbOption,
+  requireExistingDatabase,
+  type WorkerFlags,
+  wholeNumber,
+  workerRequestOf,
+} from '../options.js';
 import { print } from '../output.js';
+import { withDefaults } from './defaults.js';
 import { mysqlScript } from './mysql.js';
 import { planMigration, STEPS } from './plan.js';
 import { postgresScript } from './postgres.js';
 import { asSql, asTypeorm, notesOf } from './render.js';
 import { sqliteScript } from './sqlite.js';
 
-interface Flags {
+interface Flags extends WorkerFlags {
+  default?: boolean;
   db: string;
   table: string[];
   also?: string[];
@@ -27,12 +36,14 @@ interface Flags {
 const SCRIPTS = { mysql: mysqlScript, postgres: postgresScript, sqlite: sqliteScript };
 
 export function addMigrate(program: Command): void {
-  program
+  const command = program
     .command('migrate')
     .description('print the SQL that moves auto-increment keys to keyflake; it changes nothing itself')
     .addOption(dbOption().makeOptionMandatory())
     .requiredOption('--table <name...>', 'the tables whose keys move')
-    .requiredOption('--to <kind>', 'snowflake or ticket')
+    .requiredOption('--to <kind>', 'snowflake or ticket; with --default, also uuidv7')
+    .option('--default', 'have the database give a key to each row that brings none')
+    .option('--no-default', 'take that away again')
     .option('--also <table.column...>', 'columns that hold their ids with no foreign key')
     .option('--step <step>', 'widen, and later switch, for a rolling deploy', 'all')
     .option(
@@ -42,7 +53,8 @@ export function addMigrate(program: Command): void {
       100_000,
     )
     .addOption(new Option('--typeorm <folder>', 'write a TypeORM migration there').conflicts('prisma'))
-    .option('--prisma <folder>', 'write a Prisma migration there')
+    .option('--prisma <folder>', 'write a Prisma migration there');
+  addWorkerOptions(command)
     .addHelpText(
       'after',
       '\nExample:\n  keyflake migrate --db postgres://localhost/shop --table orders --to snowflake > keys.sql',
@@ -58,17 +70,22 @@ async function migrate(flags: Flags): Promise<void> {
       'UNSUPPORTED',
       'MongoDB has no schema to migrate. Set allowMixedIds, and old documents keep their _id.',
     );
-  const to = checkChoice('--to', flags.to.trim().replace(/s$/i, ''), ['snowflake', 'ticket']);
+  const to = checkChoice('--to', flags.to.trim().replace(/s$/i, ''), ['snowflake', 'ticket', 'uuidv7']);
   const request = {
     tables: flags.table,
     also: flags.also ?? [],
     to,
+    default: flags.default,
     step: checkChoice('--step', flags.step, STEPS),
     headroom: flags.headroom,
   };
   const { notes, script } = await withCatalog({ kind, location }, async (catalog) => {
     const plan = planMigration(catalog, request);
-    const script = await SCRIPTS[kind](plan);
+    const script = await withDefaults(
+      plan,
+      await SCRIPTS[kind](plan),
+      workerRequestOf(flags, kind === 'postgres' ? catalog.reader.place : undefined),
+    );
     return { notes: notesOf(plan, script), script };
   });
 

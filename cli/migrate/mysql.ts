@@ -1,4 +1,5 @@
 import { quote } from '../../adapters/stores/dialects/index.js';
+import { mysqlLiteral as literal } from '../../adapters/stores/dialects/mysql.js';
 import { storeSchema } from '../../adapters/stores/schema.js';
 import {
   type Column,
@@ -10,7 +11,6 @@ import {
 } from '../catalog/catalog.js';
 import { codeNotes, counterOf, mentions, type Plan, refuse, type Script } from './plan.js';
 
-const literal = (text: string) => `'${text.replace(/['\\]/g, '$&$&')}'`;
 const name = (text: string) => quote('mysql', text);
 const isTable = ({ schema, name: table }: Table) =>
   `TABLE_SCHEMA = ${schema ? literal(schema) : 'DATABASE()'} AND TABLE_NAME = ${literal(table)}`;

@@ -6,7 +6,9 @@ export const STEPS = ['all', 'widen', 'switch'] as const;
 export interface Request {
   tables: string[];
   also: string[];
-  to: 'snowflake' | 'ticket';
+  to: 'snowflake' | 'ticket' | 'uuidv7';
+  /** Whether the database makes keys afterwards. Undefined leaves that as it is. */
+  default?: boolean;
   step: (typeof STEPS)[number];
   /** The numbers left to old writers between the two steps. */
   headroom: number;
@@ -39,6 +41,14 @@ export const counterOf = ({ table, name }: Column) => `${table.name}.${name}`;
 
 export function planMigration(catalog: Catalog, request: Request): Plan {
   const keys = [...new Set(request.tables.map((typed) => keyOf(findTable(catalog, typed, '--table'))))];
+  if (request.to === 'uuidv7') {
+    refuse(
+      request.default === undefined
+        ? ['A UUID column needs no change, unless it is to get a --default.']
+        : [],
+    );
+    return { ...request, catalog, keys, widened: [], switched: [] };
+  }
   const related = referrers(catalog, [...keys, ...request.also.map((typed) => findColumn(catalog, typed))]);
   const narrow = related.filter((column) => !/^bigint/.test(column.type));
   refuse([

@@ -1,5 +1,5 @@
 import { quote } from '../../adapters/stores/dialects/index.js';
-import { postgresLiteral as literal } from '../../adapters/stores/dialects/postgres.js';
+import { doBlock, postgresLiteral as literal } from '../../adapters/stores/dialects/postgres.js';
 import { COUNTERS, storeSchema } from '../../adapters/stores/schema.js';
 import { type Column, columnLabel, groupBy, sqlName } from '../catalog/catalog.js';
 import { SEQUENCE_OF_COLUMN } from '../catalog/postgres.js';
@@ -70,12 +70,6 @@ async function keepPartitionIndexNames({ catalog, widened }: Plan): Promise<stri
   ) AS old (root, part, name), pg_partition_tree(root::regclass) JOIN pg_index ON indexrelid = relid WHERE indrelid = part::regclass
   LOOP EXECUTE format('ALTER INDEX %s RENAME TO %I', item.current, item.name); END LOOP; END LOOP; END`;
   return [doBlock(body)];
-}
-
-function doBlock(body: string): string {
-  let tag = '$keyflake$';
-  while (body.includes(tag)) tag = tag.replace(/\$$/, '_$');
-  return `DO ${tag} ${body} ${tag}`;
 }
 
 async function numberingOf({ catalog }: Plan, key: Column): Promise<Numbering> {

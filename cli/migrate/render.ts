@@ -36,7 +36,8 @@ export function notesOf(plan: Plan, script: Script): string[] {
 const isWithin = (table: Table | undefined, root: Table): boolean =>
   table !== undefined && (table === root || isWithin(table.parent, root));
 
-function writersNote({ step, to, headroom, catalog }: Plan): string {
+function writersNote({ step, to, headroom, catalog, default: hasDefault }: Plan): string {
+  if (hasDefault) return 'After this, the database gives a key to each row that brings none.';
   if (step !== 'widen') return 'After this, a writer that brings no key fails.';
   if (catalog.reader.dialect !== 'postgres')
     return 'Old writers may go on after this, but NOT beside new ones: each new key would move AUTO_INCREMENT in among the new keys. Stop them, run --step switch, then start the new ones.';

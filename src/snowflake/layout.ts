@@ -101,6 +101,20 @@ export function layoutSignature(layout: SnowflakeLayout): string {
   return `t${layout.timeBits - stripeBits}.${low.join('.')}/${layout.tickMs}ms@${layout.epoch}`;
 }
 
+export function layoutOfSignature(signature: string): SnowflakeLayout {
+  const numberAfter = (mark: string) => Number(new RegExp(`${mark}(-?\\d+)`).exec(signature)?.[1] ?? 0);
+  const stripeBits = numberAfter('\\.t');
+  return resolveLayout({
+    epoch: new Date(numberAfter('@')),
+    tickMs: numberAfter('/'),
+    timeBits: numberAfter('^t') + stripeBits,
+    workerBits: numberAfter('w'),
+    sequenceBits: numberAfter('\\.s'),
+    workerLast: /w\d+\//.test(signature),
+    stripeBits,
+  });
+}
+
 export function tickAt(layout: SnowflakeLayout, ms: number): number {
   return Math.floor((ms - layout.epoch) / layout.tickMs);
 }

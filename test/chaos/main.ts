@@ -1,4 +1,4 @@
-// npm run chaos [-- <scenario>… --ids 10000000 --release 1.0.0]
+// npm run chaos [-- <scenario>… --ids 10000000 --release 1.0.0 --sql]
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { checkChoice, checkInteger } from '../../src/input/options.js';
@@ -10,6 +10,7 @@ import { Fleet } from './fleet.js';
 import { LOSING_DATABASES } from './losing-databases.js';
 import { loss } from './loss.js';
 import { outages } from './outages.js';
+import { startSqlWriters } from './sql-writers.js';
 import { tally } from './tally.js';
 import { tenants } from './tenants.js';
 
@@ -23,7 +24,11 @@ const SCENARIOS = Object.fromEntries([
 ]);
 
 const { values, positionals } = parseArgs({
-  options: { ids: { type: 'string', default: '10000000' }, release: { type: 'string' } },
+  options: {
+    ids: { type: 'string', default: '10000000' },
+    release: { type: 'string' },
+    sql: { type: 'boolean' },
+  },
   allowPositionals: true,
 });
 const wanted = checkInteger('--ids', Number(values.ids), 1, 200_000_000);
@@ -43,7 +48,11 @@ async function runScenario(name) {
   };
   try {
     const { open, play } = SCENARIOS[name];
-    console.log(`${name}: ${await play(fleet, await open(own, fleet.folder), wanted)}`);
+    const database = await open(own, fleet.folder);
+    const urls = database.urls ?? [database.url];
+    const stopSql = values.sql && /^(postgres|mysql)/.test(urls[0]) && (await startSqlWriters(fleet, urls));
+    console.log(`${name}: ${await play(fleet, database, wanted)}`);
+    if (stopSql) console.log(`  ${await stopSql()}`);
     report(fleet);
   } finally {
     await fleet.dispose();

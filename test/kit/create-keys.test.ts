@@ -39,18 +39,18 @@ test('each row gets the keys of its own entity, or the only one that it names', 
   expect(describe).toHaveBeenCalledTimes(2);
 });
 
-test('a small insert whose keys are in hand is written at once, and a large one lets other work run', async () => {
+test('one row whose key is in hand is written at once, and several let other work run', async () => {
   const { keys, insert } = openKeys({ item: { id: key('snowflake', ID) } });
   await keys.lease();
   const write = vi.fn();
-  const inserts = [4, 5].map((count) =>
+  const inserts = [1, 2].map((count) =>
     insert(
       'item',
       times(count, () => ({})),
       () => write(count),
     ),
   );
-  expect(write.mock.calls).toEqual([[4]]);
+  expect(write.mock.calls).toEqual([[1]]);
   await Promise.all(inserts);
 });
 
@@ -72,7 +72,7 @@ test('lease() takes the lease and opens no counter; ready() opens them, and rese
   }
 });
 
-test('before a transaction, tickets are reserved only behind a pooler, and nothing is done on SQLite', async () => {
+test('before a transaction, tickets are reserved only where it could crowd the store out', async () => {
   const reserved = async (isPooled, sql) => {
     const store = withFacts(memoryStore(), { place: `${Math.random()}`, isPooled: () => isPooled });
     const advance = vi.spyOn(store, 'advanceCounter');
@@ -80,9 +80,8 @@ test('before a transaction, tickets are reserved only behind a pooler, and nothi
     await openKeys({ item: { id: ticket() } }, { store, host }).keys.beforeTransaction();
     return advance.mock.calls.length;
   };
-  expect([await reserved(true), await reserved(false), await reserved(true, { dialect: 'sqlite' })]).toEqual([
-    1, 0, 0,
-  ]);
+  for (const sql of [undefined, { dialect: 'sqlite' }])
+    expect([await reserved(true, sql), await reserved(false, sql)]).toEqual([1, 0]);
 });
 
 test('a lease is shared by clients of one store, and is given back by the last, or when idle', async () => {

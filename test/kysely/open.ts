@@ -8,7 +8,7 @@ import pg from 'pg';
 const CLIENTS = {
   sqlite: (url) => new Database(url.slice('sqlite:'.length), { timeout: 60_000 }),
   mysql: (uri) => mysql.createPool({ uri, connectionLimit: 2 }),
-  postgres: (connectionString) => new pg.Pool({ connectionString, max: 2 }),
+  postgres: (connectionString) => new pg.Pool({ connectionString, max: 2 }).on('error', () => {}),
 };
 const DIALECTS = { sqlite: SqliteDialect, mysql: MysqlDialect, postgres: PostgresDialect };
 

@@ -1,5 +1,6 @@
 import { headOf } from '../../../src/base32/type-id.js';
 import { ulid } from '../../../src/base32/ulid.js';
+import { KeyflakeError } from '../../../src/errors.js';
 import type { IntegerId } from '../../../src/input/integer-id.js';
 import { checkOptions } from '../../../src/input/known-options.js';
 import { checkChoice, invalidOption } from '../../../src/input/options.js';
@@ -56,6 +57,8 @@ export interface CommonChoice {
   as?: KeyForm;
   /** The name that its public ids are made under. Default: the entity's. `false` shows the key as it is. */
   publicName?: string | false;
+  /** Snowflakes and UUIDv7: the database has a default that gives a key to rows from other writers. */
+  inDatabase?: boolean;
 }
 
 /** What `createSnowflake`, `leaseSnowflake`, `createTickets` and `flickrTickets` return. */
@@ -117,13 +120,20 @@ export function keySpec(choice: KeyChoice, where: string): KeySpec {
   checkOptions(options, {
     of: where,
     vital: { ticket: TICKET_OPTIONS, typeid: ['prefix'], ulid: ['letterCase'] }[kind as string],
-    others: ['kind', 'generator', 'as', 'publicName'],
+    others: ['kind', 'generator', 'as', 'publicName', 'inDatabase'],
     mistakes: isTicket ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
   });
   const scope = isTicket ? [given.scope ?? []].flat() : [];
   if (scope.some((name) => typeof name !== 'string'))
     throw invalidOption(`The scope of ${where}`, given.scope, 'the name of a property, or a list of names');
   const as = given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS);
+  if (given.inDatabase && ((kind !== 'snowflake' && kind !== 'uuidv7') || as === 'padded')) {
+    const what = isTicket ? 'tickets, which processes take in blocks' : 'this kind of key';
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${where} has inDatabase, but the database cannot make ${what}. Choose "snowflake" or "uuidv7".`,
+    );
+  }
   const common = { ...given, scope, as };
   if (typeof generator === 'function') return { ...common, type: 'text', kind: 'function', generator };
   if (!kind) return { ...common, type: 'integer', kind: 'custom', generator: generator as IntegerGenerator };

@@ -32,6 +32,12 @@ const FAILURES: Record<number, SqlFailure> = {
  */
 export const MYSQL_SESSION = `SET autocommit = 1, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS}, lock_wait_timeout = ${LOCK_WAIT_SECONDS}, NAMES 'utf8mb4'`;
 
+export const mysqlLiteral = (text: string) => `'${text.replace(/['\\]/g, '$&$&')}'`;
+
+/** Stops a script unless the condition holds. Only a stored program may SIGNAL, so the problem is given as a bad setting. */
+export const mysqlAssertion = (condition: string, problem: string) =>
+  `SET sql_mode = IF(${condition},\n  @@sql_mode, ${mysqlLiteral(`keyflake: ${problem.replaceAll(',', ';')}`)})`;
+
 export const MYSQL: Dialect = {
   name: 'mysql',
   title: 'MySQL',

@@ -31,6 +31,12 @@ export const outsideQuotes = (mark: string) => new RegExp(`"[^"]*"|'[^']*'|(${ma
 
 export const postgresLiteral = (text: string) => `E'${text.replace(/['\\]/g, '$&$&')}'`;
 
+export function doBlock(body: string): string {
+  let tag = '$keyflake$';
+  while (body.includes(tag)) tag = tag.replace(/\$$/, '_$');
+  return `DO ${tag} ${body} ${tag}`;
+}
+
 /** A restore makes the table anew, and gives it its primary key last. */
 const tableIdentity = ({ quoted }: TableName) =>
   `(SELECT CASE WHEN relhasindex OR relkind <> 'r' THEN CAST(oid AS TEXT) ELSE '${UNFINISHED}' END

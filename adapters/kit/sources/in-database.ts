@@ -1,0 +1,72 @@
+import { KeyflakeError, reasonOf } from '../../../src/errors.js';
+import { callStore } from '../../../src/store/call-store.js';
+import { warn } from '../../../src/warn.js';
+import { quote } from '../../stores/dialects/index.js';
+import { LEASES } from '../../stores/schema.js';
+import { NEVER } from '../../stores/sql-keys/worker.js';
+import type { KeyField } from '../keys/field.js';
+import type { SqlSession, TableAccess } from '../table-access.js';
+import type { Backend } from './backend.js';
+import type { KeySource } from './source.js';
+
+/** The source of a key that the database makes too. It gives none until the two are known to keep apart. */
+export function besideDatabase(
+  source: KeySource,
+  field: KeyField,
+  backend: Backend,
+  namespace = 'default',
+): KeySource {
+  let isChecked = false;
+
+  async function check({ sql }: TableAccess): Promise<void> {
+    if (!sql || sql.dialect === 'sqlite')
+      throw refusal(field, 'SQLite and MongoDB cannot make keys. Leave it out');
+    if (field.spec.kind === 'snowflake') await checkStore(sql);
+    isChecked = true;
+  }
+
+  async function checkStore(sql: SqlSession): Promise<void> {
+    const tokens = await tokensOfDefault(sql, field);
+    if (tokens.length === 0)
+      return warn(
+        `${field.label} has inDatabase, but its table has no such default. Add it with "keyflake migrate --default".`,
+      );
+    const link = await backend.link();
+    const { leases } = await callStore(link, (call) => link.store.readLeases(namespace, call));
+    if (leases.some(({ token }) => tokens.includes(token))) return;
+    throw refusal(
+      field,
+      `its default has no worker id in namespace "${namespace}" of this client's store, so their keys could meet. Use the store in the table's own database, and the default's namespace`,
+    );
+  }
+
+  return {
+    async take(request) {
+      if (!isChecked) await check(request.access);
+      return source.take(request);
+    },
+    tryTake: (count, couldWait) => (isChecked ? source.tryTake?.(count, couldWait) : undefined),
+    async prepare(access, isForTransaction) {
+      if (!isChecked) await check(access);
+      await source.prepare?.(access, isForTransaction);
+    },
+  };
+}
+
+/** Of the lease rows that the database holds for itself. On PostgreSQL, no statement here can fail and abort a transaction. */
+async function tokensOfDefault(sql: SqlSession, { facts: { schema, table } }: KeyField): Promise<unknown[]> {
+  const rows = await (sql.dialect === 'postgres'
+    ? sql.query(
+        `SELECT CAST(obj_description(p.oid, 'pg_proc') AS json) ->> 'token' AS token
+         FROM pg_attrdef d JOIN pg_depend ON classid = CAST('pg_attrdef' AS regclass) AND objid = d.oid JOIN pg_proc p ON p.oid = refobjid
+         WHERE adrelid = to_regclass($1) AND proname = 'keyflake_snowflake'`,
+        [quote('postgres', schema, table)],
+      )
+    : sql
+        .query(`SELECT token FROM ${quote('mysql', schema, LEASES)} WHERE reserved_until = ${NEVER}`, [])
+        .catch((error) => (/doesn't exist|denied/.test(reasonOf(error)) ? [] : Promise.reject(error))));
+  return rows.map((row) => Object.values(row)[0]);
+}
+
+const refusal = ({ label }: KeyField, problem: string) =>
+  new KeyflakeError('UNSUPPORTED', `${label} has inDatabase, but ${problem}.`);

@@ -1,0 +1,179 @@
+import { quote } from '../dialects/index.js';
+import { doBlock, postgresLiteral as literal, POSTGRES } from '../dialects/postgres.js';
+import { GAPLESS, LEASES, storeSchema } from '../schema.js';
+import { GAPLESS_FUNCTION } from './postgres-gapless.js';
+import { freeWorkerId, NEVER, OWNER, QUARANTINE_MS, type WorkerRequest } from './worker.js';
+
+const START_BITS = 20;
+/** The default limit on clock skew. */
+const RESTART_JUMP_MS = 60_000;
+const LOCK = "hashtext('keyflake_snowflake')";
+
+/** Each {name} is filled in when it is installed. */
+const SNOWFLAKE_FUNCTION = `
+CREATE OR REPLACE FUNCTION {schema}.keyflake_snowflake() RETURNS bigint
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $function$
+DECLARE
+  -- An id's tick and sequence are a count that only rises, plus a shift that only rises and keeps it up with the clock.
+  -- The low bits of the shift tell which start of the server last raised it.
+  this_start CONSTANT bigint := (date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint & ${2 ** START_BITS - 1};
+  clock CONSTANT bigint := (floor(date_part('epoch', clock_timestamp()) * 1000)::bigint - ({epoch})) / {tick_ms};
+  shift bigint;
+  taken bigint;
+  tick bigint;
+  wanted bigint;
+  ignored text;
+BEGIN
+  LOOP
+    shift := pg_sequence_last_value({shift});
+    taken := nextval({count});
+    tick := (shift >> ${START_BITS}) + (taken >> {sequence_bits});
+    IF tick >= clock AND shift & ${2 ** START_BITS - 1} = this_start THEN
+      -- If the shift stood still meanwhile, a higher count cannot have had a lower shift.
+      EXIT WHEN pg_sequence_last_value({shift}) = shift;
+      CONTINUE;
+    END IF;
+    BEGIN
+      ignored := pg_advisory_xact_lock(${LOCK});
+      shift := pg_sequence_last_value({shift});
+      wanted := GREATEST(shift >> ${START_BITS}, clock - (taken >> {sequence_bits}));
+      IF shift & ${2 ** START_BITS - 1} IS DISTINCT FROM this_start THEN
+        -- A crash or a promotion may have lost the latest ids, and the clock may be another.
+        wanted := wanted + ${RESTART_JUMP_MS} / {tick_ms};
+        IF NOT EXISTS (SELECT FROM {schema}.${LEASES} WHERE token = {token}) THEN
+          RAISE 'keyflake_snowflake() has lost its worker id. Run the output of "keyflake schema postgres --functions" again.';
+        END IF;
+      END IF;
+      ignored := setval({shift}, (wanted << ${START_BITS}) | this_start);
+      -- Undoing this block frees the lock at once, and a sequence is never undone.
+      RAISE SQLSTATE 'KF000';
+    EXCEPTION WHEN SQLSTATE 'KF000' THEN
+    END;
+  END LOOP;
+  IF tick > {last_tick} THEN
+    RAISE 'The time bits of keyflake_snowflake() have run out. Correct the clock, or move to a later epoch.';
+  END IF;
+  RETURN ((tick >> {stripe_bits}) << {time_shift}) | {worker_part} | ((tick & {stripe_mask}) << {sequence_bits})
+    | ((taken & {sequence_mask}) << {sequence_shift});
+END $function$`;
+
+/** Runs in the store's schema, with the layout that the namespace has by then. */
+const claimAndCreate = (request: WorkerRequest, leases: string) => `
+DECLARE
+  home CONSTANT text := (SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = ${literal(leases)}::regclass);
+  space CONSTANT text := ${literal(request.namespace)};
+  installed json;
+  signature text;
+  worker_bits int; sequence_bits int; stripe_bits int; tick_ms int; epoch bigint; is_worker_last boolean;
+  worker int; not_before bigint; new_token text := md5(random()::text || clock_timestamp()::text);
+  source text := $source$${SNOWFLAKE_FUNCTION}$source$;
+  item record;
+BEGIN
+  PERFORM pg_advisory_xact_lock(hashtext('keyflake_install'));
+  INSERT INTO ${leases} VALUES (space, 0, 0, '', '', COALESCE(
+    (SELECT MIN(layout) FROM ${leases} WHERE namespace = space), ${literal(request.layout)})) ON CONFLICT DO NOTHING;
+  signature := (SELECT layout FROM ${leases} WHERE namespace = space AND worker_id = 0);
+  IF ${request.isLayoutChosen} AND signature <> ${literal(request.layout)} THEN
+    RAISE 'Namespace "%" holds ids of layout %. Leave out --layout, and that one is used.', space, signature;
+  END IF;
+  installed := obj_description(to_regprocedure(home || '.keyflake_snowflake()'), 'pg_proc');
+  IF EXISTS (SELECT FROM ${leases} WHERE token = installed->>'token' AND reserved_until = ${NEVER}) THEN
+    IF installed->>'namespace' = space THEN RETURN; END IF;
+    RAISE 'keyflake_snowflake() already serves namespace "%". Remove it first, with --remove.', installed->>'namespace';
+  END IF;
+
+  worker_bits := substring(signature FROM 'w([0-9]+)');
+  sequence_bits := substring(signature FROM '[.]s([0-9]+)');
+  stripe_bits := COALESCE(substring(signature FROM '[.]t([0-9]+)'), '0');
+  tick_ms := substring(signature FROM '/([0-9]+)ms');
+  epoch := substring(signature FROM '@(.+)');
+  is_worker_last := signature ~ 'w[0-9]+/';
+  LOOP
+    worker := (${freeWorkerId(POSTGRES, leases, 'space', '(1 << worker_bits) - 1', request.workerId)});
+    IF worker IS NULL THEN RAISE 'No such worker id is free in namespace "%". Try again when one is.', space; END IF;
+    INSERT INTO ${leases} VALUES (space, worker, 0, '', '', signature) ON CONFLICT DO NOTHING;
+    SELECT reserved_until INTO not_before FROM ${leases} WHERE namespace = space AND worker_id = worker FOR UPDATE;
+    EXIT WHEN not_before <= ${POSTGRES.now};
+  END LOOP;
+  UPDATE ${leases} SET reserved_until = ${NEVER}, token = new_token, owner = '${OWNER}' WHERE namespace = space AND worker_id = worker;
+  not_before := GREATEST(not_before, epoch,
+    (SELECT (token::json->>'since')::bigint + ${QUARANTINE_MS} FROM ${leases} WHERE namespace = ' ' AND worker_id = 0));
+
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %1$s.keyflake_count; CREATE SEQUENCE IF NOT EXISTS %1$s.keyflake_shift MINVALUE 0', home);
+  PERFORM setval(home || '.keyflake_shift',
+    (GREATEST((not_before - epoch) / tick_ms + 1, pg_sequence_last_value(home || '.keyflake_shift') >> ${START_BITS}) << ${START_BITS})
+    | ((date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint & ${2 ** START_BITS - 1}));
+  FOR item IN SELECT * FROM json_each_text(json_build_object(
+    'count', quote_literal(home || '.keyflake_count'), 'shift', quote_literal(home || '.keyflake_shift'),
+    'token', quote_literal(new_token), 'epoch', epoch, 'tick_ms', tick_ms,
+    'last_tick', (1::bigint << LEAST(substring(signature FROM '^t([0-9]+)')::int + stripe_bits, 63 - worker_bits - sequence_bits)) - 1,
+    'time_shift', worker_bits + stripe_bits + sequence_bits,
+    'worker_part', worker::bigint << CASE WHEN is_worker_last THEN 0 ELSE stripe_bits + sequence_bits END,
+    'stripe_bits', stripe_bits, 'stripe_mask', (1::bigint << stripe_bits) - 1,
+    'sequence_bits', sequence_bits, 'sequence_mask', (1 << sequence_bits) - 1,
+    'sequence_shift', CASE WHEN is_worker_last THEN worker_bits ELSE 0 END, 'schema', home))
+  LOOP
+    source := replace(source, '{' || item.key || '}', item.value);
+  END LOOP;
+  EXECUTE source;
+  EXECUTE format('COMMENT ON FUNCTION %s.keyflake_snowflake() IS %L', home,
+    json_build_object('namespace', space, 'workerId', worker, 'layout', signature, 'token', new_token));
+  EXECUTE format('GRANT EXECUTE ON FUNCTION %s.keyflake_snowflake() TO PUBLIC', home);
+END`;
+
+/** The 12 bits after the millisecond hold its fraction, as in PostgreSQL's own. */
+const OWN_UUID = `SELECT encode(overlay(uuid_send(gen_random_uuid())
+    PLACING int8send(((micros / 1000) << 16) | 28672 | (micros % 1000 * 4096 / 1000)) FROM 1 FOR 8), 'hex')::uuid
+  FROM (SELECT (date_part('epoch', clock_timestamp()) * 1000000)::bigint AS micros) AS clock`;
+
+export function postgresUuidFunction(schema?: string): string[] {
+  const name = `${quote('postgres', schema, 'keyflake_uuidv7')}()`;
+  const create = (body: string) =>
+    `EXECUTE ${literal(`CREATE OR REPLACE FUNCTION ${name} RETURNS uuid LANGUAGE sql AS ${literal(body)}; GRANT EXECUTE ON FUNCTION ${name} TO PUBLIC`)};`;
+  return [
+    doBlock(`BEGIN
+  IF to_regprocedure('pg_catalog.uuidv7()') IS NOT NULL THEN
+    ${create('SELECT pg_catalog.uuidv7()')}
+  ELSIF to_regprocedure('gen_random_uuid()') IS NOT NULL THEN
+    ${create(OWN_UUID)}
+  END IF;
+END`),
+  ];
+}
+
+export function postgresSnowflakeFunction(request: WorkerRequest): string[] {
+  const { schema } = request;
+  return [
+    ...storeSchema('postgres', { schema }),
+    doBlock(claimAndCreate(request, quote('postgres', schema, LEASES))),
+  ];
+}
+
+export function postgresFunctions(request: WorkerRequest): string[] {
+  const { schema } = request;
+  const gapless = `CREATE OR REPLACE FUNCTION ${quote('postgres', schema, `${GAPLESS}_number`)}${GAPLESS_FUNCTION}`;
+  return [...postgresSnowflakeFunction(request), ...postgresUuidFunction(schema), gapless];
+}
+
+/** PostgreSQL refuses while a default still uses one. The worker id is given back from its last tick on. */
+export function postgresRemoval(schema?: string): string[] {
+  const name = (bare: string) => quote('postgres', schema, bare);
+  const lastValue = (bare: string) => `COALESCE(pg_sequence_last_value(${literal(name(bare))}), 0)`;
+  const number = (pattern: string) => `substring(layout FROM '${pattern}')::bigint`;
+  const lastTick = `(${lastValue('keyflake_shift')} >> ${START_BITS}) + (${lastValue('keyflake_count')} >> ${number('[.]s([0-9]+)')}::int)`;
+  return [
+    doBlock(`
+DECLARE
+  installed CONSTANT json := obj_description(to_regprocedure(${literal(`${name('keyflake_snowflake')}()`)}), 'pg_proc');
+BEGIN
+  DROP FUNCTION IF EXISTS ${name('keyflake_snowflake')}, ${name('keyflake_uuidv7')}, ${name(`${GAPLESS}_number`)};
+  IF installed IS NULL THEN RETURN; END IF;
+  -- This waits for the transactions that have taken ids.
+  ALTER SEQUENCE ${name('keyflake_count')} NO CYCLE;
+  UPDATE ${name(LEASES)} SET owner = '', reserved_until = ${RESTART_JUMP_MS} + GREATEST(${POSTGRES.now},
+    ${number('@(.+)')} + ${number('/([0-9]+)ms')} * (${lastTick}))
+  WHERE token = installed->>'token';
+  DROP SEQUENCE ${name('keyflake_count')}, ${name('keyflake_shift')};
+END`),
+  ];
+}
