@@ -11,6 +11,7 @@ export function sqlFunctionsIn(schema: string): string {
       namespace: 'bench',
       layout: layoutSignature(layout),
       isLayoutChosen: true,
+      isScratch: true,
     }),
     `CREATE SEQUENCE ${schema}.recipe`,
     `CREATE FUNCTION ${schema}.common_recipe() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN

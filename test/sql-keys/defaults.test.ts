@@ -7,7 +7,7 @@ import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js
 import { doctor } from '../support/doctor.js';
 import { expectAscending, expectDistinct, keyflake, succeed, times, typed } from '../support/helpers.js';
 import { builtRelease, RELEASES } from '../support/release.js';
-import { addDefault, itemDatabase, numbers, SERVERS, schemaScript } from './support.js';
+import { addDefault, itemDatabase, numbers, SERVERS, SHIFT, schemaScript } from './support.js';
 
 const idsIn = async (url) => (await sql(url, 'SELECT id FROM item ORDER BY n')).map(({ id }) => BigInt(id));
 const leasesIn = (url) =>
@@ -223,7 +223,7 @@ describeOn(['postgres'], 'the function', (kind) => {
 
   test('refuses to run in a copy of the schema that lacks its lease', async () => {
     const url = await itemDatabase(kind);
-    await sql(url, "DELETE FROM keyflake_leases; SELECT setval('keyflake_shift', 0, false)");
+    await sql(url, `DELETE FROM keyflake_leases; SELECT setval(${SHIFT}, 0, false)`);
     await expect(sql(url, 'SELECT keyflake_snowflake()')).rejects.toThrow(/lost its worker id/);
     await runScript(url, await schemaScript(url, '--functions'));
     expect(await sql(url, 'SELECT keyflake_snowflake()')).toHaveLength(1);

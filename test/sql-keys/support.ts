@@ -25,3 +25,6 @@ export function numbers(count) {
   const sum = places.map((place) => `p${place}.d * ${10 ** place}`).join(' + ');
   return `SELECT ${sum} AS n FROM ${places.map((place) => `${digit} AS p${place}`).join(', ')} WHERE ${sum} < ${count}`;
 }
+
+/** PostgreSQL: the sequence that keeps ids up with the clock. */
+export const SHIFT = "(SELECT oid FROM pg_class WHERE relkind = 'S' AND relname LIKE '%shift')";

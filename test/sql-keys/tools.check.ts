@@ -6,7 +6,7 @@ import { run, runScript } from '../migrate/support.js';
 import { describeOn, freshDatabase, projectScratchFolder, sql } from '../support/databases.js';
 import { expectDistinct, succeed } from '../support/helpers.js';
 import { locate, startStandby } from '../support/servers.js';
-import { addDefault, itemDatabase, numbers, SERVERS, schemaScript } from './support.js';
+import { addDefault, itemDatabase, numbers, SERVERS, SHIFT, schemaScript } from './support.js';
 
 describeOn(SERVERS, 'one statement', (kind) => {
   const count = kind === 'postgres' ? 1_000_000 : 100_000;
@@ -97,7 +97,7 @@ test.runIf(locate('postgres'))(
     // As if the clock had been half a minute ahead.
     await sql(
       primary.url,
-      "SELECT setval('keyflake_shift', last_value + (30000::bigint << 20)) FROM keyflake_shift",
+      `SELECT setval(${SHIFT}, pg_sequence_last_value(${SHIFT}) + (30000::bigint << 20))`,
     );
     const standby = await startStandby(new URL(primary.url));
     onTestFinished(() => standby.stop());

@@ -62,6 +62,10 @@ const claimAndCreate = (request: WorkerRequest, leases: string) => `
 DECLARE
   home CONSTANT text := (SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = ${literal(leases)}::regclass);
   space CONSTANT text := ${literal(request.namespace)};
+  -- The sequences keep out of the application's schemas, where migration tools drop those that they do not know.
+  apart CONSTANT boolean := ${!request.isScratch} AND COALESCE(
+    has_schema_privilege(to_regnamespace('keyflake'), 'CREATE'), has_database_privilege(current_database(), 'CREATE'));
+  state CONSTANT text := CASE WHEN apart THEN 'keyflake.s' || left(md5(home), 12) ELSE home || '.keyflake' END;
   installed json;
   signature text;
   worker_bits int; sequence_bits int; stripe_bits int; tick_ms int; epoch bigint; is_worker_last boolean;
@@ -77,7 +81,8 @@ BEGIN
     RAISE 'Namespace "%" holds ids of layout %. Leave out --layout, and that one is used.', space, signature;
   END IF;
   installed := obj_description(to_regprocedure(home || '.keyflake_snowflake()'), 'pg_proc');
-  IF EXISTS (SELECT FROM ${leases} WHERE token = installed->>'token' AND reserved_until = ${NEVER}) THEN
+  IF EXISTS (SELECT FROM ${leases} WHERE token = installed->>'token' AND reserved_until = ${NEVER})
+    AND to_regclass((installed->>'state') || '_shift') IS NOT NULL THEN
     IF installed->>'namespace' = space THEN RETURN; END IF;
     RAISE 'keyflake_snowflake() already serves namespace "%". Remove it first, with --remove.', installed->>'namespace';
   END IF;
@@ -99,12 +104,13 @@ BEGIN
   not_before := GREATEST(not_before, epoch,
     (SELECT (token::json->>'since')::bigint + ${QUARANTINE_MS} FROM ${leases} WHERE namespace = ' ' AND worker_id = 0));
 
-  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %1$s.keyflake_count; CREATE SEQUENCE IF NOT EXISTS %1$s.keyflake_shift MINVALUE 0', home);
-  PERFORM setval(home || '.keyflake_shift',
-    (GREATEST((not_before - epoch) / tick_ms + 1, pg_sequence_last_value(home || '.keyflake_shift') >> ${START_BITS}) << ${START_BITS})
+  IF apart AND to_regnamespace('keyflake') IS NULL THEN CREATE SCHEMA keyflake; END IF;
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %1$s_count; CREATE SEQUENCE IF NOT EXISTS %1$s_shift MINVALUE 0', state);
+  PERFORM setval(state || '_shift',
+    (GREATEST((not_before - epoch) / tick_ms + 1, pg_sequence_last_value(state || '_shift') >> ${START_BITS}) << ${START_BITS})
     | ((date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint & ${2 ** START_BITS - 1}));
   FOR item IN SELECT * FROM json_each_text(json_build_object(
-    'count', quote_literal(home || '.keyflake_count'), 'shift', quote_literal(home || '.keyflake_shift'),
+    'count', quote_literal(state || '_count'), 'shift', quote_literal(state || '_shift'),
     'token', quote_literal(new_token), 'epoch', epoch, 'tick_ms', tick_ms,
     'last_tick', (1::bigint << LEAST(substring(signature FROM '^t([0-9]+)')::int + stripe_bits, 63 - worker_bits - sequence_bits)) - 1,
     'time_shift', worker_bits + stripe_bits + sequence_bits,
@@ -117,7 +123,7 @@ BEGIN
   END LOOP;
   EXECUTE source;
   EXECUTE format('COMMENT ON FUNCTION %s.keyflake_snowflake() IS %L', home,
-    json_build_object('namespace', space, 'workerId', worker, 'layout', signature, 'token', new_token));
+    json_build_object('namespace', space, 'workerId', worker, 'layout', signature, 'token', new_token, 'state', state));
   EXECUTE format('GRANT EXECUTE ON FUNCTION %s.keyflake_snowflake() TO PUBLIC', home);
 END`;
 
@@ -158,22 +164,23 @@ export function postgresFunctions(request: WorkerRequest): string[] {
 /** PostgreSQL refuses while a default still uses one. The worker id is given back from its last tick on. */
 export function postgresRemoval(schema?: string): string[] {
   const name = (bare: string) => quote('postgres', schema, bare);
-  const lastValue = (bare: string) => `COALESCE(pg_sequence_last_value(${literal(name(bare))}), 0)`;
+  const lastValue = (ending: string) => `COALESCE(pg_sequence_last_value(state || '${ending}'), 0)`;
   const number = (pattern: string) => `substring(layout FROM '${pattern}')::bigint`;
-  const lastTick = `(${lastValue('keyflake_shift')} >> ${START_BITS}) + (${lastValue('keyflake_count')} >> ${number('[.]s([0-9]+)')}::int)`;
+  const lastTick = `(${lastValue('_shift')} >> ${START_BITS}) + (${lastValue('_count')} >> ${number('[.]s([0-9]+)')}::int)`;
   return [
     doBlock(`
 DECLARE
   installed CONSTANT json := obj_description(to_regprocedure(${literal(`${name('keyflake_snowflake')}()`)}), 'pg_proc');
+  state CONSTANT text := installed->>'state';
 BEGIN
   DROP FUNCTION IF EXISTS ${name('keyflake_snowflake')}, ${name('keyflake_uuidv7')}, ${name(`${GAPLESS}_number`)};
   IF installed IS NULL THEN RETURN; END IF;
   -- This waits for the transactions that have taken ids.
-  ALTER SEQUENCE ${name('keyflake_count')} NO CYCLE;
+  EXECUTE format('ALTER SEQUENCE %s_count NO CYCLE', state);
   UPDATE ${name(LEASES)} SET owner = '', reserved_until = ${RESTART_JUMP_MS} + GREATEST(${POSTGRES.now},
     ${number('@(.+)')} + ${number('/([0-9]+)ms')} * (${lastTick}))
   WHERE token = installed->>'token';
-  DROP SEQUENCE ${name('keyflake_count')}, ${name('keyflake_shift')};
+  EXECUTE format('DROP SEQUENCE %1$s_count, %1$s_shift', state);
 END`),
   ];
 }

@@ -16,6 +16,8 @@ export interface WorkerRequest {
   workerId?: number;
   /** PostgreSQL: the schema of the store. Default: the search path. */
   schema?: string;
+  /** That schema will be dropped, so nothing is to be made outside it. */
+  isScratch?: boolean;
 }
 
 /**
