@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { startMysqld } from '../../bench/servers/mysqld.js';
 import { startPostgres } from '../../bench/servers/postgres.js';
@@ -8,6 +9,20 @@ import { startMariadb, startStandby } from '../support/servers.js';
 import { sql } from '../support/statement.js';
 
 const run = promisify(execFile);
+const CATCH_UP_MS = 30_000;
+
+/** The scenario chooses how much is lost, and not a replica that is slow to start, or that has stopped. */
+async function catchUp(primary, replica) {
+  const counted = async (url) => {
+    const [row] = await sql(url, 'SELECT MAX(last_ticket) AS n FROM keyflake_counters').catch(() => []);
+    return BigInt(row?.n ?? 0);
+  };
+  const [wanted, deadline] = [await counted(primary), Date.now() + CATCH_UP_MS];
+  while ((await counted(replica)) < wanted) {
+    if (Date.now() > deadline) throw new Error('The replica does not follow its primary.');
+    await sleep(50);
+  }
+}
 
 /** A primary behind one address, and a replica whose link to it can be made to lose everything. */
 async function failover(own, primary, startReplica, promote) {
@@ -16,7 +31,10 @@ async function failover(own, primary, startReplica, promote) {
   return {
     url: address.url,
     needsSleepingWitnesses: true,
-    fallBehind: () => Object.assign(link, { hung: true }),
+    async fallBehind() {
+      await catchUp(primary.url, replica.url);
+      link.hung = true;
+    },
     async lose() {
       await primary.kill('SIGKILL');
       link.stop();
@@ -54,7 +72,7 @@ export const LOSING_DATABASES = {
 
   'mariadb-failover': mysqlFailover(
     startMariadb,
-    (port) => `CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = ${port}, MASTER_USER = 'root'`,
+    (port, password) => `CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = ${port}, MASTER_USER = 'root', MASTER_PASSWORD = '${password}'`,
   ),
 
   async 'postgres-restore'(own, folder) {

@@ -51,7 +51,7 @@ async function runScenario(name) {
     const database = await open(own, fleet.folder);
     const urls = database.urls ?? [database.url];
     const stopSql = values.sql && /^(postgres|mysql)/.test(urls[0]) && (await startSqlWriters(fleet, urls));
-    console.log(`${name}: ${await play(fleet, database, wanted)}`);
+    console.log(`${name}: ${await play(fleet, database, wanted).finally(stopSql || undefined)}`);
     if (stopSql) console.log(`  ${await stopSql()}`);
     report(fleet);
   } finally {

@@ -90,11 +90,11 @@ export async function startSqlWriters(fleet, urls) {
       await sleep(100, undefined, { ref: false });
     }
   }
-  const writing = Promise.all(Object.entries(writers).map(keepWriting));
+  const writing = Promise.all(Object.entries(writers).map(keepWriting)).finally(() => db.destroy());
 
   return async () => {
     isRunning = false;
-    await writing.finally(() => db.destroy());
+    await writing;
     for (const [name, count] of Object.entries(counts))
       if (count === 0) fleet.problems.push(`the ${name} wrote no row`);
     return `rows in one table: ${Object.entries(counts)
