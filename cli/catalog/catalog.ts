@@ -10,6 +10,10 @@ export interface Column {
   /** Whether the database numbers it: auto-increment, identity, a sequence or the rowid. */
   isAuto: boolean;
   isGenerated: boolean;
+  /** PostgreSQL: for an array of integers, the largest value of an item. */
+  itemMax?: bigint;
+  /** The default's expression. */
+  default?: string;
 }
 
 export interface Table {
@@ -23,6 +27,7 @@ export interface Table {
   primaryKey: Column[];
   /** PostgreSQL: the table that it is a partition or a child of. */
   parent?: Table;
+  children: Table[];
 }
 
 export interface ForeignKey {
@@ -43,6 +48,15 @@ export interface Catalog {
 export const labelOf = ({ schema, name }: Table) => (schema ? `${schema}.${name}` : name);
 export const columnLabel = ({ table, name }: Column) => `${labelOf(table)}.${name}`;
 export const sqlName = ({ reader }: Catalog, { schema, name }: Table) => quote(reader.dialect, schema, name);
+
+/** A table, and then its partitions or children at any depth. */
+export const familyOf = (table: Table): Table[] => [table, ...table.children.flatMap(familyOf)];
+
+/** A partition's column can be changed only in the table that it comes from. */
+export function declarationOf(column: Column): Column {
+  const inherited = column.table.parent?.columns.find(({ name }) => name === column.name);
+  return inherited ? declarationOf(inherited) : column;
+}
 
 export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
   const groups = new Map<Key, T[]>();
@@ -65,10 +79,16 @@ export interface CatalogRows {
 
 export function linkCatalog(reader: Reader, rows: CatalogRows): Catalog {
   const tables = new Map<string, Table>(
-    rows.tables.map(({ id, parent, ...table }) => [id, { ...table, columns: [], primaryKey: [] }]),
+    rows.tables.map(({ id, parent, ...table }) => [
+      id,
+      { ...table, columns: [], primaryKey: [], children: [] },
+    ]),
   );
-  for (const { id, parent = '' } of rows.tables)
-    Object.assign(tables.get(id) as Table, { parent: tables.get(parent) });
+  for (const { id, parent = '' } of rows.tables) {
+    const table = tables.get(id) as Table;
+    table.parent = tables.get(parent);
+    table.parent?.children.push(table);
+  }
   for (const { table: id, isPrimary, ...facts } of rows.columns) {
     const table = tables.get(id);
     const column = table && { ...facts, table };

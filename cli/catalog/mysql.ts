@@ -21,10 +21,11 @@ export async function readMysql(reader: Reader): Promise<CatalogRows> {
 
   const tables = await select<'n' | 'bytes'>(
     `SELECT TABLE_SCHEMA AS s, TABLE_NAME AS t, TABLE_ROWS AS n, DATA_LENGTH + INDEX_LENGTH AS bytes
-     FROM information_schema.TABLES WHERE TABLE_SCHEMA IN (?) AND TABLE_TYPE LIKE '%TABLE'`,
+     FROM information_schema.TABLES WHERE TABLE_SCHEMA IN (?) AND TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')`,
   );
-  const columns = await select<'name' | 'type' | 'base' | 'extra' | 'k'>(
-    `SELECT TABLE_SCHEMA AS s, TABLE_NAME AS t, COLUMN_NAME AS name, COLUMN_TYPE AS type, DATA_TYPE AS base, EXTRA AS extra, COLUMN_KEY AS k
+  const columns = await select<'name' | 'type' | 'base' | 'extra' | 'k' | 'expression'>(
+    `SELECT TABLE_SCHEMA AS s, TABLE_NAME AS t, COLUMN_NAME AS name, COLUMN_TYPE AS type, DATA_TYPE AS base, EXTRA AS extra, COLUMN_KEY AS k,
+       COLUMN_DEFAULT AS expression
      FROM information_schema.COLUMNS WHERE TABLE_SCHEMA IN (?) ORDER BY ORDINAL_POSITION`,
   );
   const references = await select<'name' | 'c' | 'ts' | 'tt' | 'tc'>(
@@ -50,6 +51,7 @@ export async function readMysql(reader: Reader): Promise<CatalogRows> {
         max: bits && 2n ** (row.type.includes('unsigned') ? bits + 1n : bits) - 1n,
         isAuto: /auto_increment/.test(row.extra),
         isGenerated: /(VIRTUAL|STORED) GENERATED/.test(row.extra),
+        default: row.expression,
         isPrimary: row.k === 'PRI',
       };
     }),

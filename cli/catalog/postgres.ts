@@ -1,7 +1,12 @@
+import { MAX_INT64 } from '../../src/input/integer-id.js';
 import type { CatalogRows } from './catalog.js';
 import type { Reader } from './reader.js';
 
-const BITS: Record<string, bigint> = { smallint: 15n, integer: 31n, bigint: 63n };
+const MAXIMA: Record<string, bigint> = {
+  smallint: 2n ** 15n - 1n,
+  integer: 2n ** 31n - 1n,
+  bigint: MAX_INT64,
+};
 const USER_TABLES = `SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
   WHERE relkind IN ('r', 'p') AND nspname !~ '^pg_' AND nspname <> 'information_schema'`;
 
@@ -14,8 +19,9 @@ export async function readPostgres(reader: Reader): Promise<CatalogRows> {
        (SELECT MIN(inhparent) FROM pg_inherits WHERE inhrelid = c.oid) AS parent
      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid IN (${USER_TABLES}) ORDER BY nspname, relname`,
   );
-  const columns = await reader.all<'t' | 'name' | 'type' | 'auto' | 'generated' | 'key'>(
+  const columns = await reader.all<'t' | 'name' | 'type' | 'auto' | 'generated' | 'key' | 'expression'>(
     `SELECT attrelid AS t, attname AS name, format_type(atttypid, atttypmod) AS type, attgenerated <> '' AS generated,
+       pg_get_expr(adbin, adrelid) AS expression,
        attidentity <> '' OR COALESCE(pg_get_expr(adbin, adrelid) LIKE 'nextval(%', false) AS auto, COALESCE(attnum = ANY (conkey), false) AS key
      FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
        LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p'
@@ -25,18 +31,19 @@ export async function readPostgres(reader: Reader): Promise<CatalogRows> {
     `SELECT conname AS name, conrelid AS table, a.attname AS column, confrelid AS "toTable", b.attname AS "toColumn"
      FROM pg_constraint CROSS JOIN unnest(conkey, confkey) AS pair (x, y)
        JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = x JOIN pg_attribute b ON b.attrelid = confrelid AND b.attnum = y
-     WHERE contype = 'f'`,
+     WHERE contype = 'f' ORDER BY conname, conrelid, confrelid`,
   );
   return {
     searchPath: reader.place ? [reader.place] : path.map(({ name }) => name),
     tables: tables.map(({ n, bytes, ...table }) => ({ ...table, rows: Number(n), bytes: Number(bytes) })),
-    columns: columns.map(({ t, name, type, auto, generated, key }) => {
-      const bits = BITS[type];
+    columns: columns.map(({ t, name, type, auto, generated, key, expression }) => {
       return {
         table: t,
         name,
         type,
-        max: bits && 2n ** bits - 1n,
+        max: MAXIMA[type],
+        itemMax: type.endsWith('[]') ? MAXIMA[type.slice(0, -2)] : undefined,
+        default: expression,
         isAuto: auto === '1',
         isGenerated: generated === '1',
         isPrimary: key === '1',

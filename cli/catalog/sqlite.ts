@@ -5,10 +5,10 @@ import type { Reader } from './reader.js';
 
 export async function readSqlite(reader: Reader): Promise<CatalogRows> {
   const own =
-    "(SELECT name, wr FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite!_%' ESCAPE '!') AS t";
+    "(SELECT name, wr, strict FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND name NOT LIKE 'sqlite!_%' ESCAPE '!') AS t";
   const tables = await reader.all<'name' | 'wr'>(`SELECT * FROM ${own} ORDER BY name`);
-  const columns = await reader.all<'t' | 'wr' | 'name' | 'type' | 'pk' | 'hidden'>(
-    `SELECT t.name AS t, wr, c.name, c.type, pk, hidden FROM ${own}, pragma_table_xinfo(t.name) AS c ORDER BY cid`,
+  const columns = await reader.all<'t' | 'wr' | 'strict' | 'name' | 'type' | 'pk' | 'hidden' | 'dflt_value'>(
+    `SELECT t.name AS t, wr, strict, c.name, c.type, pk, hidden, dflt_value FROM ${own}, pragma_table_xinfo(t.name) AS c ORDER BY cid`,
   );
   const references = await reader.all<'t' | 'id' | 'seq' | 'from' | 'table' | 'to'>(
     `SELECT t.name AS t, f.* FROM ${own}, pragma_foreign_key_list(t.name) AS f ORDER BY seq`,
@@ -43,10 +43,12 @@ export async function readSqlite(reader: Reader): Promise<CatalogRows> {
     columns: columns.map((row) => ({
       table: row.t.toLowerCase(),
       name: row.name,
-      type: row.type.toLowerCase(),
+      // A strict table has no bigint, and spells it "int".
+      type: row.strict === '1' && /^int$/i.test(row.type) ? 'bigint' : row.type.toLowerCase(),
       max: /int/i.test(row.type) ? MAX_INT64 : undefined,
       isAuto: isRowid(row),
       isGenerated: row.hidden !== '0',
+      default: row.dflt_value,
       isPrimary: row.pk !== '0',
     })),
     references: references.map((row) => ({

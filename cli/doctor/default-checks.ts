@@ -22,7 +22,7 @@ const DEFAULTS = {
   mysql: `SELECT DISTINCT EVENT_OBJECT_TABLE AS table_name, namespace, worker_id,
       SUBSTRING_INDEX(SUBSTRING_INDEX(ACTION_STATEMENT, 'layout = ''', -1), '''', 1) AS layout
     FROM information_schema.TRIGGERS LEFT JOIN ${LANES} ON TRUE
-    WHERE TRIGGER_SCHEMA = DATABASE() AND ACTION_STATEMENT LIKE 'SET %${LANES}%'`,
+    WHERE TRIGGER_SCHEMA = DATABASE() AND ACTION_STATEMENT LIKE '%SET NEW.%${LANES}%'`,
 };
 
 /** Whether each default that makes snowflakes still has its worker id, in the store that the table's other writers use. */

@@ -9,11 +9,6 @@ export interface Finding {
   cure: string;
 }
 
-/** A word of a command that the user may paste into a shell. */
-export function shellWord(text: string): string {
-  return /^[\w.]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 export const percent = (part: bigint | number, whole: bigint | number) =>
   Math.floor((Number(part) / Number(whole)) * 100);
 

@@ -1,16 +1,24 @@
 import { quote } from '../../adapters/stores/dialects/index.js';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
 import { larger } from '../../src/larger.js';
+import { parseUuid } from '../../src/uuid/text.js';
 import { type Catalog, type Column, columnLabel, labelOf, sqlName } from '../catalog/catalog.js';
 import { SEQUENCE_OF_COLUMN } from '../catalog/postgres.js';
-import { type Finding, percent, shellWord } from './finding.js';
+import { shellWord } from '../shell.js';
+import { type Finding, percent } from './finding.js';
+import type { ReferenceCheck } from './reference-checks.js';
 import { isSnowflake } from './store-checks.js';
 
 /** Past this, a table's index has outgrown the cache of a small server. */
 const LARGE_ROWS = 1_000_000;
 const SAMPLE = 20;
+/** Among a billion random UUIDs, this many span a day of UUIDv7's clock. */
+const RECENT_SAMPLE = 300;
+const CLOCK_SLACK_MS = 60_000;
 const UUID = /^[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}$/i;
 const ULID = /^[0-7][0-9a-hjkmnp-tv-z]{25}$/i;
+
+const versionOf = (uuid: string) => uuid.replaceAll('-', '')[12];
 
 const migrateCommand = ({ table }: Column, to: string) =>
   `keyflake migrate --db <url> --table ${shellWord(labelOf(table))} --to ${to}`;
@@ -43,6 +51,7 @@ async function numberingOf(catalog: Catalog, key: Column): Promise<{ last?: stri
 export async function checkIntegerKey(
   catalog: Catalog,
   key: Column,
+  checkReferences: ReferenceCheck,
   largest = 0n,
   counter?: bigint,
 ): Promise<Finding[]> {
@@ -50,7 +59,7 @@ export async function checkIntegerKey(
   const used = [largest, BigInt(last), counter ?? 0n].reduce(larger);
   const limit = end && BigInt(end) < (key.max ?? 0n) ? BigInt(end) : (key.max ?? MAX_INT64);
   const subject = columnLabel(key);
-  const findings = narrowReferences(catalog, key, used);
+  const findings = checkReferences(key, used);
   if (key.isAuto && isSnowflake(largest)) {
     // A sequence takes no notice of the keys that it is given.
     const isHarmless = catalog.reader.dialect === 'postgres';
@@ -77,22 +86,9 @@ export async function checkIntegerKey(
       check: 'key-near-limit',
       subject,
       problem,
-      cure: migrateCommand(key, 'ticket'),
+      cure: migrateCommand(key, 'ticket') + (key.table.rows >= LARGE_ROWS ? ' --online' : ''),
     },
   ];
-}
-
-function narrowReferences({ foreignKeys }: Catalog, key: Column, used: bigint): Finding[] {
-  const narrower = foreignKeys.flatMap(({ pairs }) =>
-    pairs.filter(([from, to]) => to === key && from.max && from.max < (key.max ?? 0n)),
-  );
-  return narrower.map(([from]) => ({
-    severity: percent(used, from.max as bigint) >= 80 ? 'serious' : 'warning',
-    check: 'narrow-foreign-key',
-    subject: columnLabel(from),
-    problem: `It is ${from.type} and refers to ${columnLabel(key)}, which is ${key.type} and has reached ${used}.`,
-    cure: `Make it ${key.type}.`,
-  }));
 }
 
 /** Judges a key that is not an integer by a few of its values. */
@@ -103,18 +99,27 @@ export async function checkOtherKey(catalog: Catalog, key: Column): Promise<Find
   if (!isBinary && !isText && key.type !== 'uuid') return [];
   const name = quote(dialect, key.name);
   const value = !isBinary ? name : dialect === 'postgres' ? `encode(${name}, 'hex')` : `HEX(${name})`;
-  const read = async (order: string) =>
+  const read = async (order: string, where = '', limit = SAMPLE) =>
     (
       await catalog.reader.all<'v'>(
-        `SELECT ${value} AS v FROM ${sqlName(catalog, key.table)} ORDER BY ${name} ${order} LIMIT ${SAMPLE}`,
+        `SELECT ${value} AS v FROM ${sqlName(catalog, key.table)} ${where} ORDER BY ${name} ${order} LIMIT ${limit}`,
       )
     ).map(({ v }) => v ?? '');
+  /** New UUIDv7s lie among the old keys, just below the place of this moment. */
+  async function hasMovedOn(): Promise<boolean> {
+    const hex = (Date.now() + CLOCK_SLACK_MS).toString(16).padStart(12, '0').padEnd(32, '0');
+    const text = sample[0]?.includes('-') ? parseUuid(hex) : hex;
+    const bytes = dialect === 'postgres' ? `decode('${hex}', 'hex')` : `X'${hex}'`;
+    return (await read('DESC', `WHERE ${name} < ${isBinary ? bytes : `'${text}'`}`, RECENT_SAMPLE)).some(
+      (each) => versionOf(each) === '7',
+    );
+  }
   const sample = [...(await read('ASC')), ...(await read('DESC'))];
   const all = (pattern: RegExp) => sample.length > 0 && sample.every((each) => pattern.test(each));
   const subject = columnLabel(key);
   const isLarge = key.table.rows >= LARGE_ROWS;
   const findings: Finding[] = [];
-  if (isLarge && all(UUID) && sample.every((each) => each.replaceAll('-', '')[12] === '4')) {
+  if (isLarge && all(UUID) && sample.every((each) => versionOf(each) === '4') && !(await hasMovedOn())) {
     const problem = `About ${key.table.rows.toLocaleString('en-US')} rows are keyed by random UUIDs, so each insert needs another page of the index.`;
     findings.push({
       severity: 'warning',

@@ -10,6 +10,7 @@ import type { Examination, Finding } from './finding.js';
 import { checkIntegerKey, checkOtherKey, largestIn } from './key-checks.js';
 import { checkMysql } from './mysql-checks.js';
 import { checkPostgres } from './postgres-checks.js';
+import { type ReferenceCheck, referenceCheckOf } from './reference-checks.js';
 import { checkClock, checkCounter, checkWorkerIds, type HeldLease } from './store-checks.js';
 
 /** A column with no index of its own is read only in a table as small as this. */
@@ -44,12 +45,17 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
   ];
   if (reader.dialect === 'postgres') findings.push(...(await checkPostgres(reader, store.exists)));
   if (reader.dialect === 'mysql') findings.push(...(await checkMysql(reader)));
+  const checkReferences = referenceCheckOf(catalog);
   for (const table of catalog.tables) {
     if (table.parent || [LEASES, COUNTERS].includes(table.name)) continue;
     const counters =
       store.counters.get(table.schema) ??
       (store.counters.size === 1 ? [...store.counters.values()][0] : undefined);
-    findings.push(...(await checkTable(catalog, table, counters).catch((error) => [unread(table, error)])));
+    findings.push(
+      ...(await checkTable(catalog, table, checkReferences, counters).catch((error) => [
+        unread(table, error),
+      ])),
+    );
   }
   return { findings, hasStore: store.exists };
 }
@@ -57,6 +63,7 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
 async function checkTable(
   catalog: Catalog,
   table: Table,
+  checkReferences: ReferenceCheck,
   counters = new Map<string, bigint>(),
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
@@ -73,7 +80,7 @@ async function checkTable(
         : undefined;
     findings.push(
       ...checkCounter(name, counter, largest),
-      ...(await checkIntegerKey(catalog, column, largest, counter)),
+      ...(await checkIntegerKey(catalog, column, checkReferences, largest, counter)),
     );
   }
   return findings;

@@ -5,6 +5,7 @@ import {
   dropTriggers,
   mysqlWorker,
   snowflakeTriggers,
+  TRIGGERS_CAN_BE_DUMPED,
   uuidTrigger,
 } from '../../adapters/stores/sql-keys/mysql.js';
 import { postgresSnowflakeFunction, postgresUuidFunction } from '../../adapters/stores/sql-keys/postgres.js';
@@ -53,6 +54,7 @@ export async function withDefaults(plan: Plan, script: Script, worker: WorkerReq
     ? [
         ...(await additions(plan, worker)),
         ...blanks.map((key) => `${alter(catalog, key)} SET DEFAULT ${blankOf(key)}`),
+        ...(isPostgres ? [] : TRIGGERS_CAN_BE_DUMPED),
       ]
     : [...blanks.map((key) => `${alter(catalog, key)} DROP DEFAULT`), ...keys.flatMap(removal)];
   const notes =
@@ -64,7 +66,8 @@ export async function withDefaults(plan: Plan, script: Script, worker: WorkerReq
   return { ...script, notes: [...script.notes, ...notes], statements: [...script.statements, ...statements] };
 }
 
-async function additions({ catalog, keys, to }: Plan, worker: WorkerRequest): Promise<string[]> {
+async function additions({ catalog, keys, to, runner }: Plan, worker: WorkerRequest): Promise<string[]> {
+  const targets = keys.map((key) => ({ ...targetOf(key), isInBatch: runner === 'prisma' }));
   const isPostgres = catalog.reader.dialect === 'postgres';
   const setDefault = (key: Column) =>
     `${alter(catalog, key)} SET DEFAULT ${quote('postgres', worker.schema, `keyflake_${to}`)}()`;
@@ -77,7 +80,7 @@ async function additions({ catalog, keys, to }: Plan, worker: WorkerRequest): Pr
     );
     return isPostgres
       ? [...postgresUuidFunction(worker.schema), ...keys.map(setDefault)]
-      : keys.map(targetOf).flatMap((target) => [...dropTriggers(target), ...uuidTrigger(target)]);
+      : targets.flatMap((target) => [...dropTriggers(target), ...uuidTrigger(target)]);
   }
   const layout = await layoutInUse(catalog, keys, worker);
   if (isPostgres) return [...postgresSnowflakeFunction(worker), ...keys.map(setDefault)];
@@ -88,7 +91,7 @@ async function additions({ catalog, keys, to }: Plan, worker: WorkerRequest): Pr
   );
   return [
     ...mysqlWorker({ ...worker, layout, isLayoutChosen: true }),
-    ...keys.flatMap((key) => snowflakeTriggers(targetOf(key), layoutOfSignature(layout))),
+    ...targets.flatMap((target) => snowflakeTriggers(target, layoutOfSignature(layout))),
   ];
 }
 

@@ -1,10 +1,22 @@
+// Which columns change, and how. Each database then writes its own script for it.
 import { KeyflakeError } from '../../src/errors.js';
-import { type Catalog, type Column, columnLabel, labelOf, type Table } from '../catalog/catalog.js';
+import {
+  type Catalog,
+  type Column,
+  columnLabel,
+  declarationOf,
+  groupBy,
+  labelOf,
+  type Table,
+} from '../catalog/catalog.js';
+import { limitOf } from '../catalog/probable-references.js';
+import { findColumns, findTable } from './typed-names.js';
 
 export const STEPS = ['all', 'widen', 'switch'] as const;
 
 export interface Request {
-  tables: string[];
+  /** Undefined for every numbered table. */
+  tables?: string[];
   also: string[];
   to: 'snowflake' | 'ticket' | 'uuidv7';
   /** Whether the database makes keys afterwards. Undefined leaves that as it is. */
@@ -12,11 +24,18 @@ export interface Request {
   step: (typeof STEPS)[number];
   /** The numbers left to old writers between the two steps. */
   headroom: number;
+  isOnline: boolean;
+  /** What runs the script, if not the database's own client. */
+  runner?: 'typeorm' | 'prisma' | 'drizzle';
+  /** MySQL: the columns become signed, as the ORM's schema has them. */
+  isSigned?: boolean;
 }
 
 export interface Plan extends Request {
   catalog: Catalog;
   keys: Column[];
+  /** The keys, and every column that is known to hold their values. */
+  related: Column[];
   /** The columns that become bigint in this step. */
   widened: Column[];
   /** The keys that stop numbering themselves in this step. */
@@ -32,50 +51,90 @@ export interface Script {
   isTransactional: boolean;
 }
 
+/** A script for psql or for a shell, which is run as it is. */
+export interface Program {
+  notes: string[];
+  text: string;
+  language: 'psql' | 'sh';
+}
+
+/** How fast an online run fills: rows at a time, and milliseconds in between. */
+export interface Pace {
+  batch: number;
+  pause: number;
+}
+
+/** The largest snowflake of the default layout, for trying the rules that a column has. */
+export const LARGEST_SNOWFLAKE = '9223372036854775807';
+
+/** The tables in which migration tools number their own history. */
+const BOOKKEEPING =
+  /^(keyflake_|_+(drizzle|prisma)_migrations$|(typeorm_|knex_|mikro_orm_|django_)?migrations(_lock)?$)/;
+
 export function refuse(problems: string[]): void {
   if (problems.length > 0)
     throw new KeyflakeError('UNSUPPORTED', `No migration was written. ${[...new Set(problems)].join(' ')}`);
 }
 
 export const counterOf = ({ table, name }: Column) => `${table.name}.${name}`;
+export const tablesOf = (columns: Column[]) => [...new Set(columns.map(({ table }) => table))];
+export const byTable = (columns: Iterable<Column>) => [...groupBy(columns, ({ table }) => table)];
+
+/** Any call in a key's default is taken to make keys, unless it is keyflake's own. */
+export const hasOldDefault = (key: Column) => /^(?!.*keyflake_snowflake).*\(/s.test(key.default ?? '');
+const numbersItself = (key: Column) => key.isAuto || hasOldDefault(key);
 
 export function planMigration(catalog: Catalog, request: Request): Plan {
-  const keys = [...new Set(request.tables.map((typed) => keyOf(findTable(catalog, typed, '--table'))))];
+  const named = request.tables?.map((typed) => keyOf(findTable(catalog, typed)));
+  const keys = named ? [...new Set(named)] : numberedKeys(catalog);
   if (request.to === 'uuidv7') {
-    refuse(
-      request.default === undefined
-        ? ['A UUID column needs no change, unless it is to get a --default.']
-        : [],
-    );
-    return { ...request, catalog, keys, widened: [], switched: [] };
+    if (request.default === undefined)
+      refuse(['A UUID column needs no change, unless it is to get a --default.']);
+    return { ...request, catalog, keys, related: [], widened: [], switched: [] };
   }
-  const related = referrers(catalog, [...keys, ...request.also.map((typed) => findColumn(catalog, typed))]);
-  const narrow = related.filter((column) => !/^bigint/.test(column.type));
-  refuse([
-    ...narrow
-      .filter(({ max }) => !max)
-      .map(
-        (column) => `${columnLabel(column)} is of type ${column.type}, not a plain integer; change it first.`,
-      ),
-    ...narrow
-      .filter(({ isGenerated }) => isGenerated)
-      .map((column) => `${columnLabel(column)} is a generated column; drop it first.`),
-    ...(request.step === 'switch' && request.to === 'snowflake' && narrow[0]
-      ? [`${columnLabel(narrow[0])} cannot hold a snowflake; run --step widen first.`]
-      : []),
+  const related = referrers(catalog, [
+    ...keys,
+    ...request.also.flatMap((typed) => findColumns(catalog, typed)),
   ]);
+  const isWide = ({ type }: Column) =>
+    type.startsWith('bigint') && !(request.isSigned && type.includes('unsigned'));
+  const narrow = related.filter((column) => !isWide(column));
+  refuse(narrow.flatMap((column) => obstacleTo(column, request) ?? []));
   return {
     ...request,
     catalog,
     keys,
+    related,
     widened: request.step === 'switch' ? [] : narrow,
-    switched: request.step === 'widen' ? [] : keys.filter(({ isAuto }) => isAuto),
+    switched: request.step === 'widen' ? [] : keys.filter(numbersItself),
   };
 }
 
+function obstacleTo(narrow: Column, { step, to }: Request): string | undefined {
+  const label = columnLabel(narrow);
+  if (!limitOf(narrow)) return `${label} is of type ${narrow.type}, not a plain integer; change it first.`;
+  if (narrow.isGenerated) return `${label} is a generated column; drop it first.`;
+  if (step === 'switch' && to === 'snowflake')
+    return `${label} cannot hold a snowflake; run --step widen first.`;
+  return undefined;
+}
+
+function numberedKeys({ tables }: Catalog): Column[] {
+  const keys = tables
+    .filter(({ parent, name }) => !parent && !BOOKKEEPING.test(name))
+    .flatMap(({ primaryKey }) =>
+      primaryKey.filter((key) => key.max && numbersItself(key) && key.name !== 'my_row_id'),
+    );
+  if (keys.length === 0) refuse(['No table here has a primary key that numbers itself.']);
+  return keys;
+}
+
 function keyOf(table: Table): Column {
-  const autos = table.primaryKey.filter(({ isAuto }) => isAuto);
-  const [key, other] = autos.length > 0 ? autos : table.primaryKey;
+  // A partitioned table often has no primary key of its own.
+  const candidates =
+    table.primaryKey.length > 0 ? table.primaryKey : table.columns.filter(({ isAuto }) => isAuto);
+  const numbered = candidates.filter(({ max }) => max).filter(numbersItself);
+  const [key, other] = numbered.length > 0 ? numbered : candidates;
   if (key && !other) return declarationOf(key);
   throw new KeyflakeError(
     'UNSUPPORTED',
@@ -83,94 +142,13 @@ function keyOf(table: Table): Column {
   );
 }
 
-/** A partition's column can be changed only in the table that it comes from. */
-function declarationOf(column: Column): Column {
-  const inherited = column.table.parent?.columns.find(({ name }) => name === column.name);
-  return inherited ? declarationOf(inherited) : column;
-}
-
 /** The columns, and all that refer to them, however indirectly. */
 function referrers({ foreignKeys }: Catalog, start: Column[]): Column[] {
-  const pairs = foreignKeys.flatMap((key) => key.pairs).map((pair) => pair.map(declarationOf));
+  const byTarget = groupBy(
+    foreignKeys.flatMap((key) => key.pairs),
+    ([, to]) => declarationOf(to),
+  );
   const found = new Set(start.map(declarationOf));
-  for (const column of found) for (const [from, to] of pairs) if (from && to === column) found.add(from);
+  for (const column of found) for (const [from] of byTarget.get(column) ?? []) found.add(declarationOf(from));
   return [...found];
-}
-
-/** Takes a name as it is, in SQL's quotes, or in another case if only one fits. */
-function pick<T>(items: T[], namesOf: (item: T) => string[], typed: string): T[] {
-  const unquoted = typed
-    .trim()
-    .replace(
-      /"((?:[^"]|"")*)"|`((?:[^`]|``)*)`/g,
-      (_, a?: string, b?: string) => a?.replaceAll('""', '"') ?? b?.replaceAll('``', '`') ?? '',
-    );
-  const tests = [
-    (name: string) => name === typed,
-    (name: string) => name === unquoted,
-    (name: string) => name.toLowerCase() === unquoted.toLowerCase(),
-  ];
-  return (
-    tests.map((test) => items.filter((item) => namesOf(item).some(test))).find((found) => found.length > 0) ??
-    []
-  );
-}
-
-function theOne<T>(
-  catalog: Catalog,
-  found: T[],
-  tableOf: (item: T) => Table,
-  flag: string,
-  typed: string,
-): T {
-  const schema = catalog.searchPath.find((each) => found.some((item) => tableOf(item).schema === each));
-  const onPath = found.filter((item) => tableOf(item).schema === schema);
-  const [one, other] = onPath.length > 0 ? onPath : found;
-  if (one && !other) return one;
-  const problem = one
-    ? `fits ${found.map((item) => labelOf(tableOf(item))).join(' and ')}. Give its schema and its exact case`
-    : 'names nothing in this database. Check the name and the URL';
-  throw new KeyflakeError('INVALID_OPTION', `${flag} ${JSON.stringify(typed)} ${problem}.`);
-}
-
-function findTable(catalog: Catalog, typed: string, flag: string): Table {
-  return theOne(
-    catalog,
-    pick(catalog.tables, (table) => [table.name, labelOf(table)], typed),
-    (table) => table,
-    flag,
-    typed,
-  );
-}
-
-function findColumn(catalog: Catalog, typed: string): Column {
-  const columns = catalog.tables.flatMap((table) => table.columns);
-  return theOne(
-    catalog,
-    pick(columns, (column) => [counterOf(column), columnLabel(column)], typed),
-    ({ table }) => table,
-    '--also',
-    typed,
-  );
-}
-
-/** Words that could be names, for finding code that mentions a column. */
-export function mentions(code: string | undefined, name: string): boolean {
-  return new RegExp(
-    `(?<![\\p{L}\\p{N}_])${name.replace(/[^\p{L}\p{N}_ ]/gu, '.')}(?![\\p{L}\\p{N}_])`,
-    'iu',
-  ).test(code ?? '');
-}
-
-/** No catalog says which variables hold ids, so the code that may have some is named. */
-export function codeNotes({ widened }: Plan, code: { name: string; body: string }[]): string[] {
-  const names = code.filter(({ body }) =>
-    widened.some(
-      ({ name, table }) => mentions(body, name) && (name.length > 2 || mentions(body, table.name)),
-    ),
-  );
-  if (names.length === 0) return [];
-  return [
-    `These mention a widened column, and are kept as they are: ${names.map(({ name }) => name).join(', ')}. Widen any parameter or variable of theirs that holds an id, and name with --also any column that they copy one to.`,
-  ];
 }

@@ -72,7 +72,8 @@ export const LOSING_DATABASES = {
 
   'mariadb-failover': mysqlFailover(
     startMariadb,
-    (port, password) => `CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = ${port}, MASTER_USER = 'root', MASTER_PASSWORD = '${password}'`,
+    (port, password) =>
+      `CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = ${port}, MASTER_USER = 'root', MASTER_PASSWORD = '${password}'`,
   ),
 
   async 'postgres-restore'(own, folder) {

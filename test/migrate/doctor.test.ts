@@ -1,4 +1,4 @@
-import { createTickets, leaseSnowflake, uuidV4 } from 'keyflake';
+import { createTickets, leaseSnowflake, uuidV4, uuidV7 } from 'keyflake';
 import { storeSchema } from 'keyflake/stores';
 import { MongoClient } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
@@ -87,6 +87,8 @@ describeOn(['postgres'], 'keyflake doctor', (kind) => {
         'warning random-keys big.id',
       ],
     });
+    await run(url, `INSERT INTO big VALUES ('${uuidV7()}')`);
+    expect((await doctor(url)).found).not.toContain('warning random-keys big.id');
   });
 });
 

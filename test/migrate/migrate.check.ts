@@ -1,8 +1,7 @@
 import { createTickets } from 'keyflake';
 import { expect, onTestFinished, test } from 'vitest';
 import { describeOn, freshDatabase, SQL, sql, storeAt } from '../support/databases.js';
-import { keyflake } from '../support/helpers.js';
-import { autoKey, migration, rows, run, runScript } from './support.js';
+import { autoKey, migration, refusal, rows, run, runScript } from './support.js';
 
 const BIG = '312590077454712837';
 const ORDERS = '"Shop\'s Orders"';
@@ -41,7 +40,6 @@ const contents = async (url) =>
   );
 const nextTicket = async (url, name) =>
   createTickets({ store: await storeAt(url), name, strict: true }).next();
-const refusal = (url, ...args) => keyflake(['migrate', '--db', url, '--to', 'snowflake', ...args]);
 
 describeOn([...SQL, 'mariadb'], 'keyflake migrate', (kind) => {
   test('widens a key and all that refers to it, and keeps the rest', async () => {
@@ -96,11 +94,7 @@ describeOn([...SQL, 'mariadb'], 'keyflake migrate', (kind) => {
       [['--table', 'a', '--also', 'a.code'], /a\.code is of type char/],
       [['--table', 'a', '--step', 'switch'], /run --step widen first/],
     ])
-      expect(await refusal(url, ...args)).toEqual({
-        code: 1,
-        stdout: '',
-        stderr: expect.stringMatching(message),
-      });
+      expect(await refusal(url, ...args)).toMatch(message);
   });
 });
 
@@ -193,11 +187,7 @@ describeOn(['postgres'], 'keyflake migrate', (kind) => {
   ])('refuses what it cannot carry over: %s', async (statements, message) => {
     const url = await freshDatabase(kind);
     await run(url, `CREATE TABLE a (id SERIAL PRIMARY KEY); ${statements}`);
-    expect(await refusal(url, '--table', 'a')).toEqual({
-      code: 1,
-      stdout: '',
-      stderr: expect.stringMatching(message),
-    });
+    expect(await refusal(url, '--table', 'a')).toMatch(message);
   });
 
   test.each(['SERIAL', 'INT GENERATED ALWAYS AS IDENTITY'])(
@@ -228,7 +218,5 @@ test('on SQLite, a migration inside a transaction with foreign keys on stops bef
     /foreign keys must be off/,
   );
   expect(await contents(url)).toBe(before);
-  expect((await refusal(url, '--table', ORDERS, '--step', 'widen')).stderr).toMatch(
-    /old writers cannot go on/,
-  );
+  expect(await refusal(url, '--table', ORDERS, '--step', 'widen')).toMatch(/old writers cannot go on/);
 });

@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import { describeOn, freshDatabase, projectScratchFolder, SQL } from '../support/databases.js';
 import { run as exec, succeed, tsx, typed } from '../support/helpers.js';
 import { connectionOptions, openDataSource } from '../typeorm/support.js';
-import { migration, rows, run } from './support.js';
+import { autoKey, migration, rows, run } from './support.js';
 
 /** A tree with a closure table, and a junction to another entity. `key` is the source of the id column. */
 const dataSourceFile = (url, key, folder) => `
@@ -91,6 +91,37 @@ describeOn(SQL, 'with the ORM', (kind) => {
     expect(await prisma('migrate', 'dev', '--name', 'next')).toContain('keyflake_keys');
     expect(readdirSync(join(cwd, 'migrations')).filter((name) => name.includes('next'))).toEqual([]);
     expect(await rows(url, 'SELECT "orderId" FROM "Line"')).toEqual([{ orderId: '5' }]);
+  });
+});
+
+describeOn(['postgres', 'mysql'], 'a Prisma migration', (kind) => {
+  test(kind === 'postgres' ? 'that fails tells why' : 'makes triggers that a dump can restore', async () => {
+    const [url, cwd] = [await freshDatabase(kind), projectScratchFolder()];
+    writeFileSync(
+      join(cwd, 'schema.prisma'),
+      `datasource db {\n provider = "${kind.replace('postgres', 'postgresql')}"\n}`,
+    );
+    writeFileSync(
+      join(cwd, 'prisma.config.ts'),
+      `export default { datasource: { url: ${JSON.stringify(url)} } };`,
+    );
+    const deploy = () =>
+      exec('node', [resolve('node_modules/prisma/build/index.js'), 'migrate', 'deploy'], { cwd });
+    await deploy();
+    await run(url, `CREATE TABLE a (id ${autoKey(kind)}, n INT)`);
+    await migration(
+      url,
+      '--table',
+      'a',
+      '--to',
+      'snowflake',
+      '--default',
+      '--prisma',
+      join(cwd, 'migrations'),
+    );
+    if (kind === 'postgres') await run(url, 'CREATE VIEW late AS TABLE a');
+    const { stdout, stderr } = await deploy();
+    expect(stdout + stderr).toMatch(kind === 'postgres' ? /used by a view/ : /successfully applied/);
   });
 });
 

@@ -1,8 +1,8 @@
 import Database from 'better-sqlite3';
-import mysql from 'mysql2/promise';
 import { expect } from 'vitest';
 import { sql } from '../support/databases.js';
-import { keyflake } from '../support/helpers.js';
+import { keyflake, start } from '../support/helpers.js';
+import { mysqlScript } from '../support/statement.js';
 
 /** Runs many statements on one connection, as the database's own client would. Double quotes are names. */
 export async function runScript(url, script, { ansi = false } = {}) {
@@ -16,8 +16,7 @@ export async function runScript(url, script, { ansi = false } = {}) {
     }
     return;
   }
-  const connection = await mysql.createConnection({ uri: url, multipleStatements: true });
-  await connection.query(ansi ? script.replaceAll('"', '`') : script).finally(() => connection.end());
+  await mysqlScript(url, ansi ? script.replaceAll('"', '`') : script);
 }
 
 export const run = (url, script) => runScript(url, script, { ansi: true });
@@ -32,3 +31,43 @@ export async function migration(url, ...args) {
 export const autoKey = (kind) =>
   ({ sqlite: 'INTEGER PRIMARY KEY AUTOINCREMENT', postgres: 'SERIAL PRIMARY KEY' })[kind] ??
   'INT AUTO_INCREMENT PRIMARY KEY';
+
+/** The message of a command that has to refuse, and print no script. */
+export async function refusal(url, ...args) {
+  const { code, stdout, stderr } = await keyflake(['migrate', '--db', url, '--to', 'snowflake', ...args]);
+  expect({ code, stdout }).toEqual({ code: 1, stdout: '' });
+  return stderr;
+}
+
+export const startPsql = (url, script) => start('psql', ['-X', url, '-f', '-'], { input: script });
+
+export async function psql(url, script) {
+  const { code, stdout, stderr } = await startPsql(url, script).done;
+  expect(code, stderr).toBe(0);
+  return stdout + stderr;
+}
+
+/** All that PostgreSQL knows of a schema, but for the order of columns. */
+export async function postgresFacts(url) {
+  const own = "relnamespace::regnamespace::text !~ '^(pg_|information_schema)'";
+  const ofOwn = (column) => `${column} IN (SELECT oid FROM pg_class WHERE ${own})`;
+  const acl =
+    "ARRAY(SELECT unnest(relacl)::text EXCEPT SELECT unnest(acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::\"char\", relowner))::text ORDER BY 1)";
+  const facts = await sql(
+    url,
+    `SELECT concat_ws(' ', oid::regclass, relkind, relreplident, reloptions, relowner::regrole, ${acl}, obj_description(oid), pg_get_viewdef(oid)) AS fact FROM pg_class WHERE ${own}
+     UNION ALL SELECT concat_ws(' ', attrelid::regclass, attname, atttypid::regtype, attnotnull, attidentity, attacl, attoptions, attstattarget,
+         pg_get_expr(adbin, adrelid), col_description(attrelid, attnum), pg_get_serial_sequence(attrelid::regclass::text, attname))
+       FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum JOIN pg_class c ON c.oid = attrelid AND relkind NOT IN ('i', 'I')
+       WHERE attnum > 0 AND NOT attisdropped AND ${own}
+     UNION ALL SELECT concat_ws(' ', pg_get_indexdef(indexrelid), indisvalid, indisreplident, indisclustered, (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = indexrelid))
+       FROM pg_index WHERE ${ofOwn('indrelid')}
+     UNION ALL SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid), conparentid = 0, obj_description(oid)) FROM pg_constraint WHERE ${ofOwn('conrelid')}
+     UNION ALL SELECT concat_ws(' ', pg_get_triggerdef(oid), tgenabled) FROM pg_trigger WHERE NOT tgisinternal
+     UNION ALL SELECT concat_ws(' ', tablename, policyname, qual, with_check) FROM pg_policies
+     UNION ALL SELECT concat_ws(' ', stxname, stxrelid::regclass, stxkind) FROM pg_statistic_ext
+     UNION ALL SELECT concat_ws(' ', sequencename, data_type, increment_by, max_value, last_value) FROM pg_sequences
+     UNION ALL SELECT oid::regprocedure::text FROM pg_proc WHERE proname ~ '^keyflake'`,
+  );
+  return facts.map(({ fact }) => fact).sort();
+}

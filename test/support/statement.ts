@@ -34,8 +34,15 @@ export async function sql(url, statement) {
 export async function sqlScript(url, script) {
   const { kind, location } = parseDatabaseUrl(url);
   if (kind === 'sqlite') return new Database(location).exec(`BEGIN; ${script}; COMMIT`).close();
-  return sql(
-    kind === 'mysql' ? `${url}${url.includes('?') ? '&' : '?'}multipleStatements=true` : url,
-    script,
-  );
+  return kind === 'mysql' ? mysqlScript(url, script) : sql(url, script);
+}
+
+/** A trigger ends its batch, as it would in the mysql client: MySQL would otherwise store it with its semicolon. */
+export async function mysqlScript(url, script) {
+  const connection = await mysql.createConnection({ uri: url, multipleStatements: true });
+  try {
+    for (const batch of script.split(/(?<=CREATE TRIGGER [^;]*);\n/)) await connection.query(batch);
+  } finally {
+    await connection.end();
+  }
 }

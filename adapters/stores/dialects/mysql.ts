@@ -35,8 +35,10 @@ export const MYSQL_SESSION = `SET autocommit = 1, innodb_lock_wait_timeout = ${L
 export const mysqlLiteral = (text: string) => `'${text.replace(/['\\]/g, '$&$&')}'`;
 
 /** Stops a script unless the condition holds. Only a stored program may SIGNAL, so the problem is given as a bad setting. */
-export const mysqlAssertion = (condition: string, problem: string) =>
-  `SET sql_mode = IF(${condition},\n  @@sql_mode, ${mysqlLiteral(`keyflake: ${problem.replaceAll(',', ';')}`)})`;
+export const mysqlAssertion = (condition: string, problem: string) => [
+  `SELECT ${condition} INTO @keyflake_holds`,
+  `SET sql_mode = IF(@keyflake_holds, @@sql_mode, ${mysqlLiteral(`keyflake: ${problem.replaceAll(',', ';')}`)})`,
+];
 
 export const MYSQL: Dialect = {
   name: 'mysql',

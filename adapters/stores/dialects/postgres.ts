@@ -31,11 +31,13 @@ export const outsideQuotes = (mark: string) => new RegExp(`"[^"]*"|'[^']*'|(${ma
 
 export const postgresLiteral = (text: string) => `E'${text.replace(/['\\]/g, '$&$&')}'`;
 
-export function doBlock(body: string): string {
-  let tag = '$keyflake$';
-  while (body.includes(tag)) tag = tag.replace(/\$$/, '_$');
-  return `DO ${tag} ${body} ${tag}`;
+export function dollarQuoted(text: string, label = 'keyflake'): string {
+  let tag = `$${label}$`;
+  while (text.includes(tag)) tag = `${tag.slice(0, -1)}_$`;
+  return `${tag} ${text} ${tag}`;
 }
+
+export const doBlock = (body: string) => `DO ${dollarQuoted(body)}`;
 
 /** A restore makes the table anew, and gives it its primary key last. */
 const tableIdentity = ({ quoted }: TableName) =>

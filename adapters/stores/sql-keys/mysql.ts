@@ -30,24 +30,24 @@ export function mysqlWorker(request: WorkerRequest): string[] {
   worker_id INTEGER NOT NULL,
   layout VARCHAR(255) NOT NULL
 )${MYSQL.tableOptions}`,
-    assertion(
+    ...assertion(
       `NOT EXISTS (SELECT 1 FROM ${LANES} WHERE namespace <> ${namespace})`,
       'the triggers already serve another namespace. Remove them first.',
     ),
     `SET @keyflake_layout = COALESCE((SELECT MIN(layout) FROM ${ofNamespace}), ${literal(request.layout)})`,
     `INSERT IGNORE INTO ${LEASES} VALUES (${namespace}, 0, 0, '', '', @keyflake_layout)`,
-    assertion(
+    ...assertion(
       `NOT EXISTS (SELECT 1 FROM ${ofNamespace} AND layout <> ${request.isLayoutChosen ? literal(request.layout) : 'CAST(@keyflake_layout AS BINARY)'})`,
       'the namespace holds ids of another layout. Leave out --layout and write this again.',
     ),
     `SET @keyflake_worker = COALESCE((SELECT MIN(worker_id) FROM ${ofNamespace} AND reserved_until = ${NEVER}),
   (${freeWorkerId(MYSQL, LEASES, namespace, `CAST(${highest} AS SIGNED)`, request.workerId)}))`,
-    assertion('@keyflake_worker IS NOT NULL', 'no such worker id is free. Try again when one is.'),
+    ...assertion('@keyflake_worker IS NOT NULL', 'no such worker id is free. Try again when one is.'),
     `INSERT IGNORE INTO ${LEASES} VALUES (${namespace}, @keyflake_worker, 0, '', '', @keyflake_layout)`,
     `SET @keyflake_token = UUID()`,
     `UPDATE ${LEASES} SET reserved_until = ${NEVER}, token = @keyflake_token, owner = '${OWNER}'
   WHERE namespace = ${namespace} AND worker_id = @keyflake_worker AND reserved_until <= ${MYSQL.now}`,
-    assertion(
+    ...assertion(
       `(SELECT reserved_until FROM ${own}) = ${NEVER}`,
       'a process took the worker id first. Run this again.',
     ),
@@ -63,6 +63,8 @@ export interface KeyedColumn {
   table: string;
   column: string;
   type: string;
+  /** The script is sent as one batch, and not a statement at a time. */
+  isInBatch?: boolean;
 }
 
 /** The first raises a lane, and the second reads it. */
@@ -73,8 +75,16 @@ export function triggerNames({ table }: Pick<KeyedColumn, 'table'>): [string, st
 
 function trigger(target: KeyedColumn, which: 0 | 1, body: string): string {
   const own = name(target.schema, triggerNames(target)[which]);
-  return `CREATE TRIGGER IF NOT EXISTS ${own} BEFORE INSERT ON ${name(target.schema, target.table)} FOR EACH ROW\n  ${body}`;
+  const head = `CREATE TRIGGER IF NOT EXISTS ${own} BEFORE INSERT ON ${name(target.schema, target.table)} FOR EACH ROW`;
+  return `${head}\n  ${target.isInBatch ? `BEGIN ${body}; END` : body}`;
 }
+
+/** In a batch, MySQL stores a bare body with its semicolon, and a dump that has such a trigger cannot be restored. */
+export const TRIGGERS_CAN_BE_DUMPED = assertion(
+  `NOT EXISTS (SELECT 1 FROM information_schema.TRIGGERS
+    WHERE TRIGGER_SCHEMA = DATABASE() AND LEFT(TRIGGER_NAME, 9) = 'keyflake_' AND RIGHT(ACTION_STATEMENT, 1) = CHAR(59))`,
+  'a trigger that is made in a batch breaks mysqldump. Run --no-default and then this file with the mysql client.',
+);
 
 export function snowflakeTriggers(target: KeyedColumn, layout: SnowflakeLayout): string[] {
   const { epoch, tickMs, workerBits, sequenceBits, workerLast, stripeBits = 0 } = layout;
@@ -134,7 +144,7 @@ export function mysqlRemoval(): string[] {
   const sequenceBits = number('.s', '/');
   const lastTick = `(last_step >> (${sequenceBits} - LEAST(${MAX_LANE_BITS}, ${sequenceBits} >> 1)))`;
   return [
-    assertion(
+    ...assertion(
       `NOT EXISTS (SELECT 1 FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND ACTION_STATEMENT LIKE '%${LANES}%')`,
       'a table still has its triggers. Run keyflake migrate with --no-default first.',
     ),

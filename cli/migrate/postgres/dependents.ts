@@ -1,6 +1,6 @@
-import { columnLabel, sqlName } from '../catalog/catalog.js';
-import type { Reader, Row } from '../catalog/reader.js';
-import { type Plan, refuse } from './plan.js';
+import { columnLabel, sqlName } from '../../catalog/catalog.js';
+import type { Reader, Row } from '../../catalog/reader.js';
+import { type Plan, refuse } from '../plan.js';
 
 // PostgreSQL rebuilds a column's indexes and constraints when its type changes, and refuses if anything
 // else depends on it. Views, triggers, rules and policies are dropped here, and made again as they were.
@@ -10,7 +10,8 @@ type Dependent = Row<'class' | 'id' | 'view' | 'description'>;
 const DEPENDENT = `SELECT DISTINCT classid::regclass::text AS class, objid AS id, pg_describe_object(classid, objid, 0) AS description,
   (SELECT ev_class FROM pg_rewrite r WHERE classid = 'pg_rewrite'::regclass AND r.oid = objid AND rulename = '_RETURN') AS view FROM pg_depend`;
 
-const OF_COLUMN = `WITH RECURSIVE family (id) AS (SELECT $1::text::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
+const OF_COLUMN = `WITH RECURSIVE family (id) AS (
+    SELECT $1::text::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
   ${DEPENDENT} JOIN pg_attribute a ON attrelid = refobjid AND attnum = refobjsubid
   WHERE refclassid = 'pg_class'::regclass AND refobjid IN (TABLE family) AND attname = $2::text
     AND classid NOT IN ('pg_constraint'::regclass, 'pg_statistic_ext'::regclass)
@@ -89,12 +90,11 @@ export async function dependentsOf({ catalog, widened }: Plan) {
   for (const dependent of ordered) definitions.push(await definitionOf(reader, dependent));
   const names = definitions.map(({ what }) => what);
   return {
+    views: names.flatMap((what) => /^(?:MATERIALIZED )?VIEW (.*)/s.exec(what)?.[1] ?? []),
+    materialized: names.filter((what) => what.startsWith('MATERIALIZED')),
     drop: names.map((what) => `DROP ${what}`),
     create: definitions.toReversed().flatMap(({ statements }) => statements),
-    notes:
-      names.length > 0
-        ? [`Dropped and made again, with any materialized view refreshed: ${names.join(', ')}.`]
-        : [],
+    notes: names.length > 0 ? [`Dropped and made again as they are: ${names.join(', ')}.`] : [],
   };
 }
 

@@ -15,11 +15,35 @@ export interface Changes {
   dropsAutoincrement: boolean;
 }
 
-/** The part of a CREATE TABLE after its name, with only the given changes. Comments and layout stay. */
-export function changedDefinition(sql: string, { toBigint, dropsAutoincrement }: Changes): string {
-  const tokens = [...sql.matchAll(TOKEN)]
+function tokensOf(sql: string): Token[] {
+  return [...sql.matchAll(TOKEN)]
     .map(({ 0: text, index: start }) => ({ text, start, end: start + text.length }))
     .filter(({ text }) => !/^(--|\/\*)/.test(text));
+}
+
+function isStrict(sql: string): boolean {
+  const words = tokensOf(sql).map(({ text }) => text.toUpperCase());
+  return words.slice(words.lastIndexOf(')')).includes('STRICT');
+}
+
+/** The expression of each CHECK, in its brackets. */
+export function checksIn(sql: string): string[] {
+  const tokens = tokensOf(sql);
+  return tokens.flatMap(({ text }, at) => {
+    const last =
+      /^CHECK$/i.test(text) &&
+      clausesOf(tokens.slice(at + 2))
+        .flat()
+        .at(-1);
+    return last ? `${sql.slice(tokens[at + 1]?.start, last.end)})` : [];
+  });
+}
+
+/** The part of a CREATE TABLE after its name, with only the given changes. Comments and layout stay. */
+export function changedDefinition(sql: string, { toBigint, dropsAutoincrement }: Changes): string {
+  const tokens = tokensOf(sql);
+  // In a strict table, "int" is as wide, and is not the rowid either.
+  const wide = isStrict(sql) ? 'int' : 'bigint';
   const open = tokens.findIndex(({ text }) => text === '(');
   const edits: Token[] = dropsAutoincrement
     ? tokens.filter(({ text }) => /^AUTOINCREMENT$/i.test(text)).map((token) => ({ ...token, text: '' }))
@@ -38,7 +62,7 @@ export function changedDefinition(sql: string, { toBigint, dropsAutoincrement }:
     edits.push({
       start: first.end,
       end: (type.at(-1) ?? first).end,
-      text: ` bigint${needsNotNull && !hasNotNull ? ' NOT NULL' : ''}`,
+      text: ` ${wide}${needsNotNull && !hasNotNull ? ' NOT NULL' : ''}`,
     });
   }
   const edited = edits

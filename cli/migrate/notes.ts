@@ -1,0 +1,78 @@
+// The header of a script: what the user should know before running it.
+import { columnLabel, familyOf, labelOf, type Table } from '../catalog/catalog.js';
+import { probableReferences } from '../catalog/probable-references.js';
+import { shellWord } from '../shell.js';
+import { byTable, type Plan, tablesOf } from './plan.js';
+
+/** Above either, a rewrite takes longer than most applications can wait. */
+const LARGE = { rows: 1_000_000, bytes: 200_000_000 };
+
+export function notesOf(plan: Plan, own: string[]): string[] {
+  const { catalog, keys, widened, switched, step, to, isOnline } = plan;
+  const { dialect } = catalog.reader;
+  // PostgreSQL drops a default in place.
+  const rewritten = [...new Set([...widened, ...(dialect === 'postgres' ? [] : switched)])];
+  const isLarge = tablesOf(rewritten)
+    .map(sizeOf)
+    .some(({ rows, bytes }) => rows >= LARGE.rows || bytes >= LARGE.bytes);
+  const heading = isOnline ? 'Rewritten while in use:' : 'Rewritten and locked:';
+  return [
+    `Moves ${keys.map(columnLabel).join(', ')} to ${to}s${step === 'all' ? '' : `: the ${step} step`}.`,
+    rewritten.length > 0 ? heading : 'No table is rewritten.',
+    ...byTable(rewritten).map(
+      ([table, columns]) =>
+        `  ${labelOf(table)} (${sizeInWords(table)}): ${columns.map(({ name }) => name).join(', ')}`,
+    ),
+    ...(isLarge && !isOnline && dialect !== 'sqlite'
+      ? ['A table of over a million rows or 200 MB is locked for a long time. If it is in use, add --online.']
+      : []),
+    ...leftNarrow(plan),
+    ...own,
+    ...(isOnline && step === 'all' && !plan.default ? [] : [writersNote(plan)]),
+  ];
+}
+
+export function sizeOf(table: Table): { rows: number; bytes: number } {
+  const family = familyOf(table);
+  const leaves = family.filter(({ children }) => children.length === 0);
+  return {
+    rows: leaves.reduce((sum, { rows }) => sum + rows, 0),
+    bytes: family.reduce((sum, { bytes = Number.NaN }) => sum + bytes, 0),
+  };
+}
+
+export const inMegabytes = (bytes: number) => `${(bytes / 1e6).toFixed(1)} MB`;
+
+function sizeInWords(table: Table): string {
+  const { rows, bytes } = sizeOf(table);
+  // Statistics read 0 until a table has been analysed.
+  const count = rows > 0 ? `about ${Math.round(rows).toLocaleString('en-US')} rows` : 'no rows counted';
+  return Number.isNaN(bytes) ? count : `${count}, ${inMegabytes(bytes)}`;
+}
+
+function leftNarrow({ catalog, related, step, to }: Plan): string[] {
+  if (related.length === 0 || (step === 'switch' && to === 'ticket')) return [];
+  const known = new Set(related);
+  const found = probableReferences(catalog).filter(
+    ({ column, key }) => !known.has(column) && !column.type.startsWith('bigint') && (!key || known.has(key)),
+  );
+  if (found.length === 0) return [];
+  return [
+    'LEFT NARROW, though they probably hold these ids with no foreign key:',
+    ...found.map(({ column, reason }) => `  ${columnLabel(column)}: ${reason}`),
+    'Write this again with those that do:',
+    `  --also ${found.map(({ column }) => shellWord(columnLabel(column))).join(' ')}`,
+  ];
+}
+
+function writersNote({ step, to, headroom, catalog, default: hasDefault }: Plan): string {
+  if (hasDefault) return 'After this, the database gives a key to each row that brings none.';
+  if (step !== 'widen') return 'After this, a writer that brings no key fails.';
+  if (catalog.reader.dialect !== 'postgres')
+    return 'Old writers may go on after this, but NOT beside new ones: each new key would move AUTO_INCREMENT in among the new keys. Stop them, run --step switch, then start the new ones.';
+  const limit =
+    to === 'ticket'
+      ? ` The old ones have ${headroom.toLocaleString('en-US')} more numbers (--headroom), and then fail.`
+      : '';
+  return `Old and new writers may then run side by side.${limit} When the old ones are gone, run --step switch.`;
+}

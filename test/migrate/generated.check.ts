@@ -1,0 +1,142 @@
+// Seeded schemas. After a migration only the named columns differ and a snowflake fits; or it refused first.
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
+import { keyflake } from '../support/helpers.js';
+import { autoKey, postgresFacts, psql, rows, run, runScript } from './support.js';
+
+const { KEYFLAKE_CASES = 12, KEYFLAKE_SEED = 1 } = process.env;
+const BIG = '312590077454712837';
+
+/** `t` is a table, `c` a column of it that refers to a key, and `n` makes a name unique. */
+const FEATURES = {
+  index: ({ t, c, n }) => `CREATE INDEX "i ${n}" ON ${t} (note, ${c})`,
+  unique: ({ t, c, n }) => `CREATE UNIQUE INDEX u${n} ON ${t} (${c} DESC, note)`,
+  view: ({ t, c, n }) => `CREATE VIEW v${n} AS SELECT ${c} AS c, COUNT(*) AS n FROM ${t} GROUP BY ${c}`,
+  partial: ({ t, c, n, kind }) =>
+    !/^m/.test(kind) && `CREATE INDEX p${n} ON ${t} (note) WHERE ${c} IS NOT NULL`,
+  expression: ({ t, c, n, kind }) => kind !== 'mariadb' && `CREATE INDEX e${n} ON ${t} ((ABS(${c})))`,
+  overflow: ({ t, c, n, kind }) => kind !== 'mariadb' && `CREATE INDEX o${n} ON ${t} ((${c} * 1000))`,
+  generated: ({ t, c, n, kind }) =>
+    `ALTER TABLE ${t} ADD g${n} BIGINT GENERATED ALWAYS AS (${c} + 0) ${kind === 'postgres' ? 'STORED' : 'VIRTUAL'}`,
+  comment: ({ t, c, kind }) => kind === 'postgres' && `COMMENT ON COLUMN ${t}.${c} IS 'int'`,
+};
+const USUAL = ['index', 'unique', 'view', 'partial', 'expression', 'comment'];
+
+const tableCase = fc.record({
+  name: fc.constantFrom('orders', 'Line Item', "o'brien", 'select', 'größe'),
+  key: fc.constantFrom('id', 'Order Id', 'key'),
+  column: fc.constantFrom('ref', 'parent id', 'int', 'Ref'),
+  /** The table that it refers to, among itself and those before it. */
+  target: fc.nat(),
+  rule: fc.constantFrom('', 'ON DELETE CASCADE', 'ON DELETE SET NULL'),
+  /** The key itself refers to the first table, as in a one-to-one. */
+  sharesKey: fc.boolean(),
+  features: fc.array(fc.constantFrom(...USUAL, ...USUAL, ...USUAL, 'overflow', 'generated'), {
+    maxLength: 3,
+  }),
+});
+const schemaCase = fc.record({
+  tables: fc.array(tableCase, { minLength: 2, maxLength: 4 }),
+  isOnline: fc.boolean(),
+});
+
+function build(kind, cases) {
+  const tables = cases.map((each, at) => ({
+    ...each,
+    name: `${each.name}${at}`,
+    sharesKey: at > 0 && each.sharesKey,
+  }));
+  const refer = (column, { name, key }, rule = '') =>
+    `FOREIGN KEY ("${column}") REFERENCES "${name}" ("${key}") ${rule}`;
+  const holdsKeys = (at) => at === 0 || tables[at].sharesKey;
+  const statements = tables.flatMap(({ name, key, column, target, rule, sharesKey, features }, at) => [
+    `CREATE TABLE "${name}" ("${key}" ${sharesKey ? 'INT PRIMARY KEY' : autoKey(kind)}, "${column}" INT, note VARCHAR(9) DEFAULT 'int',
+      ${refer(column, tables[target % (at + 1)], features.includes('generated') || features.includes('expression') || features.includes('overflow') ? '' : rule)}
+      ${sharesKey ? `, ${refer(key, tables[0])}` : ''})`,
+    `INSERT INTO "${name}" ("${key}", "${column}") VALUES (1, 1), (2, NULL)`,
+    ...features.flatMap(
+      (feature, n) => FEATURES[feature]({ t: `"${name}"`, c: `"${column}"`, n: `${at}_${n}`, kind }) || [],
+    ),
+  ]);
+  const widened = tables.map(({ key, column, target }, at) => [
+    ...(holdsKeys(at) ? [key] : []),
+    ...(holdsKeys(target % (at + 1)) ? [column] : []),
+  ]);
+  return { tables, statements, widened, holdsKeys };
+}
+
+/** The same schema written by hand with wide columns: what a migration must arrive at. */
+function wideTwin(kind, { tables, statements, widened }) {
+  return statements.map((statement) => {
+    const at = tables.findIndex(({ name }) => statement.startsWith(`CREATE TABLE "${name}"`));
+    const wide = (text, column) =>
+      text
+        .replace(
+          `"${column}" ${autoKey(kind)}`,
+          at === 0 ? `"${column}" BIGINT${kind === 'sqlite' ? ' NOT NULL' : ''} PRIMARY KEY` : '$&',
+        )
+        .replace(`"${column}" INT`, `"${column}" BIGINT`);
+    return (widened[at] ?? []).reduce(wide, statement);
+  });
+}
+
+async function factsOf(kind, url, tables) {
+  if (kind === 'postgres') return postgresFacts(url);
+  if (kind === 'sqlite')
+    return (await sql(url, "SELECT sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite%' ORDER BY name")).map(
+      (row) => row.sql.toLowerCase().replace(/\s+/g, ''),
+    );
+  const definitions = await Promise.all(tables.map(({ name }) => rows(url, `SHOW CREATE TABLE "${name}"`)));
+  // MySQL adds a foreign key's index at the end.
+  return definitions.map(([row]) => row['Create Table'].split(/,?\n/).sort());
+}
+
+describeOn([...SQL, 'mariadb'], 'a generated schema', (kind) => {
+  test('migrates to what one would have written by hand, or is refused first', {
+    timeout: 120_000 + KEYFLAKE_CASES * 5000,
+  }, async () => {
+    let refused = 0;
+    for (const { tables: cases, isOnline } of fc.sample(schemaCase, {
+      seed: Number(KEYFLAKE_SEED),
+      numRuns: Number(KEYFLAKE_CASES),
+    })) {
+      const schema = build(kind, cases);
+      const { tables, statements, holdsKeys } = schema;
+      const [url, twin, context] = [
+        await freshDatabase(kind),
+        await freshDatabase(kind),
+        statements.join(';\n'),
+      ];
+      await run(url, context);
+      const contents = () =>
+        Promise.all(
+          tables.map(({ name, key, column }) =>
+            rows(url, `SELECT "${key}" + 0.0 AS k, "${column}" + 0.0 AS c, note FROM "${name}" ORDER BY 1`),
+          ),
+        );
+      const before = await contents();
+      const write = (...flags) =>
+        keyflake(['migrate', '--db', url, '--table', tables[0].name, '--to', 'snowflake', ...flags]);
+
+      const plain = await write();
+      if (plain.code !== 0) {
+        expect(plain.stderr, context).toMatch(/would refuse a|generated from|needed by/);
+        refused++;
+        continue;
+      }
+      if (isOnline && kind === 'postgres') await psql(url, (await write('--online')).stdout);
+      await runScript(url, isOnline ? (await write()).stdout : plain.stdout);
+      await run(twin, wideTwin(kind, schema).join(';\n'));
+      expect(await factsOf(kind, url, tables), context).toEqual(await factsOf(kind, twin, tables));
+      expect(await contents(), context).toEqual(before);
+      for (const [at, { name, key, column, target }] of tables.entries())
+        await run(
+          url,
+          `INSERT INTO "${name}" ("${key}", "${column}") VALUES (${holdsKeys(at) ? BIG : 3}, ${holdsKeys(target % (at + 1)) ? BIG : 2})`,
+        );
+    }
+    console.log(`${kind}: ${KEYFLAKE_CASES} schemas, ${refused} refused.`);
+    expect(refused).toBeLessThan(KEYFLAKE_CASES / 2);
+  });
+});
