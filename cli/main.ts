@@ -8,6 +8,7 @@ import { addLeases } from './leases.js';
 import { addMigrate } from './migrate/command.js';
 import { addNew } from './new.js';
 import { fail, interruption, withoutPasswords } from './output.js';
+import { addPublicId } from './public-id.js';
 import { addRange } from './range.js';
 import { addRecover } from './recover.js';
 import { addSchema } from './schema.js';
@@ -31,6 +32,7 @@ Examples:
 for (const add of [
   addNew,
   addInspect,
+  addPublicId,
   addRange,
   addLeases,
   addRecover,

@@ -37,5 +37,7 @@ export function fail(error: unknown, context = ''): void {
 }
 
 export function withoutPasswords(text: string): string {
-  return text.replace(/(:\/\/[^\s:/]*:)\S*(@|…)/g, '$1***$2').replace(/(password=)[^\s&]+/gi, '$1***');
+  return text
+    .replace(/(:\/\/[^\s:/]*:)\S*(@|…)/g, '$1***$2')
+    .replace(/((?:password|secret)=)[^\s&]+/gi, '$1***');
 }

@@ -17,6 +17,7 @@ export function keysOfShape(
     ...client,
     // Bulk builders and Mongoose's defaults cannot wait for a new lease.
     staysLeased: true,
+    isPartial: true,
     entities: () => shapesIn(root),
     describe,
     open,

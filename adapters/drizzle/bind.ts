@@ -11,18 +11,27 @@ import {
   StringChunk,
   Subquery,
   sql,
+  type Table,
 } from 'drizzle-orm';
 import { comparisonsIn } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { keyTypesOf } from './columns.js';
+import { definitionOf, keyTypesOf, publicColumns } from './columns.js';
 import type { InsertConfig } from './internals.js';
-import { integerKeyIn } from './selections.js';
+import { keyIn } from './selections.js';
 import type { LookUp } from './spellings.js';
 
 type Chunks = unknown[];
 
+export interface Binder {
+  dialect: SqlDialect;
+  lookUp: LookUp;
+  onTable(table: Table): void;
+}
+
 /** Changes the statement in place, which leaves its meaning as it is for any other use. */
-export function bindKeys(chunk: unknown, dialect: SqlDialect, lookUp: LookUp): void {
+export function bindKeys(chunk: unknown, binder: Binder): void {
+  const { dialect, lookUp } = binder;
+  if (publicColumns.exist && isTable(chunk)) binder.onTable(chunk);
   const chunks = chunksOf(chunk);
   bindCells(chunk, lookUp);
   if (!chunks) return;
@@ -32,8 +41,8 @@ export function bindKeys(chunk: unknown, dialect: SqlDialect, lookUp: LookUp): v
     const { encoder, value } = (each ?? {}) as Partial<Param>;
     const stored = encoder && lookUp(encoder as Column, value);
     if (stored) chunks[at] = stored;
-    else bindKeys(each, dialect, lookUp);
-    hasLooseValue ||= Array.isArray(each) ? each.some(isLoose) : isLoose(each);
+    else bindKeys(each, binder);
+    hasLooseValue ||= Array.isArray(each) ? each.some(mayBeKey) : mayBeKey(each);
   }
   if (hasLooseValue && !Array.isArray(chunk)) bindComparisons(chunks, dialect);
 }
@@ -82,6 +91,11 @@ function isLoose(chunk: unknown): boolean {
   );
 }
 
+const isPrimitive = (chunk: unknown) => ['string', 'number', 'bigint'].includes(typeof chunk);
+
+/** Beside a public key, any value must go through its column, which refuses all but its own ids. */
+const mayBeKey = (chunk: unknown) => isLoose(chunk) || (publicColumns.exist && isPrimitive(chunk));
+
 function bindComparisons(chunks: Chunks, dialect: SqlDialect): void {
   const outline = chunks
     .map((chunk, at) => (is(chunk, StringChunk) ? [chunk.value].flat().join('') : `#${at}`))
@@ -89,12 +103,13 @@ function bindComparisons(chunks: Chunks, dialect: SqlDialect): void {
 
   function bindTo(operand: number, value: number, isAlone: boolean): void {
     const other = chunks[operand];
-    const column = integerKeyIn(other);
-    if (!column) return;
+    const column = keyIn(other);
+    const { type, isPublic } = (column && definitionOf(column)?.spec) ?? {};
+    if (!column || (type !== 'integer' && !isPublic)) return;
     // On SQLite, only a stored column makes an integer of the text that it is compared with.
-    const needsCast = dialect === 'sqlite' && !(isAlone && other === column);
+    const needsCast = dialect === 'sqlite' && type === 'integer' && !(isAlone && other === column);
     const bound = (each: unknown) => {
-      if (!isLoose(each)) return each;
+      if (!isLoose(each) && !(isPublic && isPrimitive(each))) return each;
       return needsCast ? sql`cast(${new Param(each, column)} as integer)` : new Param(each, column);
     };
     const given = chunks[value];

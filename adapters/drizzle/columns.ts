@@ -8,9 +8,14 @@ import {
   invalidOption,
   type KeyChoice,
   KeyCodec,
+  type KeyField,
   KeyflakeError,
   type KeySpec,
   keySpec,
+  type PublicId,
+  type PublicIdSettings,
+  type PublicSpelling,
+  publicSpelling,
   releaseWide,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
@@ -32,42 +37,61 @@ export interface KeyColumnOptions {
   swapTime?: boolean;
 }
 
+export interface ReferenceOptions extends KeyColumnOptions {
+  /** The key that it holds, where there is no foreign key or relation to say so. */
+  to?: () => Column;
+}
+
 type IntegerChoice = 'snowflake' | 'ticket' | IntegerGenerator;
 
 /** The type of the property. */
-type ValueOf<Choice> = Choice extends { as: 'number' }
-  ? number
-  : Choice extends { as: 'string' }
-    ? string
-    : Choice extends IntegerChoice | { kind: IntegerChoice } | { generator: IntegerGenerator }
-      ? bigint
-      : string;
+type ValueOf<Choice> = Choice extends { as: 'public' }
+  ? Choice extends { publicName: infer Name extends string }
+    ? PublicId<Name>
+    : string
+  : Choice extends { as: 'number' }
+    ? number
+    : Choice extends { as: 'string' }
+      ? string
+      : Choice extends IntegerChoice | { kind: IntegerChoice } | { generator: IntegerGenerator }
+        ? bigint
+        : string;
 
 /** What a column helper was told. */
 export interface Definition {
   spec: KeySpec;
-  form: KeyCodec['spelling'] & { max?: bigint };
+  form: KeyCodec['spelling'] & { max?: bigint } & Partial<PublicSpelling>;
   /** It holds the keys of another column, and gets none of its own. */
   isReference: boolean;
+  to?: () => Column;
+  /** For a public key: the field whose ids it shows, from the database that uses it. */
+  binding?: { field: KeyField; settings?: PublicIdSettings; isOpen(): boolean };
 }
 
 const definitions = releaseWide('drizzle-columns', () => new WeakMap<object, Definition>());
+
+/** A program with none is spared the search for them in each statement. */
+export const publicColumns = releaseWide('drizzle-public', () => ({ exist: false }));
 
 /** Also for the aliases that Drizzle makes of a column. */
 export function definitionOf(column: Column): Definition | undefined {
   return definitions.get(customTypeOf(column) ?? column);
 }
 
-const knownTypes = new WeakMap<Table, { hasAny: boolean; hasText: boolean }>();
+const knownTypes = new WeakMap<Table, { hasAny: boolean; hasText: boolean; hasPublic: boolean }>();
 
 /** Of a table's keys and foreign keys. */
 export function keyTypesOf(table: Table) {
   const known = knownTypes.get(table);
   if (known) return known;
-  const types = Object.values<Column>(getTableColumns(table)).flatMap(
-    (each) => definitionOf(each)?.spec.type ?? [],
+  const specs = Object.values<Column>(getTableColumns(table)).flatMap(
+    (each) => definitionOf(each)?.spec ?? [],
   );
-  const found = { hasAny: types.length > 0, hasText: types.some((type) => type !== 'integer') };
+  const found = {
+    hasAny: specs.length > 0,
+    hasText: specs.some(({ type }) => type !== 'integer'),
+    hasPublic: specs.some(({ isPublic }) => isPublic),
+  };
   knownTypes.set(table, found);
   return found;
 }
@@ -75,11 +99,12 @@ export function keyTypesOf(table: Table) {
 function columnType<Value>(
   dialect: SqlDialect,
   choice: KeyChoice,
-  given: KeyColumnOptions | undefined,
+  given: ReferenceOptions | undefined,
   isReference: boolean,
 ) {
-  const spec = keySpec(choice, 'The key');
+  const spec = keySpec(choice, 'The key', true);
   const {
+    to,
     type,
     length = 255,
     unsigned,
@@ -87,7 +112,7 @@ function columnType<Value>(
     swapTime,
   } = checkOptions(given, {
     of: `A ${spec.kind} column`,
-    vital: ['name', 'type', 'length', 'unsigned', 'binary', 'swapTime'],
+    vital: ['name', 'type', 'length', 'unsigned', 'binary', 'swapTime', ...(isReference ? ['to'] : [])],
   });
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"bigint", "string" or "number": the column is an integer');
@@ -97,23 +122,25 @@ function columnType<Value>(
   if (binary && (spec.type === 'integer' || spec.type === 'text'))
     throw invalidOption('binary', binary, `left out for a ${spec.kind} key`);
   const isUnsigned = Boolean(unsigned) && dialect === 'mysql';
-  const form = {
+  const form: Definition['form'] = {
     as: spec.as ?? (spec.type === 'integer' ? 'bigint' : 'string'),
     max: isInt ? 2n ** (isUnsigned ? 32n : 31n) - 1n : undefined,
     isBinary: binary && !(spec.type === 'uuid' && dialect === 'postgres'),
     swapTime,
+    ...(spec.isPublic && publicSpelling(() => definition.binding?.field ?? publicNotSetUp())),
   };
+  if (spec.isPublic) publicColumns.exist = true;
   const codec = new KeyCodec(spec, form, `A ${spec.kind} column`);
   // Drizzle also passes a slot, and whatever a placeholder is given: null or, for mysql2's `in (?)`, a list.
   function toDriver(value: unknown): unknown {
     if (value === null || value === undefined || value instanceof KeySlot) return value;
     return Array.isArray(value) ? value.map(toDriver) : codec.toStored(value, dialect);
   }
-  const definition = { spec, form, isReference };
+  const definition: Definition = { spec, form, isReference, to };
   const parameters = {
     dataType: () => sqlTypeOf(dialect, codec, { isInt, isUnsigned, length }),
     toDriver,
-    fromDriver: (value: unknown) => codec.read(value) as Value,
+    fromDriver: (value: unknown) => (form.expected?.(value) ?? codec.read(value)) as Value,
     // Drizzle 1.0 asks for this wherever a related row travels as JSON.
     forJsonSelect: (column: SQL) => inJson(column, definition, dialect),
   };
@@ -153,37 +180,57 @@ function notSetUp(): never {
   );
 }
 
+function publicNotSetUp(): never {
+  throw new KeyflakeError(
+    'NOT_SET_UP',
+    'This column has as: "public", but no database knows its table. Wrap the database, and give it the schema: withKeys(drizzle(…, { schema }), { publicIds }).',
+  );
+}
+
+/** drizzle-zod and its kin take any value at all for a column of the type "custom". */
+function withDataType<Builder extends object>(builder: Builder): Builder {
+  const { config } = builder as unknown as { config: { dataType: string; customTypeParams: object } };
+  config.dataType = definitions.get(config.customTypeParams)?.form.as ?? config.dataType;
+  return builder;
+}
+
 function pgColumn<Value>(choice: KeyChoice, options: KeyColumnOptions | undefined, isReference: boolean) {
-  return pgType<{ data: Value }>(columnType('postgres', choice, options, isReference))(options?.name ?? '');
+  return withDataType(
+    pgType<{ data: Value }>(columnType('postgres', choice, options, isReference))(options?.name ?? ''),
+  );
 }
 
 /** A PostgreSQL column that gets keys. `pgKey.ref` is a column that refers to one. */
 export function pgKey<const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) {
-  const { inDatabase, kind } = keySpec(choice, 'The key');
+  const { inDatabase, kind } = keySpec(choice, 'The key', true);
   const column = pgColumn<ValueOf<Choice>>(choice, options, false);
   return (inDatabase ? column.default(sql.raw(`keyflake_${kind}()`)) : column).$defaultFn(notSetUp);
 }
-pgKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) =>
+pgKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: ReferenceOptions) =>
   pgColumn<ValueOf<Choice>>(choice, options, true);
 
 function mysqlColumn<Value>(choice: KeyChoice, options: KeyColumnOptions | undefined, isReference: boolean) {
-  return mysqlType<{ data: Value }>(columnType('mysql', choice, options, isReference))(options?.name ?? '');
+  return withDataType(
+    mysqlType<{ data: Value }>(columnType('mysql', choice, options, isReference))(options?.name ?? ''),
+  );
 }
 
 /** A MySQL column that gets keys. `mysqlKey.ref` is a column that refers to one. */
 export function mysqlKey<const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) {
   return mysqlColumn<ValueOf<Choice>>(choice, options, false).$defaultFn(notSetUp);
 }
-mysqlKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) =>
+mysqlKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: ReferenceOptions) =>
   mysqlColumn<ValueOf<Choice>>(choice, options, true);
 
 function sqliteColumn<Value>(choice: KeyChoice, options: KeyColumnOptions | undefined, isReference: boolean) {
-  return sqliteType<{ data: Value }>(columnType('sqlite', choice, options, isReference))(options?.name ?? '');
+  return withDataType(
+    sqliteType<{ data: Value }>(columnType('sqlite', choice, options, isReference))(options?.name ?? ''),
+  );
 }
 
 /** A SQLite column that gets keys. `sqliteKey.ref` is a column that refers to one. */
 export function sqliteKey<const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) {
   return sqliteColumn<ValueOf<Choice>>(choice, options, false).$defaultFn(notSetUp);
 }
-sqliteKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: KeyColumnOptions) =>
+sqliteKey.ref = <const Choice extends KeyChoice>(choice: Choice, options?: ReferenceOptions) =>
   sqliteColumn<ValueOf<Choice>>(choice, options, true);

@@ -50,7 +50,9 @@ function guardExtra(field: unknown): boolean {
     : [];
   if (!is(field, SQL.Aliased) || !parts.some(integerKeyIn)) return false;
   const isKeyAlone = parts.length === 1;
+  const key = isKeyAlone ? integerKeyIn(parts[0]) : undefined;
   field.sql.mapWith((value: unknown) => {
+    if (key && definitionOf(key)?.spec.isPublic) return key.mapFromDriverValue(value);
     if (isKeyAlone) return Number.isSafeInteger(Number(value)) ? Number(value) : value;
     if (!Number.isInteger(value) || Number.isSafeInteger(value)) return value;
     throw new KeyflakeError(

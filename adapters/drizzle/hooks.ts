@@ -3,7 +3,7 @@ import { is, type Query, Table } from 'drizzle-orm';
 import { SQLiteInsertBase } from 'drizzle-orm/sqlite-core';
 import { onceFor, releaseWide, wrapMethod } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { keyTypesOf } from './columns.js';
+import { keyTypesOf, publicColumns } from './columns.js';
 import { PreparedSync, preparedAsync, runBatch } from './execution.js';
 import {
   askForBigNumbers,
@@ -15,6 +15,7 @@ import {
 } from './internals.js';
 import { slotsIn } from './key-slots.js';
 import { exactBuilders, type KeyedDatabase } from './keyed-database.js';
+import { encryptTogether } from './public-columns.js';
 
 /** By the SQL builder, which a database shares with all its transactions. */
 export const keyedDatabases = releaseWide('drizzle-databases', () => new WeakMap<Builder, KeyedDatabase>());
@@ -29,9 +30,10 @@ export function hookSessions(session: Session, dialect: SqlDialect): void {
       (own, [query, ...rest], original) => {
         const keyed = keyedDatabases.get(own.dialect);
         const prepare = (each: Query) => {
-          if (dialect !== 'mysql' || !exactBuilders.has(own.dialect)) return original(each, ...rest);
-          const prepared = original(cacheable(own, each), ...rest);
-          askForBigNumbers(prepared);
+          const isExactMysql = dialect === 'mysql' && exactBuilders.has(own.dialect);
+          const prepared = original(isExactMysql ? cacheable(own, each) : each, ...rest);
+          if (isExactMysql) askForBigNumbers(prepared);
+          if (publicColumns.exist) encryptTogether(prepared, rest[0]);
           return prepared;
         };
         const slots = keyed && slotsIn(query);

@@ -1,2 +1,3 @@
+export type { PublicId } from '../kit/index.js';
 export { type KeyColumnOptions, mysqlKey, pgKey, sqliteKey } from './columns.js';
 export { type DrizzleKeys, keysOf, withKeys } from './with-keys.js';

@@ -64,7 +64,8 @@ export class SlotRow implements NewRow<Table> {
 
   get parameter(): unknown {
     const { field, dialect, bindsBigInts } = this.slot.column;
-    const isAsItIs = this.key === null || (bindsBigInts && typeof this.key === 'bigint');
+    const isAsItIs =
+      this.key === null || (bindsBigInts && typeof this.key === 'bigint' && !field.spec.isPublic);
     return isAsItIs ? this.key : field.toStored(this.key, dialect);
   }
 

@@ -1,4 +1,4 @@
-import { is, Table } from 'drizzle-orm';
+import { type Column, getTableColumns, is, Table } from 'drizzle-orm';
 import {
   createKeys,
   defaultStore,
@@ -12,10 +12,13 @@ import {
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { bindKeys, isPlainInsert } from './bind.js';
+import { keyTypesOf } from './columns.js';
 import { readKeysExactly } from './exact-reads.js';
 import type { Execution } from './execution.js';
 import type { Builder, Database, InsertConfig, Session, Values } from './internals.js';
+import { originalOf } from './internals.js';
 import { withSlots } from './key-slots.js';
+import { bindPublicColumns } from './public-columns.js';
 import type { Release } from './release.js';
 import { spellingLookUp } from './spellings.js';
 import { describeTable } from './tables.js';
@@ -38,6 +41,9 @@ export class KeyedDatabase {
   private readonly bindsBigInts: boolean;
   private readonly isInTransaction = () => this.ownTransaction !== undefined;
   private readonly endedSessions = new WeakSet<Session>();
+  private isOpen = true;
+  /** A closure, so that logging the database shows no secret. */
+  private readonly bindPublic: (table: Table) => void;
 
   constructor(
     private readonly db: Database,
@@ -56,6 +62,8 @@ export class KeyedDatabase {
         entities: () => this.tables,
         describe: (table) => describeTable(table, dialect, release, this.tables),
         find: (table) => this.use(table),
+        isPartial: release.tables.length === 0,
+        toStored: (table, property, value) => getTableColumns(table)[property]?.mapToDriverValue(value),
         store: () => defaultStore(db.$client),
         access: (session = db.session) => sqlAccess(this.lend(session)),
         staysLeased: this.isSync,
@@ -63,12 +71,20 @@ export class KeyedDatabase {
       },
       options,
     );
+    this.bindPublic = (table) =>
+      bindPublicColumns(table, this.keys.entity(table), options.publicIds, () => this.isOpen);
+    for (const table of this.tables) this.bindPublic(table);
     wrapMethod<Builder, [InsertConfig]>(db.dialect, 'buildInsertQuery', (_, [insert], build) =>
       this.buildInsert(insert, build),
     );
     this.makeExact(db);
     this.watchTransactions();
   }
+
+  readonly close = (): Promise<void> => {
+    this.isOpen = false;
+    return this.keys.close();
+  };
 
   /** Has a SQL builder, this database's or a replica's, bind and read keys exactly. */
   makeExact(db: Pick<Database, 'dialect' | '$client'>): void {
@@ -77,8 +93,14 @@ export class KeyedDatabase {
     exactBuilders.add(db.dialect);
     readKeysExactly(db, dialect, this.release);
     const lookUp = spellingLookUp((table) => this.keys.entity(table), dialect);
+    // A table that is not in the schema may first be met here, and perhaps under an alias.
+    const onTable = (table: Table) => {
+      if (this.tables.has(table) || !keyTypesOf(table).hasPublic) return;
+      this.use(originalOf(Object.values<Column>(getTableColumns(table))[0] as Column));
+    };
+    const binder = { dialect, lookUp, onTable };
     wrapMethod<Builder, unknown[]>(db.dialect, 'sqlToQuery', (_, args, render) => {
-      if (args[0] !== this.plainInsert) bindKeys(args[0], dialect, lookUp);
+      if (args[0] !== this.plainInsert) bindKeys(args[0], binder);
       this.plainInsert = undefined;
       return render(...args);
     });
@@ -102,7 +124,7 @@ export class KeyedDatabase {
     if (this.tables.has(table as Table)) return table as Table;
     if (!is(table, Table)) throw invalidOption('The table', table, 'a Drizzle table');
     // Described first, so that a table with a mistake does not become known.
-    this.keys.entity(table);
+    this.bindPublic(table);
     this.tables.add(table);
     return table;
   }

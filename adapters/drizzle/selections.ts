@@ -5,12 +5,17 @@ import { decoderOf } from './internals.js';
 /** What a statement returns, in order. `key` is a name in a relational query. */
 export type Selection = { field: unknown; key?: string }[];
 
-/** The column whose integer keys an expression gives: itself, or that of `max(column)`, `mapWith(column)` or a subquery. */
+/** The column whose keys an expression gives: itself, or that of `max(column)`, `mapWith(column)` or a subquery. */
+export function keyIn(field: unknown): Column | undefined {
+  if (is(field, Column)) return definitionOf(field) && field;
+  if (is(field, SQL)) return keyIn(decoderOf(field));
+  if (is(field, SQL.Aliased)) return keyIn(field.sql);
+  return is(field, Subquery) ? keyIn(Object.values(field._.selectedFields)[0]) : undefined;
+}
+
 export function integerKeyIn(field: unknown): Column | undefined {
-  if (is(field, Column)) return definitionOf(field)?.spec.type === 'integer' ? field : undefined;
-  if (is(field, SQL)) return integerKeyIn(decoderOf(field));
-  if (is(field, SQL.Aliased)) return integerKeyIn(field.sql);
-  return is(field, Subquery) ? integerKeyIn(Object.values(field._.selectedFields)[0]) : undefined;
+  const column = keyIn(field);
+  return column && definitionOf(column)?.spec.type === 'integer' ? column : undefined;
 }
 
 export const isIntegerKey = ({ field }: Selection[number]) => integerKeyIn(field) !== undefined;

@@ -20,7 +20,8 @@ export type LookUp = (column: Column | undefined, value: unknown) => SQL | undef
 export function spellingLookUp(entityOf: (table: Table) => KeyedEntity, dialect: SqlDialect): LookUp {
   /** The column may be that of an alias. */
   function keyIn(column: Column): KeyField | undefined {
-    if ((definitionOf(column)?.spec.type ?? 'integer') === 'integer') return undefined;
+    const { type = 'integer', isPublic } = definitionOf(column)?.spec ?? {};
+    if (type === 'integer' || isPublic) return undefined;
     const table = originalOf(column);
     const [property] =
       Object.entries<Column>(getTableColumns(table)).find(([, each]) => each.name === column.name) ?? [];
@@ -39,7 +40,7 @@ export function spellingLookUp(entityOf: (table: Table) => KeyedEntity, dialect:
   return (column, value) => {
     if (value instanceof KeySlot) {
       const { field } = value.column;
-      const given = field.hasLetterCase ? value.placeholder : undefined;
+      const given = field.hasLetterCase && !field.spec.isPublic ? value.placeholder : undefined;
       return given && ofPlaceholder(field, given, new Param(value));
     }
     if (!column) return undefined;

@@ -21,7 +21,10 @@ export function describeTable(
   ];
 
   function describe(property: string, column: Column): PropertyInfo<Table> {
-    const [definition, target] = [definitionOf(column), targetOf(column, links)];
+    const definition = definitionOf(column);
+    const target = definition?.to?.() ?? targetOf(column, links);
+    if (target && definitionOf(target)?.spec.isPublic && !definition?.spec.isPublic)
+      throw wouldShowRawKeys(`${name}.${property}`);
     if (!definition && target) checkPlainReference(`${name}.${property}`, target, dialect);
     const [targetProperty] =
       (target && columnsOf(target.table).find(([, each]) => each.name === target.name)) ?? [];
@@ -60,6 +63,13 @@ function targetOf(column: Column, links: Link[]): Column | undefined {
   );
   // A relation may also be written from the key to its foreign key.
   return targets.find((target) => definitionOf(column)?.isReference || !definitionOf(target)?.isReference);
+}
+
+function wouldShowRawKeys(label: string): KeyflakeError {
+  return new KeyflakeError(
+    'KEY_TYPE_MISMATCH',
+    `${label} refers to a public key, and would show it raw. Declare it with .ref() and as: "public", as the key is declared.`,
+  );
 }
 
 /** Drizzle's own integer columns round what they read. */

@@ -1,11 +1,15 @@
 import type { Table } from 'drizzle-orm';
 import {
   checkKeyOptions,
+  type IdSchema,
   KeyflakeError,
+  type KeyOf,
   type KeyOptions,
   type KeysHandle,
   type NextOptions,
   type NextResult,
+  type Places,
+  type Private,
   type Public,
 } from '../kit/index.js';
 import { closeWith, hookAwaitedInserts, hookReplicas, hookSessions, keyedDatabases } from './hooks.js';
@@ -14,14 +18,25 @@ import { KeyedDatabase } from './keyed-database.js';
 
 export interface DrizzleKeys extends KeysHandle {
   /** The key before the insert, in the column's own type. */
-  next<Of extends Table, const Options extends NextOptions<keyof Of['$inferSelect']> = object>(
-    table: Of,
-    options?: Options,
-  ): Promise<NextResult<Of['$inferSelect'], Options>>;
+  next<
+    Of extends Table,
+    const Options extends NextOptions<keyof Of['$inferSelect'], Of['$inferSelect']> = object,
+  >(table: Of, options?: Options): Promise<NextResult<Of['$inferSelect'], Options>>;
   /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
-  toPublic<Value>(table: Table, value: Value): Public<Value>;
-  /** The way back, for an id or a body. Throws INVALID_PUBLIC_ID. */
-  fromPublic<Result = unknown>(table: Table, input: unknown): Result;
+  toPublic<Value, Of extends Table = Table>(
+    table: Of,
+    value: Value,
+    places?: Places<Table>,
+  ): Public<Value, Of['_']['name']>;
+  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
+  fromPublic<Of extends Table, Input, Result = Private<Input, Of['$inferSelect']>>(
+    table: Of,
+    input: Input,
+    places?: Places<Table>,
+  ): Result;
+  fromPublic<Result = unknown>(table: Table, input: unknown, places?: Places<Table>): Result;
+  /** A Standard Schema that takes an id as the outside has it, and gives it as the property holds it. */
+  idSchema<Of extends Table>(table: Of): IdSchema<KeyOf<Of['$inferSelect']>>;
   /** Gives the lease back. Closing the driver's client does this too. */
   close(): Promise<void>;
 }
@@ -41,20 +56,21 @@ export function withKeys<Db extends object>(given: Db, options?: KeyOptions): Db
     hookSessions(db.session, dialect);
     hookReplicas(db.dialect, keyed);
     if (db.resultKind === 'sync') hookAwaitedInserts();
-    closeWith(db.$client ?? db, keyed.keys.close);
+    closeWith(db.$client ?? db, keyed.close);
   }
   return given;
 }
 
-/** The keys of a database that went through `withKeys`. */
+/** The keys of a database that went through `withKeys`, or of one of its transactions. */
 export function keysOf(db: object): DrizzleKeys {
-  const keyed = keyedDatabases.get(databaseOf(db).db.dialect);
+  const { dialect, session } = databaseOf(db).db;
+  const keyed = keyedDatabases.get(dialect);
   if (!keyed)
     throw new KeyflakeError(
       'NOT_SET_UP',
       'This database is not set up for keys. Wrap it: withKeys(drizzle(…)).',
     );
-  const { handle, close } = keyed.keys;
+  const [handle, close] = [keyed.keys.handleOn(session), keyed.close];
   async function ready(): Promise<void> {
     if (keyed?.tables.size) return handle.ready();
     throw new KeyflakeError(

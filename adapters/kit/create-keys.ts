@@ -2,6 +2,7 @@ import { invalidOption } from '../../src/input/options.js';
 import type { KeyedEntity } from './entities/entity.js';
 import { EntityGraph, type EntityInfo } from './entities/graph.js';
 import type { KeyMapping } from './entities/map-keys.js';
+import { checkPrefixes } from './entities/prefixes.js';
 import { settingsOf } from './entities/public-codec.js';
 import { addTo } from './groups.js';
 import { createHandle } from './handle.js';
@@ -17,10 +18,16 @@ import { fillAndWrite, type Keyless, type RowValues, setKey, tryFill } from './w
 export interface Host<Name, Connection = undefined> extends ClientInfo {
   /** The entities that `ready` and `beforeTransaction` get keys ready for. */
   entities(): Iterable<Name>;
+  /** Whether the program may have other entities than these, under the same options. */
+  isPartial?: boolean;
   /** Called once for each entity. */
   describe(name: Name): EntityInfo<Name>;
   /** The entity that a user means by what they gave to the handle. Throws if there is none. */
   find?(given: unknown): Name;
+  /** The entity that an object is a row of, if its class says so. */
+  entityOfRow?(row: object): Name | undefined;
+  /** A value of the scope that `next` is given, as the database would be. Default: as it is. */
+  toStored?(name: Name, property: string, value: unknown): unknown;
   /** The user's tables, through the connection of a write or, with none, outside any transaction. */
   access(on?: Connection): TableAccess;
   /** Waits until the client can be used. */
@@ -111,19 +118,38 @@ export function createKeys<Name, Connection = undefined>(
     return keyless;
   }
 
+  let hasCheckedPrefixes = false;
+  /** Some libraries list their entities only after set-up. */
+  function publicIds() {
+    if (hasCheckedPrefixes && options?.publicIds) return options.publicIds;
+    const all = fields();
+    const settings = options?.publicIds ?? all.map(settingsOf).find(Boolean);
+    if (!hasCheckedPrefixes && all.length > 0) checkPrefixes(settings, all, host.isPartial);
+    hasCheckedPrefixes ||= all.length > 0;
+    return settings;
+  }
+
+  const find = (given: unknown) => (host.find ? host.find(given) : (given as Name));
   const handleOn = (on?: Connection) =>
     createHandle({
       supplies,
       supplyOf,
-      entityOf: (given: unknown) => graph.get(host.find ? host.find(given) : (given as Name)),
-      publicIds: () => options?.publicIds ?? fields().map(settingsOf).find(Boolean),
+      entityOf: (given: unknown) => graph.get(find(given)),
+      entities: () => [...host.entities()].map((name) => graph.get(name)),
+      entityOfRow(row) {
+        const name = host.entityOfRow?.(row);
+        return name === undefined ? undefined : graph.get(name);
+      },
+      toStored: (given, property, value) =>
+        host.toStored ? host.toStored(find(given), property, value) : value,
+      publicIds,
       access: () => host.access(on),
       mapOperator: host.mapOperator,
       open: async () => host.open?.(),
     });
 
   // A mistake in a key shows at set-up, and not at the first insert.
-  fields();
+  publicIds();
   return {
     // Not async, which would add turns of the promise queue to every small statement.
     insert(rows, on, write) {

@@ -1,14 +1,17 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { checkOptions } from '../../src/input/known-options.js';
 import { checkCount, invalidOption } from '../../src/input/options.js';
+import { Conversion, type Places } from './entities/conversion.js';
 import { idOf, type KeyedEntity } from './entities/entity.js';
 import { fromPublic } from './entities/from-public.js';
+import { idSchema } from './entities/id-schema.js';
 import type { KeyMapping } from './entities/map-keys.js';
 import type { PublicIdSettings } from './entities/public-codec.js';
 import { toPublic } from './entities/to-public.js';
 import type { KeyField } from './keys/field.js';
 import { onePerSource, type Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
+import { fillAndWrite } from './write.js';
 
 export interface KeysStatus {
   /** Both are undefined while no lease is held. */
@@ -18,11 +21,13 @@ export interface KeysStatus {
   lastError?: KeyflakeError;
 }
 
-export interface NextOptions<Field = string> {
+export interface NextOptions<Field = string, Row = Record<string, unknown>> {
   /** Default: the primary key, or the only field that has keys. */
   field?: Field;
   /** Gives an array of this many. */
   count?: number;
+  /** For a scoped ticket: the values that choose its counter, as a row has them. */
+  scope?: { [Name in keyof Row]?: unknown };
 }
 
 type ValueOf<Row, Field, Default> = Field extends keyof Row
@@ -54,6 +59,9 @@ interface HandleParts<Name> {
   supplies(): Supply[];
   supplyOf(field: KeyField): Supply;
   entityOf(name: Name): KeyedEntity;
+  entities?(): KeyedEntity[];
+  entityOfRow?(row: object): KeyedEntity | undefined;
+  toStored?(name: Name, property: string, value: unknown): unknown;
   /** For a key that has none of its own. */
   publicIds(): PublicIdSettings | undefined;
   access(): TableAccess;
@@ -63,10 +71,34 @@ interface HandleParts<Name> {
 
 /** What an adapter's `keysOf` returns, before the adapter gives it the types of its own rows. */
 export function createHandle<Name>(parts: HandleParts<Name>) {
+  function conversionWith(places?: Places<Name>): Conversion {
+    const { entities = () => [], entityOfRow } = parts;
+    const around = { settings: parts.publicIds(), entities, entityOfRow };
+    return new Conversion(around, places, (name) => parts.entityOf(name as Name));
+  }
+
+  /** A scoped or gapless number is taken as for a new row, which has only its scope. */
+  async function takeForScope(name: Name, supply: Supply, count: number, scope: Record<string, unknown>) {
+    const { field } = supply;
+    const stray = Object.keys(scope).find((each) => !field.scope.includes(each));
+    if (stray)
+      throw invalidOption(`The scope of ${field.label}`, stray, field.scope.join(', ') || 'left out');
+    const keys: unknown[] = [];
+    const { toStored = (_name, _property, value) => value } = parts;
+    const row = {
+      get: (property: string) =>
+        scope[property] == null ? undefined : toStored(name, property, scope[property]),
+      set: (_: string, key: unknown) => void keys.push(key),
+    };
+    return fillAndWrite(new Map([[supply, Array(checkCount(count)).fill(row)]]), parts.access(), () => keys);
+  }
+
   return {
-    toPublic: (name: Name, value: unknown) => toPublic(parts.entityOf(name), value, parts.publicIds()),
-    fromPublic: (name: Name, input: unknown) =>
-      fromPublic(parts.entityOf(name), input, parts.publicIds(), parts.mapOperator),
+    toPublic: (name: Name, value: unknown, places?: Places<Name>) =>
+      toPublic(parts.entityOf(name), value, conversionWith(places)),
+    fromPublic: (name: Name, input: unknown, places?: Places<Name>) =>
+      fromPublic(parts.entityOf(name), input, conversionWith(places), parts.mapOperator),
+    idSchema: (name: Name) => idSchema(() => parts.entityOf(name), parts.publicIds),
 
     async ready(): Promise<void> {
       await parts.open?.();
@@ -78,13 +110,16 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
     async next(name: Name, options?: NextOptions): Promise<unknown> {
       if (typeof options === 'number' || typeof options === 'string')
         throw invalidOption('The options of next()', options, '{ field } or { count }');
-      const { field, count } = checkOptions(options, { of: 'next()', vital: ['field', 'count'] });
+      const { field, count, scope } = checkOptions(options, {
+        of: 'next()',
+        vital: ['field', 'count', 'scope'],
+      });
       await parts.open?.();
-      const keys = await takeAhead(
-        parts.supplyOf(fieldOf(parts.entityOf(name), field)),
-        count ?? 1,
-        parts.access(),
-      );
+      const supply = parts.supplyOf(fieldOf(parts.entityOf(name), field));
+      const isForRow = scope !== undefined || (supply.field.isGapless && supply.field.scope.length === 0);
+      const keys = await (isForRow
+        ? takeForScope(name, supply, count ?? 1, Object(scope))
+        : takeAhead(supply, count ?? 1, parts.access()));
       return count === undefined ? keys[0] : keys;
     },
   };
@@ -104,14 +139,14 @@ export function statusOf(supplies: Supply[]): KeysStatus {
 /** Keys for rows that are not yet being written. */
 export async function takeAhead(supply: Supply, count: number, access: TableAccess): Promise<unknown[]> {
   const { field } = supply;
-  const { label, isGapless, needsRow } = field;
+  const { label, scope, needsRow } = field;
   if (!needsRow)
     return (await supply.take({ count: checkCount(count), scope: [], access })).map((key) =>
       field.format(key),
     );
   throw new KeyflakeError(
     'UNSUPPORTED',
-    `${label} is ${isGapless ? 'gapless' : 'scoped'}, so its number is made only as its row is inserted. Read it from the inserted row.`,
+    `${label} is ${field.isGapless ? 'gapless' : 'scoped'}, so its number depends on its row. Give next() its scope: { ${scope.join(', ')} }.`,
   );
 }
 

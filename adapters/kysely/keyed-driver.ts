@@ -16,12 +16,13 @@ export interface KeyedDialect extends Binding {
   map: TableMap;
   scopeOf(statement: OperationNode): QueryScope;
   keys: Keys<MappedTable, Lent>;
+  /** By the driver's connection, and by ours. */
+  connections: WeakMap<object, Lent & { inner: DatabaseConnection; connection: DatabaseConnection }>;
 }
 
 /** Makes keys as each statement is sent, and reads them back in their own type. */
 export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
-  /** By the driver's connection, and by ours. */
-  const known = new WeakMap<object, Lent & { inner: DatabaseConnection; connection: DatabaseConnection }>();
+  const known = keyed.connections;
   const stateOf = (connection: DatabaseConnection) => known.get(connection) ?? adopt(connection);
 
   const ours = (connection: DatabaseConnection) => stateOf(connection).connection;

@@ -6,6 +6,7 @@ import {
   MysqlAdapter,
   PostgresAdapter,
   type QueryCompiler,
+  type QueryExecutor,
   type Selectable,
   SqliteAdapter,
 } from 'kysely';
@@ -13,11 +14,16 @@ import {
   checkKeyOptions,
   createKeys,
   defaultStore,
+  type IdSchema,
   invalidOption,
   KeyflakeError,
+  type KeyOf,
+  type Keys,
   type KeysHandle,
   type NextOptions,
   type NextResult,
+  type Places,
+  type Private,
   type Public,
   readIntegersExactly,
   releaseWide,
@@ -33,22 +39,37 @@ import { type KyselyKeyOptions, type MappedTable, TableMap } from './table-map.j
 
 export interface KyselyKeys<Db> extends KeysHandle {
   /** The key before the insert, in the column's own type. */
-  next<Name extends keyof Db & string, const Options extends NextOptions<keyof Db[Name]> = object>(
+  next<Name extends keyof Db & string, const Options extends NextOptions<keyof Db[Name], Db[Name]> = object>(
     table: Name,
     options?: Options,
   ): Promise<NextResult<Selectable<Db[Name]>, Options>>;
   /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
-  toPublic<Value>(table: keyof Db & string, value: Value): Public<Value>;
-  /** The way back, for an id or a body. Throws INVALID_PUBLIC_ID. */
-  fromPublic<Result = unknown>(table: keyof Db & string, input: unknown): Result;
+  toPublic<Value, Name extends keyof Db & string = keyof Db & string>(
+    table: Name,
+    value: Value,
+    places?: Places<keyof Db & string>,
+  ): Public<Value, Name>;
+  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
+  fromPublic<Name extends keyof Db & string, Input, Result = Private<Input, Selectable<Db[Name]>>>(
+    table: Name,
+    input: Input,
+    places?: Places<keyof Db & string>,
+  ): Result;
+  fromPublic<Result = unknown>(
+    table: keyof Db & string,
+    input: unknown,
+    places?: Places<keyof Db & string>,
+  ): Result;
+  /** A Standard Schema that takes an id as the outside has it, and gives it as the property holds it. */
+  idSchema<Name extends keyof Db & string>(table: Name): IdSchema<KeyOf<Selectable<Db[Name]>>>;
 }
 
 /** By the dialect's adapter, which a `Kysely` shares with its transactions and copies. */
 const keyedDialects = releaseWide('kysely-dialects', () => new WeakMap<DialectAdapter, KeyedDialect>());
 
 /** The one private part of Kysely that is used. */
-const adapterOf = (db: object) =>
-  (db as { getExecutor?(): { adapter?: DialectAdapter } }).getExecutor?.().adapter;
+const executorOf = (db: object) => (db as { getExecutor?(): QueryExecutor }).getExecutor?.();
+const adapterOf = (db: object) => executorOf(db)?.adapter;
 
 /** A dialect that gives new rows their keys: `new Kysely({ dialect: withKeys(dialect, { client, tables }) })`. */
 export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
@@ -62,13 +83,17 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
   if (client && Object(client) !== client)
     throw invalidOption('client', client, 'the pool or database that the dialect was given');
 
-  const keys = createKeys<MappedTable, Lent>(
+  const keys: Keys<MappedTable, Lent> = createKeys<MappedTable, Lent>(
     {
       client: client ?? inner,
       isClient: (other) => adapterOf(other) === adapter,
       entities: () => map.tables.values(),
       describe: (table) => table,
       find: (name) => map.get(name),
+      toStored(table, property, value) {
+        const { key, holder = key } = keys.entity(table).property(property) ?? {};
+        return holder ? holder.toStored(value, dialect) : value;
+      },
       store: () => defaultStore(client),
       access: (lent) =>
         sqlAccess({
@@ -102,7 +127,7 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
   if (client && integer) readIntegersExactly(client);
 
   const bindsBigInts = dialect === 'mysql' || (client && 'defaultSafeIntegers' in client);
-  const keyed = { dialect, bindsBigInts, map, keys, scopeOf: scopesIn(map) };
+  const keyed = { dialect, bindsBigInts, map, keys, scopeOf: scopesIn(map), connections: new WeakMap() };
   keyedDialects.set(adapter, keyed);
   return {
     createAdapter: () => adapter,
@@ -142,5 +167,20 @@ export function keysOf<Db>(db: Kysely<Db>): KyselyKeys<Db> {
   if (!keyed) throw invalidOption('db', db, 'a Kysely whose dialect is wrapped in withKeys()');
   const executeQuery = <Row>(query: CompiledQuery) =>
     db.withoutPlugins().executeQuery(query as CompiledQuery<Row>);
-  return keyed.keys.handleOn({ connection: { executeQuery } }) as KyselyKeys<Db>;
+  const connection = { executeQuery };
+  const handle = keyed.keys.handleOn({ connection });
+  if (!db.isTransaction) return handle as KyselyKeys<Db>;
+
+  const next: typeof handle.next = async (name, options) => {
+    const lent = await executorOf(db)?.provideConnection(async (own) => keyed.connections.get(own));
+    return keyed.keys
+      .handleOn({
+        connection,
+        get transaction() {
+          return lent?.transaction;
+        },
+      })
+      .next(name, options);
+  };
+  return { ...handle, next } as KyselyKeys<Db>;
 }

@@ -28,7 +28,10 @@ export function keysOf<Schema extends driver.Document>(
     shape: withReferences(requireKeys(target).shape, []),
   }));
   const shape = withReferences(own, targets);
-  return documentHandle(() => ({ keys, shape }));
+  return documentHandle(
+    () => ({ keys, shape }),
+    (place) => withReferences(requireKeys(place as AnyCollection).shape, []),
+  );
 }
 
 function requireKeys(collection: AnyCollection): CollectionKeys {

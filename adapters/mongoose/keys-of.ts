@@ -8,9 +8,16 @@ type RowOf<M> = M extends new (...args: never[]) => infer Document ? Document : 
 
 /** The keys of a model whose schema, or a subdocument's, has the plugin. */
 export function keysOf<M extends Pick<Model<unknown>, 'modelName' | 'db'>>(model: M): DocumentKeys<RowOf<M>> {
+  requireKeys(model);
+  return documentHandle(
+    () => requireKeys(model),
+    (place) => requireKeys(place).shape,
+  );
+}
+
+function requireKeys(model: object): ModelKeys {
   const isModel = typeof model === 'function' && (model as AnyModel).prototype instanceof mongoose.Model;
-  const current = () => keysOfModel(model as unknown as AnyModel) as ModelKeys;
-  if (!isModel || !current())
-    throw invalidOption('The model', model, 'one whose schema has the keyflake plugin');
-  return documentHandle(current);
+  const keys = isModel && keysOfModel(model as AnyModel);
+  if (keys) return keys;
+  throw invalidOption('The model', model, 'one whose schema has the keyflake plugin');
 }

@@ -1,6 +1,6 @@
 import { checkKeyOptions, invalidOption, onceFor, wrapMethod } from '../kit/index.js';
 import { clientKeys } from './client-keys.js';
-import { type Call, partsOf, type RawClient } from './internals.js';
+import { type Call, callInside, partsOf, type RawClient } from './internals.js';
 import type { Extension, KeyflakeOptions, PrismaKeys } from './types.js';
 
 type ClientKeys = ReturnType<typeof clientKeys>;
@@ -30,7 +30,12 @@ export function keysOf<Client>(client: Client): PrismaKeys<Client> {
 function extend(client: RawClient, keyed: ClientKeys): RawClient {
   const { keys, run } = keyed;
   const methods: Record<string, unknown> = {
-    $keyflake: () => keys.handle,
+    $keyflake(this: RawClient) {
+      if ('$connect' in this) return keys.handle;
+      const next = async (...args: Parameters<typeof keys.handle.next>) =>
+        keys.handleOn(await callInside(this)).next(...args);
+      return { ...keys.handle, next };
+    },
     async $transaction(this: RawClient, ...args: unknown[]) {
       // A client without $connect is already in a transaction.
       if ('$connect' in this) await keys.beforeTransaction();

@@ -20,6 +20,7 @@ export interface RawClient {
   _originalClient?: RawClient;
   _runtimeDataModel?: { models?: Record<string, DataModel> };
   _engineConfig?: { activeProvider?: string; adapter?: DriverAdapter; inlineSchema?: string };
+  _createPrismaPromise?(run: (transaction: unknown) => Promise<unknown>): PromiseLike<unknown>;
   _createItxClient?(transaction: object): RawClient;
 }
 
@@ -61,6 +62,12 @@ export function transactionOf(client: RawClient, call: Call) {
   if (transaction?.kind !== 'itx') return undefined;
   const inside = () => requirePart(client._createItxClient?.(transaction), '_createItxClient', VERSIONS);
   return { transaction, inside };
+}
+
+/** Stands for a call on the client of an interactive transaction. */
+export async function callInside(client: RawClient): Promise<Call> {
+  const found = client._createPrismaPromise?.(async (transaction) => ({ __internalParams: { transaction } }));
+  return requirePart(await found, '_createPrismaPromise', VERSIONS) as Call;
 }
 
 export function postgresSchemaOf(adapter: DriverAdapter | undefined): string | undefined {

@@ -1,4 +1,15 @@
-import type { KeyChoice, KeyOptions, KeysHandle, NextOptions, NextResult, Public } from '../kit/index.js';
+import type {
+  IdSchema,
+  KeyChoice,
+  KeyOf,
+  KeyOptions,
+  KeysHandle,
+  NextOptions,
+  NextResult,
+  Places,
+  Private,
+  Public,
+} from '../kit/index.js';
 import type { DriverAdapter } from './internals.js';
 
 type PayloadOf<Delegate> = Delegate extends {
@@ -35,10 +46,25 @@ export interface PrismaKeys<Client = unknown> extends KeysHandle {
   /** The key before the insert, in the field's own type. */
   next<
     Name extends ModelName<Client>,
-    const Options extends NextOptions<keyof FieldsOf<Client, Name>> = object,
+    const Options extends NextOptions<keyof FieldsOf<Client, Name>, FieldsOf<Client, Name>> = object,
   >(model: Name, options?: Options): Promise<NextResult<FieldsOf<Client, Name>, Options>>;
   /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
-  toPublic<Value>(model: ModelName<Client>, value: Value): Public<Value>;
+  toPublic<Value, Name extends ModelName<Client> = ModelName<Client>>(
+    model: Name,
+    value: Value,
+    places?: Places<ModelName<Client>>,
+  ): Public<Value, Name>;
   /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
-  fromPublic<Result = unknown>(model: ModelName<Client>, input: unknown): Result;
+  fromPublic<Name extends ModelName<Client>, Input, Result = Private<Input, FieldsOf<Client, Name>>>(
+    model: Name,
+    input: Input,
+    places?: Places<ModelName<Client>>,
+  ): Result;
+  fromPublic<Result = unknown>(
+    model: ModelName<Client>,
+    input: unknown,
+    places?: Places<ModelName<Client>>,
+  ): Result;
+  /** A Standard Schema that takes an id as the outside has it, and gives it as the property holds it. */
+  idSchema<Name extends ModelName<Client>>(model: Name): IdSchema<KeyOf<FieldsOf<Client, Name>>>;
 }

@@ -22,10 +22,19 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumn, dialect: Sql
   Object.assign(column, columnType(field, dialect, binary));
   // A foreign key with a transformer of the user's is left to it.
   if (column.transformer && !definitionOf(column) && column.transformer !== field.column.transformer) return;
+  if (
+    field.publicIds &&
+    ['closure-table', 'materialized-path', 'nested-set'].includes(`${column.entityMetadata.treeType}`)
+  )
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${column.entityMetadata.name} is a tree, and TypeORM's tree queries pass by its key's column. Leave out as: "public", and use toPublic.`,
+    );
   const { to, from } = transformer(field, binary);
   column.transformer = { to, from };
   // TypeORM compares some raw values with properties, and those may be bytes, numbers or text.
-  const identify = (value: unknown) => (isKeyLike(value) ? field.parseStored(unmarked(value)) : value);
+  const identify = (value: unknown) =>
+    isKeyLike(value) ? (field.publicIds?.tryUnwrap(value) ?? field.parseStored(unmarked(value))) : value;
   column.compareEntityValue = (entity, raw) =>
     identify(to(column.getEntityValue(entity))) === identify(isKeyLike(raw) ? raw : to(raw));
   readInOneSpelling(column, field);
@@ -67,9 +76,13 @@ function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
       return binary ? field.toBytes(key) : (otherSpellings?.parameter(`${key}`) ?? `${key}`);
     },
     from(value: unknown) {
+      const expected = field.publicIds?.expected(value);
+      if (expected) return expected;
       // The query cache keeps its rows as JSON, where bytes are a plain object.
       const cached = value as { type?: string; data: number[] } | undefined;
       const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
+      // `save` reads the keys that an insert reports as if they were stored ones.
+      if (field.publicIds && isPublicId(field, stored)) return stored;
       if (isKeyLike(stored)) return field.read(stored);
       return wrap && stored === null ? wrap(stored) : stored;
     },
@@ -85,6 +98,8 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
   function normalize(value: unknown): unknown {
     if (!isKeyLike(value) || (as === 'string' && field.isPlainInteger(value))) return value;
     if (typeof value === 'object' && storedBytes.has(value)) return value;
+    // In TypeORM's own queries a raw key is meant as it is.
+    if (field.publicIds && field.publicIds.tryUnwrap(value) === undefined) return value;
     try {
       const given = unwrap ? unwrap(value) : value;
       const key = field.parseStored(given);
@@ -109,6 +124,11 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
     return map;
   };
 }
+
+const isPublicId = (field: KeyColumn, value: unknown) =>
+  typeof value === 'string' &&
+  !field.isPlainInteger(value) &&
+  field.publicIds?.tryUnwrap(value) !== undefined;
 
 const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');
 

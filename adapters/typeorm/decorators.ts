@@ -41,8 +41,8 @@ export interface KeyColumnOptions
     Omit<CommonChoice, 'as'> {
   /** Default true. Several primary columns make a composite key. */
   primary?: boolean;
-  /** Snowflakes and tickets: the type of the property. Default "string". */
-  as?: 'string' | 'bigint' | 'number';
+  /** The type of the property. Default "string"; "bigint" and "number" are for snowflakes and tickets. */
+  as?: 'string' | 'bigint' | 'number' | 'public';
   /** Tickets: the type of the column. Default "bigint". */
   type?: 'bigint' | 'int' | 'integer';
   /** Sets the key before `@BeforeInsert` listeners run. */
@@ -58,14 +58,14 @@ export type IntegerKeyOptions = Omit<KeyColumnOptions, 'binary' | 'swapTime'> & 
   generator?: IntegerGenerator;
 };
 
-export type TextKeyOptions = Omit<KeyColumnOptions, 'as' | 'type' | 'unsigned'>;
+export type TextKeyOptions = Omit<KeyColumnOptions, 'as' | 'type' | 'unsigned'> & { as?: 'public' };
 
 /** A column definition for an `EntitySchema`. */
 export function keyColumn(
   choice: KeyChoice,
   options?: KeyColumnOptions & TicketChoice,
 ): EntitySchemaColumnOptions {
-  const { kind } = keySpec(choice, 'The key');
+  const { kind } = keySpec(choice, 'The key', true);
   const given = checkOptions(options, {
     of: `A ${kind} column`,
     vital: ['binary', 'swapTime', ...(kind === 'ticket' ? TICKET_OPTIONS : [])],
@@ -90,9 +90,11 @@ export function keyColumn(
   const entries = Object.entries(rest).filter(([, value]) => value !== undefined);
   const part = (isChoice: boolean) =>
     Object.fromEntries(entries.filter(([name]) => forChoice.includes(name) === isChoice));
-  const spec = keySpec({ ...choiceAsObject(choice), ...part(true) } as KeyChoice, 'The key');
+  const spec = keySpec({ ...choiceAsObject(choice), ...part(true) } as KeyChoice, 'The key', true);
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"string", "bigint" or "number": the column is an integer');
+  if (spec.isPublic && transformer)
+    throw invalidOption('transformer', transformer, 'left out for a public key');
   const isInt = spec.type === 'integer' && /^int(eger|4)?$/i.test(`${type}`.trim());
   hookTypeorm();
   // The type is a stand-in that every driver accepts; each data source puts in its own.

@@ -7,9 +7,11 @@ import {
   type PropertyInfo,
   sqlAccess,
 } from '../kit/index.js';
+import { isKeyLike } from './column-mapping.js';
 import { dialectOf, onPrimary, storeOf } from './database.js';
 import { type ColumnMetadata, mapOperator } from './internals.js';
 import { type KeyedTable, keysBySource, openTransactions, tables } from './registry.js';
+import { unmarked } from './spellings.js';
 
 /** The same object before `initialize()` and after. */
 export function keysFor(dataSource: DataSource) {
@@ -36,6 +38,15 @@ function newKeys(dataSource: DataSource) {
       checkInitialized();
       if (target && dataSource.hasMetadata(target)) return dataSource.getMetadata(target);
       throw invalidOption('The entity', target, "one of the data source's");
+    },
+    entityOfRow: ({ constructor: type }) => dataSource.entityMetadatas.find(({ target }) => target === type),
+    toStored(metadata, property, value) {
+      const [column] = metadata.findColumnsWithPropertyPath(property) as [ColumnMetadata];
+      // A relation may be given as its row.
+      const own = isKeyLike(value)
+        ? value
+        : (column.referencedColumn?.getEntityValue(value as ObjectLiteral) ?? value);
+      return unmarked(dataSource.driver.preparePersistentValue(own, column));
     },
     open: async () => checkInitialized(),
     store: async () => storeOf(dataSource),
@@ -75,7 +86,7 @@ function describeColumn(
   const origin = origins.get(column);
   if (!origin) return {};
   const { entityMetadata: entity, propertyPath: property } = origin.column;
-  if (origin.column !== column) return { references: { entity, property } };
+  if (origin.column !== column) return { references: { entity, property }, isId: column.isPrimary };
   const intBits = column.unsigned && dialect === 'mysql' ? 32n : 31n;
   return {
     ...origin.spelling,

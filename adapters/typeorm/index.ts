@@ -1,4 +1,4 @@
-export type { KeyChoice, KeyOptions, KeysStatus, Public } from '../kit/index.js';
+export type { KeyChoice, KeyOptions, KeysStatus, Public, PublicId } from '../kit/index.js';
 export {
   type IntegerKeyOptions,
   KeyColumn,

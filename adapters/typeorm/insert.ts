@@ -117,10 +117,10 @@ function reportKeys(
       result.identifiers[index] = metadata.getEntityIdMap(row) as ObjectLiteral;
     if (!updatesRows) return;
     const generated = result.generatedMaps[index] ?? {};
-    for (const { column, spelling } of keys) {
+    for (const { column, spelling, publicIds } of keys) {
       const key = getKey(column, row);
       // `save` passes generated values through the transformer.
-      setKey(column, generated, spelling.unwrap ? spelling.unwrap(key) : key);
+      setKey(column, generated, spelling.unwrap && !publicIds ? spelling.unwrap(key) : key);
     }
     result.generatedMaps[index] = generated;
   });

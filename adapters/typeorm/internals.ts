@@ -1,9 +1,18 @@
 // Every private part of TypeORM that the adapter uses.
 
-import type { DataSource, EntityMetadata, InsertQueryBuilder, ObjectLiteral, QueryRunner } from 'typeorm';
+import type {
+  DataSource,
+  EntityManager,
+  EntityMetadata,
+  InsertQueryBuilder,
+  ObjectLiteral,
+  QueryRunner,
+} from 'typeorm';
 import { FindOperator } from 'typeorm';
+import { DriverUtils } from 'typeorm/driver/DriverUtils.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
+import { RelationLoader } from 'typeorm/query-builder/RelationLoader.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
 import { requirePart } from '../kit/index.js';
 import type { MysqlPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
@@ -18,6 +27,7 @@ const VERSIONS = 'TypeORM 0.3.20 to 1.x';
 export const PROTOTYPES = {
   subjectExecutor: SubjectExecutor.prototype,
   relationIdLoader: RelationIdLoader.prototype,
+  relationLoader: RelationLoader.prototype,
   resultTransformer: RawSqlResultsToEntityTransformer.prototype,
 };
 
@@ -33,9 +43,17 @@ export interface SubjectExecutorParts {
   recompute(): void;
 }
 
+export type Alias = InsertBuilder['expressionMap']['aliases'][number];
+
 export interface ResultTransformerParts {
+  driver: DataSource['driver'];
+  expressionMap: InsertBuilder['expressionMap'];
   extractEntityPrimaryIds(...args: unknown[]): object;
 }
+
+/** What a column is called in the rows that the driver gives. */
+export const rawNameOf = ({ driver }: ResultTransformerParts, alias: Alias, column: ColumnMetadata) =>
+  DriverUtils.buildAlias(driver, undefined, alias.name, column.databaseName);
 
 interface DriverParts {
   options: { schema?: string; nativeBinding?: string; replication?: { master: unknown } };
@@ -70,6 +88,18 @@ export function mysqlPoolOf(dataSource: DataSource): MysqlPool {
     'driver.createConnectionOptions',
     VERSIONS,
   );
+}
+
+/** A manager calls its data source `connection` before 1.0. */
+export function partsOf(source: DataSource | EntityManager): {
+  dataSource?: DataSource;
+  runner?: QueryRunner;
+} {
+  const manager = source as
+    | { dataSource?: DataSource; connection?: DataSource; queryRunner?: QueryRunner }
+    | undefined;
+  if (!manager || 'getMetadata' in Object(manager)) return { dataSource: source as DataSource };
+  return { dataSource: manager.dataSource ?? manager.connection, runner: manager.queryRunner };
 }
 
 export function runnerOf(builder: InsertBuilder): QueryRunner | undefined {

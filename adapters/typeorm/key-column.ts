@@ -1,8 +1,21 @@
-import { invalidOption, KeyCodec, storedSpelling } from '../kit/index.js';
+import {
+  invalidOption,
+  KeyCodec,
+  type KeyField,
+  type PublicSpelling,
+  publicSpelling,
+  storedSpelling,
+} from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import type { KeyDefinition } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
+import { isOwnQuery } from './own-queries.js';
 import { OtherSpellings } from './spellings.js';
+
+const unwrapper =
+  ({ unwrap, tryUnwrap }: PublicSpelling) =>
+  (given: unknown) =>
+    isOwnQuery() ? (tryUnwrap(given) ?? given) : unwrap(given);
 
 /** A key column of one data source. */
 export class KeyColumn extends KeyCodec {
@@ -13,10 +26,13 @@ export class KeyColumn extends KeyCodec {
   /** For a key that is stored as text, on a database whose SQL we know. */
   readonly otherSpellings?: OtherSpellings;
 
+  readonly publicIds?: PublicSpelling;
+
   constructor(
     readonly column: ColumnMetadata,
     readonly definition: KeyDefinition,
     dialect: SqlDialect | undefined,
+    fieldOf: () => KeyField,
   ) {
     const { spec, swapTime, transformers } = definition;
     const own = transformers.length > 0 && {
@@ -24,7 +40,10 @@ export class KeyColumn extends KeyCodec {
       unwrap: (value: unknown): unknown => transformers.reduce((each, { to }) => to(each), value),
     };
     const as = spec.type === 'integer' ? (spec.as ?? 'string') : 'string';
-    super(spec, { as, swapTime, ...own }, `${column.entityMetadata.name}.${column.propertyPath}`);
+    const publicIds = spec.isPublic ? publicSpelling(fieldOf) : undefined;
+    const converters = publicIds ? { wrap: publicIds.wrap, unwrap: unwrapper(publicIds) } : own;
+    super(spec, { as, swapTime, ...converters }, `${column.entityMetadata.name}.${column.propertyPath}`);
+    this.publicIds = publicIds;
     this.scopeColumns = new Map(spec.scope.map((name) => [name, this.scopeColumn(name)]));
     const { schema, database, tableName: table } = column.entityMetadata;
     this.place = {
@@ -34,7 +53,7 @@ export class KeyColumn extends KeyCodec {
     };
     const isText =
       spec.type !== 'integer' && !definition.binary && !(spec.type === 'uuid' && dialect === 'postgres');
-    if (dialect && isText)
+    if (dialect && isText && !publicIds)
       this.otherSpellings = new OtherSpellings((other) => storedSpelling(this, this.place, other, dialect));
     if (definition.early && (spec.scope.length > 0 || (spec.kind === 'ticket' && spec.gapless)))
       throw invalidOption(`The "early" of ${this.label}`, true, 'left out for a scoped or gapless ticket');

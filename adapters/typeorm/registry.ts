@@ -11,6 +11,8 @@ export interface KeyedSource {
   options: KeyOptions;
   /** For each key column and each column that points to one, the key. */
   origins: Map<ColumnMetadata, KeyColumn>;
+  /** Those with `as: "public"`. */
+  publicKeys: KeyColumn[];
 }
 
 export interface KeyedTable extends KeyedSource {
@@ -26,6 +28,8 @@ export const { sources, tables, keysBySource, openTransactions } = releaseWide('
   /** A runner says that its transaction is active until the server has answered COMMIT or ROLLBACK, which is too long. */
   openTransactions: new WeakMap<QueryRunner, object>(),
 }));
+
+export const hasPublicKeys = (metadata: EntityMetadata) => Boolean(tables.get(metadata)?.publicKeys.length);
 
 export function tableOf({ expressionMap: { mainAlias } }: InsertBuilder): KeyedTable | undefined {
   return mainAlias?.hasMetadata ? tables.get(mainAlias.metadata) : undefined;

@@ -2,12 +2,14 @@ import {
   type EntityMetadata,
   type ObjectLiteral,
   RelationQueryBuilder,
+  SelectQueryBuilder,
   type ValueTransformer,
 } from 'typeorm';
 import { bigIntReplacer, wrapMethod } from '../kit/index.js';
 import { isKeyLike, storedBytes } from './column-mapping.js';
 import { PROTOTYPES, type Relation, type ResultTransformerParts } from './internals.js';
-import { tables } from './registry.js';
+import { asOwnQuery } from './own-queries.js';
+import { hasPublicKeys, tables } from './registry.js';
 import { copyOf, setKey } from './row-values.js';
 
 /** Mends the places where TypeORM's relation code skips a column's transformer, or trips on a bigint. */
@@ -17,11 +19,34 @@ export function hookRelations(): void {
     'load',
     (_, [relation, own, related], load) => {
       const store = storedForm();
-      return load(
-        relation,
+      const [owners, others] = [
         store(relation.entityMetadata, own),
         store(relation.inverseEntityMetadata, related),
-      );
+      ];
+      return asOwnQuery(hasPublicKeys(relation.entityMetadata), () => load(relation, owners, others));
+    },
+  );
+
+  wrapMethod<object, [Relation, unknown, ...unknown[]]>(
+    PROTOTYPES.relationLoader,
+    'load',
+    (_, args, load) => {
+      const [{ entityMetadata }, owners] = args;
+      // This refuses a raw key of the user's.
+      if (hasPublicKeys(entityMetadata)) storedForm()(entityMetadata, owners);
+      return asOwnQuery(hasPublicKeys(entityMetadata), () => load(...args));
+    },
+  );
+
+  wrapMethod<SelectQueryBuilder<ObjectLiteral>>(
+    SelectQueryBuilder.prototype,
+    'executeEntitiesAndRawResults',
+    (builder, args, execute) => {
+      const { mainAlias } = builder.expressionMap;
+      if (!mainAlias?.hasMetadata || !hasPublicKeys(mainAlias.metadata)) return execute(...args);
+      // As does this.
+      builder.getParameters();
+      return asOwnQuery(true, () => execute(...args));
     },
   );
 
@@ -34,7 +59,8 @@ export function hookRelations(): void {
         const { of, relationMetadata: relation } = map;
         map.of = store(relation.entityMetadata, of);
         try {
-          return await change(store(relation.inverseEntityMetadata, value));
+          const related = store(relation.inverseEntityMetadata, value);
+          return await asOwnQuery(hasPublicKeys(relation.entityMetadata), () => change(related));
         } finally {
           map.of = of;
         }

@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { KeyflakeError, readIntegersExactly } from '../kit/index.js';
+import { type KeyField, KeyflakeError, readIntegersExactly } from '../kit/index.js';
 import { mapColumn } from './column-mapping.js';
 import { checkDriver, dialectOf, hasStore } from './database.js';
 import { definitionOf } from './definition.js';
@@ -18,11 +18,16 @@ export function setUp(dataSource: DataSource): void {
   const keys = new Map<ColumnMetadata, KeyColumn>();
   for (const column of columns) {
     const definition = definitionOf(column);
-    if (definition)
-      keys.set(
-        column,
-        new KeyColumn(column, definition, hasStore(dataSource) ? dialectOf(dataSource) : undefined),
-      );
+    if (!definition) continue;
+    let field: KeyField | undefined;
+    const fieldOf = () => {
+      field ??= keysFor(dataSource).entity(column.entityMetadata).keys.get(column.propertyPath);
+      return field as KeyField;
+    };
+    keys.set(
+      column,
+      new KeyColumn(column, definition, hasStore(dataSource) ? dialectOf(dataSource) : undefined, fieldOf),
+    );
   }
   const [first] = keys.values();
   if (!first) return;
@@ -36,7 +41,8 @@ export function setUp(dataSource: DataSource): void {
   for (const [column, key] of origins) mapColumn(column, key, hasStore(dataSource) ? dialect : undefined);
   for (const key of keys.values()) if (key.spec.inDatabase) declareDefault(key, dataSource);
 
-  const source = { dataSource, dialect, options, origins };
+  const publicKeys = [...keys.values()].filter(({ publicIds }) => publicIds);
+  const source = { dataSource, dialect, options, origins, publicKeys };
   sources.set(dataSource, source);
   for (const metadata of dataSource.entityMetadatas) {
     // In single-table inheritance a parent also lists the columns of its children.

@@ -1,8 +1,8 @@
 // A parameter in a condition that is written as text passes no transformer. As a string, MySQL may compare it
 // with a key as a double, and SQLite as text.
-import { type ObjectLiteral, QueryBuilder } from 'typeorm';
-import { comparisonsIn, wrapMethod } from '../kit/index.js';
-import type { KeyColumn } from './key-column.js';
+import { type ObjectLiteral, QueryBuilder, type ValueTransformer } from 'typeorm';
+import { comparisonsIn, KeyflakeError, wrapMethod } from '../kit/index.js';
+import type { ColumnMetadata } from './internals.js';
 import { tables } from './registry.js';
 
 type Builder = QueryBuilder<ObjectLiteral>;
@@ -33,33 +33,61 @@ function textsIn(condition: unknown): string[] {
 }
 
 function bindParameters(builder: Builder, text: string, parameters: ObjectLiteral): void {
-  const parts: { parameter?: string; key?: KeyColumn; meets?: KeyColumn }[] = [];
+  const parts: { parameter?: string; column?: ColumnMetadata; meets?: ColumnMetadata }[] = [];
   const outline = text
     .replaceAll('#', '')
     .replace(PART, (_, parameter?: string, inCall?: string, alone?: string) => {
-      return `#${parts.push({ parameter, key: keyAt(builder, inCall ?? alone) }) - 1}`;
+      return `#${parts.push({ parameter, column: columnAt(builder, inCall ?? alone) }) - 1}`;
     });
   for (const { left, right } of comparisonsIn(outline)) {
     const [first = {}, second = {}] = [parts[left], parts[right]];
-    first.meets ??= second.key;
-    second.meets ??= first.key;
+    first.meets ??= second.column;
+    second.meets ??= first.column;
   }
-  for (const { parameter, meets: key } of parts) {
-    if (key?.spec.type !== 'integer' || !parameter || !(parameter in parameters)) continue;
+  const given = { ...parameters };
+  for (const { parameter, meets } of parts) {
+    const key = keyOf(meets);
+    if (!parameter || !(parameter in parameters) || parameter.startsWith('orm_')) continue;
+    if (key?.publicIds) {
+      const toStored = (key.column.transformer as ValueTransformer).to;
+      const stored = (value: unknown) =>
+        key.spec.type === 'integer' && value != null ? key.parseStored(toStored(value)) : toStored(value);
+      parameters[parameter] = Array.isArray(given[parameter])
+        ? given[parameter].map(stored)
+        : stored(given[parameter]);
+      continue;
+    }
+    if (!meets) refusePublicId(builder, parameter, given[parameter]);
+    if (key?.spec.type !== 'integer') continue;
     // A search such as `id = :text OR name = :text` needs its text.
-    if (parts.some((other) => other.parameter === parameter && !other.meets)) continue;
+    if (parts.some((other) => other.parameter === parameter && !keyOf(other.meets))) continue;
     const exact = (value: unknown) =>
       key.isPlainInteger(value) || isRounded(value) ? key.parseStored(value) : value;
-    const given: unknown = parameters[parameter];
-    parameters[parameter] = Array.isArray(given) ? given.map(exact) : exact(given);
+    parameters[parameter] = Array.isArray(given[parameter])
+      ? given[parameter].map(exact)
+      : exact(given[parameter]);
   }
 }
 
-function keyAt({ expressionMap: { aliases } }: Builder, path = ''): KeyColumn | undefined {
+function columnAt({ expressionMap: { aliases } }: Builder, path = ''): ColumnMetadata | undefined {
   const [name, ...rest] = path.split('.');
   const alias = aliases.find((each) => each.name === name && each.hasMetadata);
-  const column = alias?.metadata.findColumnWithPropertyPath(rest.join('.'));
-  return column && tables.get(column.entityMetadata)?.origins.get(column);
+  return alias?.metadata.findColumnWithPropertyPath(rest.join('.'));
+}
+
+const keyOf = (column?: ColumnMetadata) => column && tables.get(column.entityMetadata)?.origins.get(column);
+
+/** MySQL and SQLite would compare it with a key as it is, and find no row or a wrong one. */
+function refusePublicId({ expressionMap: { aliases } }: Builder, parameter: string, given: unknown): void {
+  const entity = aliases.find(({ hasMetadata }) => hasMetadata)?.metadata;
+  const keys = (entity && tables.get(entity)?.publicKeys) ?? [];
+  const isPublicId = (value: unknown) =>
+    keys.some(({ publicIds }) => publicIds?.tryUnwrap(value) !== undefined);
+  if (keys.length === 0 || ![given].flat().some(isPublicId)) return;
+  throw new KeyflakeError(
+    'UNSUPPORTED',
+    `:${parameter} is a public id, and keyflake cannot tell which column it meets. Compare it with alias.property, or pass the condition as an object.`,
+  );
 }
 
 const isRounded = (value: unknown) => Number.isInteger(value) && !Number.isSafeInteger(value);

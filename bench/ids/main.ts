@@ -4,6 +4,7 @@ import { checkChoice } from '../../src/input/options.js';
 import { formatTable } from '../table.js';
 import { adapterLines, upsertLines } from './adapters.js';
 import { generatorLines } from './generators.js';
+import { publicColumnLines } from './public-columns.js';
 import { publicIdLines } from './public-ids.js';
 import { sqlLines } from './sql.js';
 import { ticketLines } from './tickets.js';
@@ -16,6 +17,7 @@ const GROUPS = {
   generators: generatorLines,
   tickets: () => ticketLines(values.db),
   'public-ids': publicIdLines,
+  'public-columns': publicColumnLines,
   adapters: () => adapterLines(values.library),
   upserts: upsertLines,
   sql: sqlLines,

@@ -57,7 +57,7 @@ function reportUnknown(
 }
 
 /** Equal but for case and separators, and one slip of the fingers. */
-function looksLike(typed: string, name: string): boolean {
+export function looksLike(typed: string, name: string): boolean {
   const [a = '', b = ''] = [typed, name].map((text) => text.toLowerCase().replace(/[\s_-]/g, ''));
   if (a === b) return true;
   if (b.length < 5) return false;

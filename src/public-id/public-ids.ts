@@ -106,8 +106,8 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   function encodeAll(keys: readonly unknown[]): string[] {
     const plain = platform.zeros(checkList(keys).length * length);
     for (let index = 0; index < keys.length; index++) write(keys[index], plain, index * length);
-    const wrapped = current.wrap(plain);
-    return keys.map((_, index) => prefix + platform.toBase64Url(wrapped, index * size, (index + 1) * size));
+    const [text, step] = [textOfAll(current.wrap(plain), size), Math.ceil(size / 3) * 4];
+    return keys.map((_, index) => prefix + text.slice(index * step, index * step + blank.length));
   }
 
   function tryDecodeAll(publicIds: readonly unknown[]) {
@@ -145,6 +145,15 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
 
   const encode = (key: unknown) => encodeAll([key])[0];
   return { encode, decode, tryDecode, encodeAll, tryDecodeAll } as PublicIds<K>;
+}
+
+/** Encodes a whole list in one call. Each id is padded with zeros to end on a character. */
+function textOfAll(wrapped: Uint8Array, size: number): string {
+  if (size % 3 === 0 || wrapped.length === size) return platform.toBase64Url(wrapped, 0, wrapped.length);
+  const padded = platform.zeros((wrapped.length / size) * (size + 2));
+  for (let from = 0, to = 0; from < wrapped.length; to += 2)
+    for (const end = from + size; from < end; ) padded[to++] = wrapped[from++] as number;
+  return platform.toBase64Url(padded, 0, padded.length);
 }
 
 /** Decodes a whole list in one call. 22 characters need two more to end on a byte, and those two bytes are dropped. */

@@ -30,7 +30,8 @@ test('every TypeScript snippet compiles against the built package', async () => 
   const folder = projectScratchFolder();
   const snippets = PAGES.flatMap((page) =>
     [...read(page).matchAll(/```ts\n(.*?)```/gs)].map(([, code], index) => [
-      `${basename(page)}-${index}.ts`,
+      // The recipes import each other.
+      (page.endsWith('recipes.md') && /^\/\/ (\S+)/.exec(code)[1]) || `${basename(page)}-${index}.ts`,
       code,
     ]),
   );

@@ -55,6 +55,7 @@ export const OPENERS = {
     const writer = (manager) => ({
       insert: (rows) => manager.insert(Bill, rows),
       upsert: (row) => manager.upsert(Bill, row, ['note']),
+      next: (options) => keysOf(manager).next(Bill, options),
       raw: (text) => manager.query(text),
       savepoint: (body) => manager.transaction((inner) => body(writer(inner))),
     });
@@ -89,6 +90,7 @@ export const OPENERS = {
     const writer = (tx) => ({
       insert: async (rows) => tx.insert(bill).values(rows),
       upsert: async (row) => DIALECTS[kind].upsert(tx.insert(bill).values(row), bill.note, row),
+      next: (options) => keysOf(tx).next(bill, options),
       raw: async (text) => tx.execute(sql.raw(text)),
       savepoint: (body) => tx.transaction((inner) => body(writer(inner))),
     });
@@ -107,6 +109,7 @@ export const OPENERS = {
     const writer = (tx) => ({
       insert: (rows) => tx.insertInto('bill').values(rows).execute(),
       upsert: (row) => upsert(kind, tx.insertInto('bill').values(row), 'note', row).execute(),
+      next: (options) => keysOf(tx).next('bill', options),
       raw: (text) => sql.raw(text).execute(tx),
       savepoint: (body) => inSavepoint(writer(tx), body),
     });
@@ -138,6 +141,7 @@ export const OPENERS = {
     const writer = (tx) => ({
       insert: async (data) => tx.bill.createMany({ data }),
       upsert: (create) => tx.bill.upsert({ where: { note: create.note }, create, update: { ...create } }),
+      next: (options) => keysOf(tx).next('Bill', options),
       raw: async (text) => tx.$queryRawUnsafe(text),
       // Prisma 6 has no savepoints.
       savepoint: (body) =>

@@ -85,13 +85,17 @@ test('toPublic copies data as JSON would see it, and leaves counts alone', () =>
     }
   }
   const note = { date, map: new Map([['n', 5n]]), brief: new Brief(), ...JSON.parse('{"__proto__": 1}') };
-  const shown = handle.toPublic('order', {
-    number: '3',
-    _count: { lines: 2, id: 1 },
-    note,
-    lines: [shared, shared],
-    items: [new Secretive()],
-  });
+  const shown = handle.toPublic(
+    'order',
+    {
+      number: '3',
+      _count: { lines: 2, id: 1 },
+      note,
+      lines: [shared, shared],
+      items: [new Secretive()],
+    },
+    { items: 'order' },
+  );
   expect(JSON.stringify(shown.note)).toBe(
     '{"date":"1970-01-01T00:00:00.000Z","map":{"n":"5"},"brief":"brief","__proto__":1}',
   );

@@ -16,7 +16,7 @@ const EXPORTS = {
   'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
   'keyflake/kysely': 'keysOf withKeys',
   'keyflake/kit': `KeyCodec KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions comparisonsIn createKeys defaultStore invalidOption keySpec keysHandle keysInHand
-    mapKeys onceFor quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod writeWithKeys`,
+    mapKeys onceFor publicSpelling quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod writeWithKeys`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
 

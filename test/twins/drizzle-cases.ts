@@ -1,6 +1,6 @@
 import * as orm from 'drizzle-orm';
 import { DIALECTS, IS_VERSION_1 } from '../drizzle/open.js';
-import { DECOYS, ULIDS, undone } from './twins.js';
+import { DECOYS, orderOf, ULIDS, undone } from './twins.js';
 
 const {
   and,
@@ -117,7 +117,7 @@ export function drizzleCase({ db, kind, schema, keyOf, transaction }, choices) {
       ? compare()(column, value(pick(...ULIDS)))
       : inArray(column, [value(pick(...ULIDS)), pick(...ULIDS)]);
   const sorted = (rows) =>
-    rows.toSorted((a, b) => a.total - b.total || (BigInt(a.id ?? 0) < BigInt(b.id ?? 0) ? -1 : 1));
+    rows.toSorted((a, b) => a.total - b.total || (orderOf(a.id ?? 0) < orderOf(b.id ?? 0) ? -1 : 1));
   const byId = ({ id }) => orm.asc(id);
   const filter = (build) => (IS_VERSION_1 ? { RAW: build } : build);
   const ends = () =>

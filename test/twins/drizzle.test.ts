@@ -5,7 +5,7 @@ import { describe, onTestFinished, test } from 'vitest';
 import { DIALECTS, openDrizzle } from '../drizzle/open.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { drizzleCase, twinSchema } from './drizzle-cases.js';
-import { expectTwinsToAgree, KEY_TYPES, loadAdapter, twinDatabase } from './twins.js';
+import { expectTwinsToAgree, KEY_TYPES, loadAdapter, PUBLIC, twinDatabase } from './twins.js';
 
 const PLAIN_KEYS = {
   sqlite: () => lite.integer(),
@@ -21,7 +21,7 @@ async function byHand(db, body) {
 
 describeOn(SQL, 'Drizzle', (kind) => {
   describe.each(kind === 'sqlite' ? ['sqlite', 'libsql'] : [kind])('through %s', (driver) => {
-    test.each(['string', 'bigint', 'number'])(
+    test.each(['string', 'bigint', 'number', 'public'])(
       'a query means the same with keys as %s',
       async (as) => {
         const type = KEY_TYPES[as];
@@ -30,7 +30,7 @@ describeOn(SQL, 'Drizzle', (kind) => {
             driver,
             await twinDatabase(kind, keyType),
             schema,
-            {},
+            { publicIds: PUBLIC.publicIds },
             {},
             withKeys,
           );
@@ -40,7 +40,8 @@ describeOn(SQL, 'Drizzle', (kind) => {
         }
         const adapter = await loadAdapter('drizzle');
         const key = adapter[`${kind === 'postgres' ? 'pg' : kind}Key`];
-        const choice = (name) => (name === 'ulid' ? name : { kind: type.kind, as });
+        const choice = (name) =>
+          name === 'ulid' ? name : { kind: type.kind, as, publicName: PUBLIC.publicName };
         const plain = (name) => (name === 'ulid' ? DIALECTS[kind].text() : PLAIN_KEYS[kind]());
         const keyed = twinSchema(
           kind,

@@ -1,6 +1,7 @@
 // The oracle. Two databases hold the same rows: the plain twin has a library alone and small keys, and the keyed
 // twin has keyflake and the same keys plus an offset. A generated case must mean the same on both.
 import { inspect, isDeepStrictEqual } from 'node:util';
+import { createPublicIds } from 'keyflake';
 import { expect } from 'vitest';
 import { freshDatabase } from '../support/databases.js';
 import { builtRelease } from '../support/release.js';
@@ -15,14 +16,24 @@ const keyType = (as, kind, offset, format) => ({
   kind,
   offset,
   keyOf: (small) => format(offset + BigInt(small)),
+  storedOf: (small) => (as === 'public' ? offset + BigInt(small) : format(offset + BigInt(small))),
 });
+/** Cases compare the keys of different tables, so all have one public name. */
+export const PUBLIC = {
+  publicName: 'twin',
+  publicIds: { secret: crypto.getRandomValues(new Uint8Array(32)) },
+};
+const twinIds = createPublicIds({ entity: PUBLIC.publicName, kind: 'snowflake', ...PUBLIC.publicIds });
 /** `keyOf` gives a key of the plain twin as the keyed twin's program holds it. */
 export const KEY_TYPES = {
   string: keyType('string', 'snowflake', OFFSET, String),
   bigint: keyType('bigint', 'snowflake', OFFSET, BigInt),
   number: keyType('number', 'ticket', SAFE_OFFSET, Number),
+  public: keyType('public', 'snowflake', OFFSET, twinIds.encode),
   padded: keyType('padded', 'snowflake', OFFSET, (key) => `${key}`.padStart(19, '0')),
 };
+/** For sorting keys of any type. */
+export const orderOf = (key) => twinIds.tryDecode(key) ?? BigInt(key);
 /** Text that a careless adapter would take for a key. */
 export const DECOYS = ['007', `${OFFSET + 2n}`, '0924803631318831003', 'text'];
 /** Stored by others, in either letter case. */
@@ -45,10 +56,10 @@ export const loadAdapter = (name) =>
   );
 
 /** Keys are 1 to 49 in the plain twin, and every other integer is 100 or more. `tag` has no keys, whatever its names say. */
-export async function twinDatabase(kind, { as, keyOf } = { keyOf: Number }) {
+export async function twinDatabase(kind, { as, storedOf } = { storedOf: Number }) {
   const url = await freshDatabase(kind);
   const key = as === 'padded' ? 'VARCHAR(19)' : 'BIGINT';
-  const at = (small) => (small === null ? 'NULL' : `'${keyOf(small)}'`);
+  const at = (small) => (small === null ? 'NULL' : `'${storedOf(small)}'`);
   const text = kind === 'mysql' ? 'VARCHAR(30) COLLATE utf8mb4_bin' : 'VARCHAR(30)';
   const rows = (list, row) => list.map((each, index) => `(${row(each, index)})`).join();
   const decoy = (index) => `'${DECOYS[index % DECOYS.length]}'`;
@@ -114,7 +125,7 @@ function translated(value, type, name = '') {
       ]),
     );
   if (!isSmall(value) || name === 'n') return value;
-  return name.startsWith('raw') ? `${type.keyOf(value)}` : type.keyOf(value);
+  return name.startsWith('raw') ? `${type.storedOf(value)}` : type.keyOf(value);
 }
 
 function plainData(value, name = '') {
@@ -126,6 +137,8 @@ function plainData(value, name = '') {
         plainData(each, name.startsWith('raw') ? name : inner),
       ]),
     );
+  // SQL of the user's own may give a public key raw.
+  if (name.startsWith('raw') && twinIds.tryDecode(value)) return `${twinIds.decode(value)}`;
   const isKey = typeof value === 'bigint' || (Number.isSafeInteger(value) && value > SAFE_OFFSET);
   return isKey && name.startsWith('raw') ? `${value}` : value;
 }

@@ -11,7 +11,7 @@ import {
   Not,
   Or,
 } from 'typeorm';
-import { DECOYS, ULIDS, undone } from './twins.js';
+import { DECOYS, orderOf, ULIDS, undone } from './twins.js';
 
 /** `key(kind)` makes a key column. */
 export function twinEntities(key) {
@@ -77,7 +77,7 @@ export function typeormCase(source, keyOf, choices) {
   const sortedBy = (name) => (rows) =>
     rows.map((row) => ({
       ...row,
-      [name]: row[name].toSorted((a, b) => (BigInt(a.id) < BigInt(b.id) ? -1 : 1)),
+      [name]: row[name].toSorted((a, b) => (orderOf(a.id) < orderOf(b.id) ? -1 : 1)),
     }));
   const builder = (name, on = manager) => on.createQueryBuilder(name, 'x');
   const inText = () =>

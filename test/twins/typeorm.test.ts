@@ -2,11 +2,11 @@ import { DataSource } from 'typeorm';
 import { onTestFinished, test } from 'vitest';
 import { describeOn, SQL } from '../support/databases.js';
 import { connectionOptions } from '../typeorm/support.js';
-import { expectTwinsToAgree, KEY_TYPES, loadAdapter, twinDatabase } from './twins.js';
+import { expectTwinsToAgree, KEY_TYPES, loadAdapter, PUBLIC, twinDatabase } from './twins.js';
 import { twinEntities, typeormCase } from './typeorm-cases.js';
 
 describeOn(SQL, 'TypeORM', (kind) => {
-  test.each(['string', 'bigint', 'number'])(
+  test.each(['string', 'bigint', 'number', 'public'])(
     'a query means the same with keys as %s',
     async (as) => {
       const type = KEY_TYPES[as];
@@ -15,7 +15,7 @@ describeOn(SQL, 'TypeORM', (kind) => {
           ...connectionOptions(await twinDatabase(kind, keyType)),
           entities: twinEntities(key),
         };
-        const source = await new DataSource(withKeys(options)).initialize();
+        const source = await new DataSource(withKeys(options, { publicIds: PUBLIC.publicIds })).initialize();
         onTestFinished(() => source.destroy());
         return (choices) => typeormCase(source, keyOf, choices);
       }
@@ -26,7 +26,8 @@ describeOn(SQL, 'TypeORM', (kind) => {
         plain: await open(undefined, plainKey, (options) => options, kind === 'sqlite' ? Number : String),
         keyed: await open(
           type,
-          (name) => keyColumn(name === 'ulid' ? name : { kind: type.kind, as }),
+          (name) =>
+            keyColumn(name === 'ulid' ? name : { kind: type.kind, as, publicName: PUBLIC.publicName }),
           withKeys,
           type.keyOf,
         ),

@@ -1,6 +1,10 @@
 // Compiled, never run. Each @ts-expect-error fails the type check if its line ever compiles.
 import type { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { eq } from 'drizzle-orm';
+import { integer, pgTable } from 'drizzle-orm/pg-core';
 import { createPublicIds } from 'keyflake';
+import { keysOf as keysOfDrizzle, type PublicId, pgKey } from 'keyflake/drizzle';
 import { keyedCollection, keysOf } from 'keyflake/mongodb';
 import { keysOf as keysOfModel } from 'keyflake/mongoose';
 import { keyflake, keysOf as keysOfClient } from 'keyflake/prisma';
@@ -76,3 +80,41 @@ const Cart = model('Cart', new Schema({ _id: BigInt, number: Number }));
 
 const shown = keysOfClient(later).toPublic('Order', await later.order.findMany({ include: { lines: true } }));
 shown satisfies { id: string; customerId: string; lines: { id: string; orderId: string }[] }[];
+
+// A public id carries its entity.
+const showOrder = (id: PublicId<'Order'>) => id;
+const [shownOrder, shownCustomer] = [
+  keysOfClient(later).toPublic('Order', order),
+  keysOfClient(later).toPublic('Customer', { id: 1n }),
+];
+showOrder(shownOrder.id);
+showOrder('from a URL');
+// @ts-expect-error a customer's id is not an order's
+showOrder(shownCustomer.id);
+keysOfClient(later).fromPublic('Order', shownOrder.id) satisfies bigint;
+const read = keysOfClient(later).fromPublic('Order', { customerId: 'text' });
+read.customerId satisfies bigint;
+const readId = keysOfClient(later).fromPublic('Order', 'text');
+readId + 1n;
+keysOfClient(later).fromPublic<{ id: bigint }>('Order', {}).id;
+keysOfClient(later).toPublic<{ id: bigint }>('Order', order).id satisfies string;
+// @ts-expect-error no such model
+keysOfClient(later).toPublic('Order', order, { buyer: 'Custommer' });
+declare const email: string & { brand: 'email' };
+keysOfSource(dataSource).toPublic(Invoice, { email }).email satisfies typeof email;
+
+const INVOICE = { kind: 'snowflake', as: 'public', publicName: 'Invoice' } as const;
+const invoices = pgTable('invoices', {
+  id: pgKey(INVOICE).primaryKey(),
+  year: integer(),
+  number: pgKey({ kind: 'ticket', scope: 'year' }),
+});
+const customers = pgTable('customers', { id: pgKey({ ...INVOICE, publicName: 'Customer' }).primaryKey() });
+const customerId = await keysOfDrizzle({}).next(customers);
+eq(customers.id, customerId);
+// @ts-expect-error a customer's id is not an invoice's
+eq(invoices.id, customerId);
+(await keysOfDrizzle({}).next(invoices, { field: 'number', scope: { year: 2027 } })) satisfies bigint;
+// @ts-expect-error no such column
+keysOfDrizzle({}).next(invoices, { field: 'number', scope: { nope: 1 } });
+keysOfDrizzle({}).idSchema(invoices) satisfies StandardSchemaV1<string, PublicId<'Invoice'>>;

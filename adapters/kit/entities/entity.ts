@@ -5,6 +5,8 @@ export interface KeyedEntity {
   name: string;
   /** The fields that get keys, by property. */
   keys: ReadonlyMap<string, KeyField>;
+  /** The one property that identifies a row. It may hold another entity's key. */
+  idProperty?: string;
   /** Undefined for a name that is not one of its properties. */
   property(name: string): Property | undefined;
 }
@@ -20,7 +22,15 @@ export interface Property {
   entity?: KeyedEntity;
 }
 
-/** The key that a bare value stands for. */
+/** What a bare value or a row of this entity is. */
+export function placeOf(entity: KeyedEntity): Property {
+  const { idProperty } = entity;
+  const { key = idOf(entity), holder } =
+    (idProperty === undefined ? undefined : entity.property(idProperty)) ?? {};
+  return { entity, key, holder };
+}
+
+/** The entity's own key that identifies a row. */
 export function idOf({ keys }: KeyedEntity): KeyField | undefined {
   const [id, other] = [...keys.values()].filter(({ facts }) => facts.isId);
   return other ? undefined : id;

@@ -78,7 +78,8 @@ export class EntityGraph<Name> {
       const other = info.otherProperty?.(name);
       return other && this.resolve(info, name, other);
     };
-    return { name: info.name, keys, property, info };
+    const [id, other] = Object.keys(info.properties).filter((name) => info.properties[name]?.isId);
+    return { name: info.name, keys, idProperty: other ? undefined : id, property, info };
   }
 
   private resolve(
@@ -100,10 +101,9 @@ export class EntityGraph<Name> {
     if (!reference || hopsLeft === 0) return undefined;
     const target = this.get(reference.entity);
     const { property } = reference;
-    if (property === undefined) return idOf(target);
-    return (
-      target.keys.get(property) ?? this.follow(listedIn(target.info, property)?.references, hopsLeft - 1)
-    );
+    const named = property ?? target.idProperty;
+    if (named === undefined) return idOf(target);
+    return target.keys.get(named) ?? this.follow(listedIn(target.info, named)?.references, hopsLeft - 1);
   }
 }
 

@@ -5,7 +5,13 @@ import type { KeyedEntity, Property } from './entity.js';
 export interface KeyMapping {
   /** `where` is `Entity.property`. */
   convert(value: unknown, property: Property & { key: KeyField }, where: string): unknown;
-  /** Refuses a reference whose key cannot be known. */
+  /** What the caller has said of a name, which goes before what the entity says. */
+  placeNamed?(name: string): Property | undefined;
+  /** Sees each value that is not converted. `isDeclared` says that it is in a property. */
+  onOther?(where: string, value: unknown, isDeclared: boolean): void;
+  /** Sees each object under a name that is no property, before it is looked through. */
+  onUnknown?(owner: KeyedEntity, name: string, value: unknown): void;
+  /** For input from outside: refuses a reference whose key cannot be known, and takes linear time on shared parts. */
   isStrict?: boolean;
   /** For a library's own operator objects. Undefined if the value is not one. */
   mapOperator?(value: object, map: (operand: unknown) => unknown): unknown;
@@ -37,15 +43,37 @@ export function unresolved(where: string): KeyflakeError {
  * no property, such as `where`, `connect` or `$or`, is looked through. Only what changes is copied.
  */
 export function mapKeys(entity: KeyedEntity, input: unknown, mapping: KeyMapping): unknown {
-  function inEntity(owner: KeyedEntity, value: unknown, depth: number): unknown {
+  /** Input that shares its parts is walked once for each part, and not once for each way to it. */
+  const results = mapping.isStrict ? new Map<object, Map<object, unknown>>() : undefined;
+  function once(place: object, value: object, map: () => unknown): unknown {
+    if (!results) return map();
+    const known = results.get(place) ?? new Map<object, unknown>();
+    results.set(place, known);
+    if (!known.has(value)) known.set(value, map());
+    return known.get(value);
+  }
+
+  function inEntity(owner: KeyedEntity, value: unknown, depth: number, where = owner.name): unknown {
     if (depth > MAX_DEPTH) throw tooDeep(entity.name);
-    if (Array.isArray(value)) return mapItems(value, (each) => inEntity(owner, each, depth + 1));
-    if (!isRecord(value)) return value;
-    return mapValues(value, (name, each) => {
-      const property = propertyAt(owner, name);
-      if (!property) return NOT_FILTERS.has(name) ? each : inEntity(owner, each, depth + 1);
-      return inProperty(property, each, `${owner.name}.${name}`, depth + 1);
-    });
+    if (Array.isArray(value))
+      return once(owner, value, () => mapItems(value, (each) => inEntity(owner, each, depth + 1, where)));
+    if (isRecord(value))
+      return once(owner, value, () =>
+        mapValues(value, (name, each) => inField(owner, name, each, depth + 1)),
+      );
+    mapping.onOther?.(where, value, false);
+    return value;
+  }
+
+  function inField(owner: KeyedEntity, name: string, value: unknown, depth: number): unknown {
+    const where = `${owner.name}.${name}`;
+    const named = mapping.placeNamed?.(name);
+    const property = named ?? propertyAt(owner, name);
+    if (property && !named && !property.key && !property.entity) mapping.onOther?.(where, value, true);
+    if (property) return inProperty(property, value, where, depth);
+    if (NOT_FILTERS.has(name)) return value;
+    mapping.onUnknown?.(owner, name, value);
+    return inEntity(owner, value, depth, where);
   }
 
   function inProperty(property: Property, value: unknown, where: string, depth: number): unknown {
@@ -56,13 +84,15 @@ export function mapKeys(entity: KeyedEntity, input: unknown, mapping: KeyMapping
     if (depth > MAX_DEPTH) throw tooDeep(entity.name);
     if (value === null || value === undefined || typeof value === 'boolean') return value;
     const again = (operand: unknown) => inProperty(property, operand, where, depth + 1);
-    if (Array.isArray(value)) return mapItems(value, again);
+    if (Array.isArray(value)) return once(property, value, () => mapItems(value, again));
     const operator = typeof value === 'object' ? mapping.mapOperator?.(value, again) : undefined;
     if (operator !== undefined) return operator;
     if (related && isRecord(value) && !Object.keys(value)[0]?.startsWith('$'))
       return inEntity(related, value, depth);
     if (isPlain(value))
-      return mapValues(value, (name, operand) => (NOT_COMPARISONS.has(name) ? operand : again(operand)));
+      return once(property, value, () =>
+        mapValues(value, (name, operand) => (NOT_COMPARISONS.has(name) ? operand : again(operand))),
+      );
     return mapping.convert(value, { ...property, key }, where);
   }
 

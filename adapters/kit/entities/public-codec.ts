@@ -1,6 +1,6 @@
 import { KeyflakeError } from '../../../src/errors.js';
 import { checkOptions } from '../../../src/input/known-options.js';
-import { createPublicIds, type PublicIdOptions } from '../../../src/public-id/public-ids.js';
+import { createPublicIds } from '../../../src/public-id/public-ids.js';
 import type { Secret } from '../../../src/public-id/secrets.js';
 import { uuidFromBytes, uuidToBytes } from '../../../src/uuid/text.js';
 import type { KeyField } from '../keys/field.js';
@@ -13,6 +13,8 @@ export interface PublicIdSettings {
   previousSecrets?: readonly Secret[];
   /** By public name: `{ Order: 'ord' }` gives ids such as `ord_Zm9v…`. */
   prefixes?: Record<string, string>;
+  /** Makes an error, in place of a warning, of a value that might be a key and has no known place. */
+  strict?: boolean;
 }
 
 /** Fails at set-up, not at the first response. */
@@ -21,7 +23,7 @@ export function checkPublicIdSettings(settings: PublicIdSettings): void {
     throw new KeyflakeError('INVALID_OPTION', 'publicIds must be an object such as { secret }.');
   const known = {
     of: 'publicIds',
-    vital: ['secret', 'previousSecrets', 'prefixes'],
+    vital: ['secret', 'previousSecrets', 'prefixes', 'strict'],
     mistakes: { prefix: 'prefixes' },
   };
   const { secret = '', previousSecrets, prefixes } = checkOptions(settings, known);
@@ -42,6 +44,16 @@ export const settingsOf = (field: KeyField) => ownSettings.get(field);
 
 export const isShownAsIs = ({ spec }: KeyField) => spec.publicName === false;
 
+export const publicNameOf = ({ spec, facts, label }: KeyField) =>
+  spec.publicName || (facts.isId ? facts.entity : label);
+
+/** One message for every cause, so that it tells a forger nothing. */
+export const notAPublicId = (where: string, { facts }: KeyField) =>
+  new KeyflakeError(
+    'INVALID_PUBLIC_ID',
+    `${where} is not a public id of ${facts.entity}: it is a raw key, or is cut or altered, or was made for another entity or secret.`,
+  );
+
 export function codecOf(field: KeyField, fallback: PublicIdSettings | undefined): Codec {
   const settings = settingsOf(field) ?? fallback;
   if (!settings) {
@@ -51,21 +63,25 @@ export function codecOf(field: KeyField, fallback: PublicIdSettings | undefined)
     );
   }
   const codecs = knownCodecs.get(settings) ?? new WeakMap<KeyField, Codec>();
-  const { spec, facts, label } = field;
-  const entity = spec.publicName || (facts.isId ? facts.entity : label);
-  const { secret, previousSecrets, prefixes = {} } = settings;
-  const prefix = Object.hasOwn(prefixes, entity) ? prefixes[entity] : undefined;
-  const codec = codecs.get(field) ?? newCodec(field, { entity, secret, previousSecrets, prefix });
+  const codec = codecs.get(field) ?? newCodec(field, settings);
   knownCodecs.set(settings, codecs.set(field, codec));
   return codec;
 }
 
-interface Codec {
+export interface Codec {
+  /** What every id matches, with its prefix. */
+  pattern: string;
+  encode(key: Key): string;
   encodeAll(keys: Key[]): string[];
   tryDecodeAll(texts: unknown[]): (Key | undefined)[];
 }
 
-function newCodec(field: KeyField, options: Omit<PublicIdOptions, 'kind'>): Codec {
+function newCodec(field: KeyField, { secret, previousSecrets, prefixes = {} }: PublicIdSettings): Codec {
+  const entity = publicNameOf(field);
+  const prefix = Object.hasOwn(prefixes, entity) ? prefixes[entity] : undefined;
+  const options = { entity, secret, previousSecrets, prefix };
+  const head = prefix?.replace(/_?$/, '_') ?? '';
+  const pattern = `^${head}[A-Za-z0-9_-]{${field.spec.type === 'integer' ? 22 : 32}}$`;
   const { type } = field.spec;
   if (type === 'text') {
     throw new KeyflakeError(
@@ -74,10 +90,12 @@ function newCodec(field: KeyField, options: Omit<PublicIdOptions, 'kind'>): Code
     );
   }
   if (type !== 'ulid' && type !== 'typeid')
-    return createPublicIds({ ...options, kind: type === 'integer' ? 'snowflake' : type });
+    return { ...createPublicIds({ ...options, kind: type === 'integer' ? 'snowflake' : type }), pattern };
   // These have the 128 bits of a UUID.
   const uuids = createPublicIds({ ...options, kind: 'uuid' });
   return {
+    pattern,
+    encode: (key) => uuids.encode(uuidFromBytes(field.toBytes(key))),
     encodeAll: (keys) => uuids.encodeAll(keys.map((key) => uuidFromBytes(field.toBytes(key)))),
     tryDecodeAll: (texts) => uuids.tryDecodeAll(texts).map((uuid) => uuid && field.parse(uuidToBytes(uuid))),
   };

@@ -2,78 +2,62 @@ import { KeyflakeError } from '../../../src/errors.js';
 import { addTo } from '../groups.js';
 import type { KeyField } from '../keys/field.js';
 import type { Key } from '../keys/types.js';
-import { idOf, type KeyedEntity, type Property } from './entity.js';
+import { type Conversion, NO_KEY, unplaced } from './conversion.js';
+import { type KeyedEntity, type Property, placeOf } from './entity.js';
+import { hasKeyOf, isRowOf } from './envelopes.js';
 import { isPlain, isRecord, MAX_DEPTH, tooDeep, unresolved } from './map-keys.js';
-import { codecOf, isShownAsIs, type PublicIdSettings } from './public-codec.js';
-
-type NumberedId = 'id' | '_id';
-
-/** What `toPublic` makes of a type. A number may be a key or not, which only its name can hint at. */
-export type Public<T> = T extends bigint | { _bsontype: 'ObjectId' | 'Binary' | 'Long' }
-  ? string
-  : T extends Date | Uint8Array
-    ? T
-    : T extends readonly (infer Item)[]
-      ? Public<Item>[]
-      : T extends { toJSON(): infer Json }
-        ? unknown extends Json
-          ? unknown
-          : PublicFields<Json>
-        : T extends object
-          ? PublicFields<T>
-          : T;
-
-type PublicFields<T> = {
-  [Name in keyof T as T[Name] extends (...args: never[]) => unknown ? never : Name]: Name extends NumberedId
-    ? string | Extract<T[Name], null | undefined>
-    : Name extends `${string}Id`
-      ? Public<T[Name]> | (T[Name] & (number | Uint8Array) extends never ? never : string)
-      : Public<T[Name]>;
-};
+import { codecOf, isShownAsIs } from './public-codec.js';
 
 type Holder = Record<string | number, unknown>;
 
+/** What a value is. With `under`, it is in no property of `entity` but under that name, and may or may not hold its rows. */
+interface Place extends Property {
+  under?: string;
+  /** It is inside a row, and so is no list or page of them. */
+  isInRow?: boolean;
+}
+
+const PLAIN_DATA: Place = {};
+
 /** Copies a row or a list, and encodes the keys of each field in one go. */
-export function toPublic(
-  entity: KeyedEntity,
-  value: unknown,
-  settings: PublicIdSettings | undefined,
-): unknown {
+export function toPublic(entity: KeyedEntity, value: unknown, conversion: Conversion): unknown {
   const slots = new Map<KeyField, { holder: Holder; name: string | number; key: Key }[]>();
   const above = new Set<object>();
   /** A row that is reached twice is copied once, or shared rows could multiply without end. */
-  const copies = new Map<Property, Map<object, unknown>>();
-  const plainData: Property = {};
+  const copies = new Map<Place, Map<object, unknown>>();
+  const unknownPlaces = new Map<KeyedEntity, Map<string, Place>>();
+  const verdicts = new Map<string, boolean>();
 
-  function put(
-    holder: Holder,
-    name: string | number,
-    property: Property,
-    given: unknown,
-    where: string,
-  ): void {
-    const { key, holder: codec = key } = property;
+  function put(holder: Holder, name: string | number, place: Place, given: unknown, where: string): void {
+    const { key, holder: codec = key } = place;
     let value = typeof given === 'bigint' ? `${given}` : given;
     if (given !== null && given !== undefined) {
-      if (property.isUnresolved) throw unresolved(where);
-      if (holdsMore(property, given)) value = copy(property, given, where);
-      else if (key && codec && !isShownAsIs(key))
-        addTo(slots, key, { holder, name, key: keyIn(codec, given) });
+      if (place.isUnresolved) throw unresolved(where);
+      if (holdsMore(place, given)) value = copy(place, given, where);
+      else if (!key) check(place, given, where);
+      else if (!isShownAsIs(key))
+        addTo(slots, key, { holder, name, key: keyIn(key, codec as KeyField, given, conversion) });
     }
     // Defined, since a name in a Json value may be __proto__.
     Object.defineProperty(holder, name, { value, enumerable: true, writable: true, configurable: true });
   }
 
-  function copy(property: Property, source: object, where: string): unknown {
+  function check(place: Place, given: unknown, where: string): void {
+    if (place !== NO_KEY) conversion.checkUnplaced(where, given, !place.entity);
+  }
+
+  function copy(place: Place, source: object, where: string): unknown {
     if (above.has(source)) throw cycle(where);
     if (above.size > MAX_DEPTH) throw tooDeep(entity.name);
-    const known = copies.get(property) ?? new Map<object, unknown>();
-    copies.set(property, known);
+    const known = copies.get(place) ?? new Map<object, unknown>();
+    copies.set(place, known);
     if (known.has(source)) return known.get(source);
     above.add(source);
     const json = asJson(source);
-    const hasEntries = Array.isArray(json) || isRecord(json) || json instanceof Map;
-    const result = hasEntries ? copyEntries(property, json, where) : json;
+    let result = json;
+    if (Array.isArray(json)) result = copyItems(place, json, where);
+    else if (isRecord(json) || json instanceof Map) result = copyFields(place, source, json, where);
+    else if (!place.key) check(place, json, where);
     // Serializers go by a row's class to leave fields out.
     if (json === source && isRecord(source)) Object.setPrototypeOf(result, Object.getPrototypeOf(source));
     above.delete(source);
@@ -81,31 +65,55 @@ export function toPublic(
     return result;
   }
 
-  function copyEntries(property: Property, source: object, where: string): unknown {
-    const holder = (Array.isArray(source) ? [] : {}) as Holder;
-    const { entity: owner } = property;
-    for (const [name, each] of source instanceof Map ? source : Object.entries(source)) {
-      if (Array.isArray(source)) put(holder, name, property, each, where);
-      // A name that is no property, such as `items` in a page, is looked through.
-      else if (owner && name !== '_count')
-        put(holder, name, propertyOf(owner, name), each, `${owner.name}.${name}`);
-      else put(holder, name, plainData, each, where);
+  function copyItems(place: Place, items: unknown[], where: string): unknown {
+    const holder = [] as unknown as Holder;
+    // `[rows, count]` is no list of keys.
+    const isCounted = items.length === 2 && Array.isArray(items[0]) && typeof items[1] === 'number';
+    for (const [at, each] of items.entries())
+      put(holder, at, isCounted && at === 1 ? NO_KEY : place, each, where);
+    return holder;
+  }
+
+  function copyFields(place: Place, source: object, json: object, where: string): unknown {
+    const holder: Holder = {};
+    const entries: [string, unknown][] = json instanceof Map ? [...json] : Object.entries(json);
+    const names = entries.map(([name]) => `${name}`);
+    const owner = place === NO_KEY ? undefined : ownerOf(place, source, names, where);
+    const isInRow = place.isInRow || (owner !== undefined && hasKeyOf(owner, names));
+    for (const [name, each] of entries) {
+      const named = place === NO_KEY || name === '_count' ? NO_KEY : conversion.placeNamed(name);
+      const context = owner ?? place.entity;
+      const own =
+        named ?? owner?.property(`${name}`) ?? (context ? unknownPlace(context, name, isInRow) : PLAIN_DATA);
+      put(holder, name, own, each, `${owner?.name ?? where}.${name}`);
     }
     return holder;
   }
 
-  const properties = new Map<KeyedEntity, Map<string, Property>>();
-  function propertyOf(owner: KeyedEntity, name: string): Property {
-    const known = properties.get(owner) ?? new Map<string, Property>();
-    const property = known.get(name) ?? owner.property(name) ?? { entity: owner };
-    properties.set(owner, known.set(name, property));
-    return property;
+  /** The entity that an object is a row of. Undefined for one that only holds other things. */
+  function ownerOf({ entity: expected, under, isInRow }: Place, row: object, names: string[], where: string) {
+    const byClass = isPlain(row) ? undefined : conversion.around.entityOfRow?.(row);
+    if (byClass || !expected || under === undefined) return byClass ?? expected;
+    const shape = JSON.stringify([expected.name, under, isInRow, names]);
+    const isRow =
+      verdicts.get(shape) ?? isRowOf(expected, { name: under, fields: names, isInRow }, conversion);
+    verdicts.set(shape, isRow);
+    // To leave its id raw would leak it, and to encrypt it might name another row.
+    if (!isRow && hasKeyOf(expected, names)) throw unplaced(where);
+    return isRow ? expected : undefined;
+  }
+
+  function unknownPlace(owner: KeyedEntity, under: string, isInRow: boolean): Place {
+    const known = unknownPlaces.get(owner) ?? new Map<string, Place>();
+    const place = known.get(`${isInRow} ${under}`) ?? { entity: owner, under, isInRow };
+    unknownPlaces.set(owner, known.set(`${isInRow} ${under}`, place));
+    return place;
   }
 
   const root: Holder = {};
-  put(root, 'value', { entity, key: idOf(entity) }, value, entity.name);
+  put(root, 'value', placeOf(entity), value, entity.name);
   for (const [field, waiting] of slots) {
-    const texts = codecOf(field, settings).encodeAll(waiting.map(({ key }) => key));
+    const texts = codecOf(field, conversion.settings).encodeAll(waiting.map(({ key }) => key));
     waiting.forEach(({ holder, name }, index) => {
       holder[name] = texts[index];
     });
@@ -119,8 +127,10 @@ function holdsMore({ key, entity }: Property, value: unknown): value is object {
   return isRecord(value) && (entity !== undefined || !key?.facts.unwrap);
 }
 
-function keyIn(codec: KeyField, value: unknown): Key {
-  return codec.parse(codec.facts.unwrap ? codec.facts.unwrap(value) : value);
+/** A key that is declared public is so already, unless raw SQL has read it. */
+function keyIn(key: KeyField, holder: KeyField, value: unknown, { settings }: Conversion): Key {
+  if (key.spec.isPublic) return codecOf(key, settings).tryDecodeAll([value])[0] ?? holder.parse(value);
+  return holder.parse(holder.facts.unwrap ? holder.facts.unwrap(value) : value);
 }
 
 /** A class's toJSON may hide fields, as it would from JSON.stringify. */

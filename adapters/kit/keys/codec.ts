@@ -83,7 +83,8 @@ export class KeyCodec {
   }
 
   /** A given key as a parameter of SQL, in the column's own type. */
-  toStored(value: unknown, dialect: SqlDialect | undefined): Key | Buffer {
+  toStored(given: unknown, dialect: SqlDialect | undefined): Key | Buffer {
+    const value = this.spec.isPublic ? this.spelling.unwrap?.(given) : given;
     return this.spelling.isBinary ? this.toBytes(this.parse(value)) : this.toParameter(value, dialect);
   }
 

@@ -69,7 +69,7 @@ export class KeyField extends KeyCodec {
       );
     if (row.hasValue)
       throw this.refuseGapless(
-        'a new row already has one, perhaps from a try that was rolled back. Unset it; import old numbers with SQL',
+        'a new row already has one, perhaps from a try that was rolled back. Unset it. Give a number from next() to a stored row, and import old numbers with SQL',
       );
   }
 

@@ -54,7 +54,8 @@ export interface TicketChoice {
 }
 
 export interface CommonChoice {
-  as?: KeyForm;
+  /** `public` is the key's public id, on TypeORM and Drizzle. */
+  as?: KeyForm | 'public';
   /** The name that its public ids are made under. Default: the entity's. `false` shows the key as it is. */
   publicName?: string | false;
   /** Snowflakes and UUIDv7: the database has a default that gives a key to rows from other writers. */
@@ -85,7 +86,12 @@ export type KeyChoice =
       ));
 
 /** A choice, checked. */
-export type KeySpec = CommonChoice & { scope: readonly string[] } & (
+export type KeySpec = Omit<CommonChoice, 'as'> & {
+  as?: KeyForm;
+  /** The property is a string, and holds the public id. */
+  isPublic?: boolean;
+  scope: readonly string[];
+} & (
     | { type: 'integer'; kind: 'snowflake' }
     | ({ type: 'integer'; kind: 'ticket' } & Omit<TicketChoice, 'scope'>)
     | { type: 'integer'; kind: 'custom'; generator: IntegerGenerator }
@@ -104,8 +110,8 @@ type Options = CommonChoice &
     generator?: IntegerGenerator | TextGenerator;
   };
 
-/** `where` names the choice in errors. */
-export function keySpec(choice: KeyChoice, where: string): KeySpec {
+/** `where` names the choice in errors. `takesPublic` says that the adapter's columns use `publicSpelling`. */
+export function keySpec(choice: KeyChoice, where: string, takesPublic = false): KeySpec {
   const options = asOptions(choice);
   const { generator, ...given } = options;
   const isGenerator = typeof generator === 'function' || typeof generator?.nextBatch === 'function';
@@ -126,7 +132,9 @@ export function keySpec(choice: KeyChoice, where: string): KeySpec {
   const scope = isTicket ? [given.scope ?? []].flat() : [];
   if (scope.some((name) => typeof name !== 'string'))
     throw invalidOption(`The scope of ${where}`, given.scope, 'the name of a property, or a list of names');
-  const as = given.as === undefined ? undefined : checkChoice('as', given.as, KEY_FORMS);
+  const form = given.as === undefined ? undefined : checkChoice('as', given.as, [...KEY_FORMS, 'public']);
+  const as = form === 'public' ? 'string' : form;
+  if (form === 'public') checkMayBePublic(options, where, takesPublic);
   if (given.inDatabase && ((kind !== 'snowflake' && kind !== 'uuidv7') || as === 'padded')) {
     const what = isTicket ? 'tickets, which processes take in blocks' : 'this kind of key';
     throw new KeyflakeError(
@@ -134,7 +142,7 @@ export function keySpec(choice: KeyChoice, where: string): KeySpec {
       `${where} has inDatabase, but the database cannot make ${what}. Choose "snowflake" or "uuidv7".`,
     );
   }
-  const common = { ...given, scope, as };
+  const common = { ...given, scope, as, ...(form === 'public' && { isPublic: true }) };
   if (typeof generator === 'function') return { ...common, type: 'text', kind: 'function', generator };
   if (!kind) return { ...common, type: 'integer', kind: 'custom', generator: generator as IntegerGenerator };
   if (kind === 'snowflake' || kind === 'ticket') return { ...common, type: 'integer', kind };
@@ -147,6 +155,16 @@ export function keySpec(choice: KeyChoice, where: string): KeySpec {
       letterCase: checkChoice('letterCase', given.letterCase ?? 'upper', LETTER_CASES),
     };
   return { ...common, type: kind === 'objectid' ? kind : 'uuid', kind };
+}
+
+function checkMayBePublic({ generator, publicName }: Options, where: string, takesPublic: boolean): void {
+  if (!takesPublic)
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${where} has as: "public", but this library does not pass every value through its column. Use toPublic and fromPublic, with publicIds: { secret, strict: true }.`,
+    );
+  if (publicName === false || typeof generator === 'function')
+    throw invalidOption(`The "as" of ${where}`, 'public', 'left out for a key that has no public id');
 }
 
 function asOptions(choice: KeyChoice): Options {

@@ -29,7 +29,10 @@ export class GaplessTransaction {
     { sql }: TableAccess,
     private readonly field: KeyField,
   ) {
-    if (!sql?.transaction) throw field.refuseGapless('this write is in no transaction. Put it in one');
+    if (!sql?.transaction)
+      throw field.refuseGapless(
+        'this write is in no transaction. Put it in one; for next(), use keysOf(transaction)',
+      );
     this.session = sql;
     this.transaction = sql.transaction;
   }

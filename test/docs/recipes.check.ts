@@ -1,0 +1,37 @@
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { expect, test } from 'vitest';
+import { describeOn, freshDatabase, projectScratchFolder } from '../support/databases.js';
+import { succeed, tsx } from '../support/helpers.js';
+
+describeOn(['postgres'], 'the recipes', (kind) => {
+  test('print what their comments say', { timeout: 300_000 }, async () => {
+    const [cwd, url] = [projectScratchFolder(), await freshDatabase(kind)];
+    const files = [...readFileSync('docs/recipes.md', 'utf8').matchAll(/```[jt]s\n(\/\/ (\S+).*?)```/gs)];
+    for (const [, code, name] of files) writeFileSync(join(cwd, name), code);
+    writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
+    // Its optional peers conflict with one another, so it is not among the project's own packages.
+    await succeed(
+      'npm',
+      ['install', '--legacy-peer-deps', '--ignore-scripts', '--no-audit', '--no-fund', 'better-auth'],
+      { cwd },
+    );
+    symlinkSync(resolve('.'), join(cwd, 'node_modules/keyflake'));
+    const push = ['push', '--dialect=postgresql', '--schema=./*schema.?s', `--url=${url}`];
+    await succeed(resolve('node_modules/.bin/drizzle-kit'), push, { cwd });
+
+    const secret = () => Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('base64');
+    const env = {
+      ...process.env,
+      DATABASE_URL: url,
+      KEYFLAKE_SECRET: secret(),
+      BETTER_AUTH_SECRET: secret(),
+    };
+    const programs = files.filter(([code]) => code.includes('// →'));
+    expect(programs).toHaveLength(5);
+    for (const [, code, name] of programs) {
+      const printed = await succeed(...tsx(join(cwd, name), [], { cwd, env }));
+      expect(printed.trim(), name).toBe(/\/\/ → (.*)/.exec(code)[1]);
+    }
+  });
+});
