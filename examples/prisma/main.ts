@@ -22,6 +22,7 @@ const db = new PrismaClient({ adapter }).$extends(
     },
     publicIds: {
       secret: process.env.PUBLIC_ID_SECRET ?? '',
+      strict: true,
       prefixes: { Customer: 'cus', Order: 'ord', Line: 'lin' },
     },
   }),
