@@ -17,6 +17,7 @@ import { comparisonsIn } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { definitionOf, keyTypesOf, publicColumns } from './columns.js';
 import type { InsertConfig } from './internals.js';
+import { isPlaceholder } from './key-slots.js';
 import { keyIn } from './selections.js';
 import type { LookUp } from './spellings.js';
 
@@ -44,7 +45,7 @@ export function bindKeys(chunk: unknown, binder: Binder): void {
     else bindKeys(each, binder);
     hasLooseValue ||= Array.isArray(each) ? each.some(mayBeKey) : mayBeKey(each);
   }
-  if (hasLooseValue && !Array.isArray(chunk)) bindComparisons(chunks, dialect);
+  if (hasLooseValue && !Array.isArray(chunk)) bindComparisons(chunks, binder);
 }
 
 /** An insert of values alone, into a table with no text key, has nothing to bind. */
@@ -96,7 +97,7 @@ const isPrimitive = (chunk: unknown) => ['string', 'number', 'bigint'].includes(
 /** Beside a public key, any value must go through its column, which refuses all but its own ids. */
 const mayBeKey = (chunk: unknown) => isLoose(chunk) || (publicColumns.exist && isPrimitive(chunk));
 
-function bindComparisons(chunks: Chunks, dialect: SqlDialect): void {
+function bindComparisons(chunks: Chunks, { dialect, lookUp }: Binder): void {
   const outline = chunks
     .map((chunk, at) => (is(chunk, StringChunk) ? [chunk.value].flat().join('') : `#${at}`))
     .join('');
@@ -105,10 +106,12 @@ function bindComparisons(chunks: Chunks, dialect: SqlDialect): void {
     const other = chunks[operand];
     const column = keyIn(other);
     const { type, isPublic } = (column && definitionOf(column)?.spec) ?? {};
-    if (!column || (type !== 'integer' && !isPublic)) return;
+    if (!column || type === 'text') return;
     // On SQLite, only a stored column makes an integer of the text that it is compared with.
     const needsCast = dialect === 'sqlite' && type === 'integer' && !(isAlone && other === column);
     const bound = (each: unknown) => {
+      if (type !== 'integer' && !isPublic)
+        return isPlaceholder(each) ? (lookUp(column, each) ?? new Param(each, column)) : each;
       if (!isLoose(each) && !(isPublic && isPrimitive(each))) return each;
       return needsCast ? sql`cast(${new Param(each, column)} as integer)` : new Param(each, column);
     };

@@ -27,6 +27,14 @@ export function notesOf(plan: Plan, own: string[]): string[] {
       ? ['A table of over a million rows or 200 MB is locked for a long time. If it is in use, add --online.']
       : []),
     ...leftNarrow(plan),
+    ...(!plan.runner &&
+    !isOnline &&
+    step !== 'widen' &&
+    catalog.tables.some(({ name }) => name === '__drizzle_migrations')
+      ? [
+          'This database has Drizzle migrations. Use --drizzle: what drizzle-kit would write for this change fails, or empties the table.',
+        ]
+      : []),
     ...own,
     ...(isOnline && step === 'all' && !plan.default ? [] : [writersNote(plan)]),
   ];

@@ -79,3 +79,24 @@ test('an unsigned MySQL column says so', () => {
   const typeOf = (options) => treeOf('mysql', 'ticket', { unsigned: true, ...options }).doc.id.getSQLType();
   expect([typeOf(), typeOf({ type: 'int' })]).toEqual(['bigint unsigned', 'int unsigned']);
 });
+
+describeOn(SQL, 'a placeholder', (kind) => {
+  test('that is compared with a text or binary key takes any spelling, as a plain value does', async () => {
+    const [url, { table, key }] = [await freshDatabase(kind), DIALECTS[kind]];
+    const bytes = { sqlite: 'BLOB', mysql: 'BINARY(16)', postgres: 'BYTEA' }[kind];
+    await sql(url, `CREATE TABLE doc (id VARCHAR(26) PRIMARY KEY, code ${bytes})`);
+    const doc = table('doc', { id: key('ulid').primaryKey(), code: key('ulid', { binary: true }) });
+    const { db, close } = await openDrizzle(kind, url, { doc });
+    onTestFinished(close);
+    await db.insert(doc).values({});
+    const [row] = await db.select().from(doc);
+    for (const name of ['id', 'code']) {
+      const query = db
+        .select()
+        .from(doc)
+        .where(orm.eq(doc[name], orm.sql.placeholder('given')))
+        .prepare();
+      expect(await query.execute({ given: row[name].toLowerCase() })).toEqual([row]);
+    }
+  });
+});

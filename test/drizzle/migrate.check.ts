@@ -41,6 +41,7 @@ describeOn(SQL, 'migrate --drizzle', (kind) => {
     await kit('generate');
     await kit('migrate');
     await run(url, 'INSERT INTO orders VALUES (5); INSERT INTO line VALUES (5)');
+    expect(await migration(url, '--all', '--to', 'ticket')).toContain('Use --drizzle');
     expect(await refusal(url, ...flags)).toMatch(/drizzle-kit generate/);
 
     declare("key('ticket').primaryKey()", "key.ref('ticket')");

@@ -1,11 +1,13 @@
 import { eq } from 'drizzle-orm';
 import * as drizzle from 'keyflake/drizzle';
 import * as kysely from 'keyflake/kysely';
+import * as prisma from 'keyflake/prisma';
 import * as typeorm from 'keyflake/typeorm';
 import { EntitySchema } from 'typeorm';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { DIALECTS, openDrizzle } from '../drizzle/open.js';
 import { openKysely } from '../kysely/open.js';
+import { migratedDatabase, openClient } from '../prisma/support.js';
 import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
 import { times, typed } from '../support/helpers.js';
 import { sqlScript } from '../support/statement.js';
@@ -121,6 +123,21 @@ describeOn(SQL, 'a number taken ahead of its row', (kind) => {
       await tx.save('draft', { tenant });
     });
     expect(await stored(url)).toEqual([1, null, 3]);
+  });
+
+  test('Prisma stores a draft with null', async () => {
+    const db = (await openClient(kind, await migratedDatabase(kind))).extend({
+      Draft: 'snowflake',
+      'Draft.number': NUMBER,
+    });
+    const { id, number } = await db.draft.create({ data: { tenant: 1n, number: null } });
+    const issued = await db.$transaction(async (tx) =>
+      tx.draft.update({
+        where: { id },
+        data: { number: await prisma.keysOf(tx).next('Draft', forTenant(1n)) },
+      }),
+    );
+    expect([number, issued.number]).toEqual([null, 1]);
   });
 
   test('Kysely stores a draft with null', async () => {

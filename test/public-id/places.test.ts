@@ -45,6 +45,9 @@ test('a cursor or a renamed column is an error if strict, a warning if not, and 
   const page = { invoices: [{ id: 1 }], nextCursor: 1, count: 7 };
   const shown = idsOf('invoice').encode(1);
   expect(() => shop({ strict: true }).toPublic('invoice', page)).toThrow(unplaced('nextCursor'));
+  expect(() => shop({ strict: true }).toPublic('invoice', { totalCount: 1, account: 1 })).toThrow(
+    unplaced('account'),
+  );
   expect(() => shop({}).toPublic('invoice', page, { strict: true })).toThrow(unplaced('nextCursor'));
   expect(times(2, () => shop({}).toPublic('invoice', page).nextCursor)).toEqual([1, 1]);
   expect(warnings).toEqual([expect.stringMatching(/nextCursor might hold a key/)]);

@@ -6,7 +6,7 @@ import { kyselyCase } from './kysely-cases.js';
 import { expectTwinsToAgree, KEY_TYPES, loadAdapter, twinDatabase } from './twins.js';
 
 describeOn(SQL, 'Kysely', (kind) => {
-  test.each(Object.keys(KEY_TYPES))(
+  test.each(['string', 'bigint', 'number', 'padded'])(
     'a query means the same with keys as %s',
     async (as) => {
       const type = KEY_TYPES[as];

@@ -18,7 +18,9 @@ export interface Surroundings {
 }
 
 const ID_NAME = /(^|[_.])ids?$|[a-z](Id|ID)s?$/;
-const AMOUNT_NAME = /count|total|sum|limit|offset|pages?$|size|take|skip|length|first|last$|^__v$/i;
+/** By its last word, in snake case: `total_count` is an amount, and `account` is not. */
+const AMOUNT_NAME = /(^|_)(count|total|sum|limit|offset|pages?|size|take|skip|length)$|^(first|last|__v)$/;
+const inSnakeCase = (name: string) => name.replace(/(?<=[a-z])[A-Z]/g, '_$&').toLowerCase();
 /** Snowflakes have at least this many digits, and few other integers do. */
 const LARGE_INTEGER = /^\d{16,19}$/;
 const SPELLINGS: Record<string, RegExp> = {
@@ -81,7 +83,11 @@ export class Conversion {
     if (spellings.some((pattern) => pattern.test(text))) return true;
     if (value instanceof Uint8Array) return !isDeclared && [12, 16].includes(value.length);
     // A ticket looks like any other integer, so only a name can speak for it or against it.
-    return areSmall && /^\d+$/.test(text) && (isDeclared ? ID_NAME.test(name) : !AMOUNT_NAME.test(name));
+    return (
+      areSmall &&
+      /^\d+$/.test(text) &&
+      (isDeclared ? ID_NAME.test(name) : !AMOUNT_NAME.test(inSnakeCase(name)))
+    );
   }
 
   /** The keys that are to be hidden. */
