@@ -1,7 +1,7 @@
 // Code is bundled into a few shared chunks, and types are pruned, since a small file takes a whole block on disk.
 import { execSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, posix, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { noticesOf } from './notices.js';
 
@@ -24,20 +24,28 @@ function write(path, text) {
   writeFileSync(path, text);
 }
 
+/** These use their library's types, which differ between ESM and CommonJS. */
+const HAS_OWN_ESM_TYPES = /^adapters\/(typeorm|prisma|drizzle|kysely|documents|mongodb|mongoose)\//;
+
 /** Writes the declarations that `module` needs, and no others. */
-function keepTypes(module, seen) {
+function keepTypes(format, module, seen) {
   if (seen.has(module)) return;
   seen.add(module);
+  const path = `dist/${format}/${module}.d.ts`;
+  if (format === 'esm' && !HAS_OWN_ESM_TYPES.test(module))
+    return write(path, `export * from '${posix.relative(posix.dirname(path), `dist/cjs/${module}.js`)}';\n`);
   const text = readFileSync(`dist/types/${module}.d.ts`, 'utf8');
-  for (const format of ['esm', 'cjs']) write(`dist/${format}/${module}.d.ts`, text);
-  for (const [, path] of text.matchAll(/["'](\.\.?\/[^"']+)\.js["']/g))
-    keepTypes(join(dirname(module), path), seen);
+  write(path, text);
+  for (const [, imported] of text.matchAll(/["'](\.\.?\/[^"']+)\.js["']/g))
+    keepTypes(format, posix.join(posix.dirname(module), imported), seen);
 }
 
 rmSync('dist', { recursive: true, force: true });
 execSync('tsc -p scripts/tsconfig.types.json', { stdio: 'inherit' });
-const typed = new Set();
-for (const module of subpaths) keepTypes(module, typed);
+for (const format of ['esm', 'cjs']) {
+  const typed = new Set();
+  for (const module of subpaths) keepTypes(format, module, typed);
+}
 rmSync('dist/types', { recursive: true });
 
 // The last two are not exported; the tests' own processes open stores by URL with them.
@@ -46,7 +54,13 @@ const entryPoints = [...subpaths, 'adapters/stores/open', 'adapters/stores/datab
 );
 const library = await build({ ...FOR_NODE, entryPoints, outdir: 'dist/esm' });
 for (const path of Object.keys(library.metafile.outputs)) {
-  const options = { format: 'cjs', platform: 'node', supported: { 'dynamic-import': false } };
+  const options = {
+    format: 'cjs',
+    platform: 'node',
+    minifyWhitespace: true,
+    lineLimit: 120,
+    supported: { 'dynamic-import': false },
+  };
   write(path.replace('dist/esm', 'dist/cjs'), (await transform(readFileSync(path), options)).code);
 }
 write('dist/cjs/package.json', '{ "type": "commonjs" }\n');

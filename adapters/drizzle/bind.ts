@@ -31,7 +31,7 @@ export interface Binder {
 
 /** Changes the statement in place, which leaves its meaning as it is for any other use. */
 export function bindKeys(chunk: unknown, binder: Binder): void {
-  const { dialect, lookUp } = binder;
+  const { lookUp } = binder;
   if (publicColumns.exist && isTable(chunk)) binder.onTable(chunk);
   const chunks = chunksOf(chunk);
   bindCells(chunk, lookUp);

@@ -87,7 +87,7 @@ async function fillTable(
   onRows(0);
   const key = KEYS[name];
   if (key.sqlFunction && engine.target.kind !== 'postgres')
-    throw invalidOption('A key in --keys', name, 'left out, but on PostgreSQL');
+    throw invalidOption('A key in --keys', name, 'left out unless the database is PostgreSQL');
   const table = await engine.openTable(key);
   const fill = (record: Recorder) =>
     settings.rate

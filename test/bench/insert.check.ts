@@ -28,16 +28,17 @@ const tablesIn = async (kind, url) =>
 describeOn([...SQL, 'mongodb'], 'the insert benchmark', (kind) => {
   test('measures every key, and says when the table fit the cache', async () => {
     const url = await freshDatabase(kind);
+    const keys = KEY_NAMES.filter((key) => kind === 'postgres' || !key.includes('-sql'));
     const { results } = await report([
       ...SMALL,
       '--db',
       url,
       '--index',
       '--keys',
-      KEY_NAMES.join(),
+      keys.join(),
       ...(kind === 'sqlite' ? [] : ['--writers', '2']),
     ]);
-    expect(results.map(({ key }) => key)).toEqual(KEY_NAMES);
+    expect(results.map(({ key }) => key)).toEqual(keys);
     for (const result of results) {
       expect(result).toMatchObject({
         fitsCache: true,

@@ -17,8 +17,15 @@ describeOn(['postgres'], 'the recipes', (kind) => {
       { cwd },
     );
     symlinkSync(resolve('.'), join(cwd, 'node_modules/keyflake'));
-    const push = ['push', '--dialect=postgresql', '--schema=./*schema.?s', `--url=${url}`];
-    await succeed(resolve('node_modules/.bin/drizzle-kit'), push, { cwd });
+    const config = {
+      dialect: 'postgresql',
+      schema: ['./schema.ts', './auth-schema.js'],
+      dbCredentials: { url },
+    };
+    writeFileSync(join(cwd, 'drizzle.config.json'), JSON.stringify(config));
+    expect(await succeed(resolve('node_modules/.bin/drizzle-kit'), ['push'], { cwd })).toContain(
+      'Changes applied',
+    );
 
     const secret = () => Buffer.from(crypto.getRandomValues(new Uint8Array(32))).toString('base64');
     const env = {

@@ -21,6 +21,10 @@ const RICH = `
   CREATE TABLE "B b".log1 PARTITION OF "B b".log FOR VALUES FROM (0) TO (10);
   CREATE TABLE "B b".log2 PARTITION OF "B b".log FOR VALUES FROM (10) TO (20) PARTITION BY HASH (day);
   CREATE TABLE "B b".log21 PARTITION OF "B b".log2 FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+  CREATE TABLE remark (day INT, ord INT, FOREIGN KEY (day, ord) REFERENCES "B b".log ON DELETE CASCADE);
+  CREATE FUNCTION one() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
+  CREATE FUNCTION is_fine(bigint) RETURNS boolean IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1 IS NULL OR one() = 1; END';
+  ALTER TABLE line ADD CHECK (is_fine(ord));
   CREATE INDEX whole ON "B b".log (ord DESC); CREATE INDEX own ON "B b".log1 (ord) WITH (fillfactor = 70);
   CREATE INDEX partial ON "Shop Orders" (code) INCLUDE ("Id") WHERE parent IS NULL AND code <> 'parent';
   CREATE UNIQUE INDEX expression ON line ((ord::text || '-' || n::text));
@@ -37,7 +41,7 @@ const RICH = `
   ALTER TABLE "Shop Orders" ENABLE ALWAYS TRIGGER always;
   INSERT INTO "Shop Orders" (code) SELECT g FROM generate_series(1, 300) AS g; INSERT INTO "Shop Orders" (parent) VALUES (1);
   INSERT INTO line SELECT "Id", 1 FROM "Shop Orders"; INSERT INTO parcel (ord, n) TABLE line; INSERT INTO bag VALUES ('{1,4}'), (NULL);
-  INSERT INTO "B b".log SELECT "Id", "Id" % 20 FROM "Shop Orders"`;
+  INSERT INTO "B b".log SELECT "Id", "Id" % 20 FROM "Shop Orders"; INSERT INTO remark VALUES (1, 1)`;
 
 async function database(schema) {
   const url = await freshDatabase('postgres');

@@ -47,7 +47,7 @@ export async function psql(url, script) {
   return stdout + stderr;
 }
 
-/** All that PostgreSQL knows of a schema, but for the order of columns. */
+/** All that PostgreSQL knows of a schema, but for the order of columns, and its own copies of a foreign key for each partition. */
 export async function postgresFacts(url) {
   const own = "relnamespace::regnamespace::text !~ '^(pg_|information_schema)'";
   const ofOwn = (column) => `${column} IN (SELECT oid FROM pg_class WHERE ${own})`;
@@ -62,7 +62,8 @@ export async function postgresFacts(url) {
        WHERE attnum > 0 AND NOT attisdropped AND ${own}
      UNION ALL SELECT concat_ws(' ', pg_get_indexdef(indexrelid), indisvalid, indisreplident, indisclustered, (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = indexrelid))
        FROM pg_index WHERE ${ofOwn('indrelid')}
-     UNION ALL SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid), conparentid = 0, obj_description(oid)) FROM pg_constraint WHERE ${ofOwn('conrelid')}
+     UNION ALL SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid), conparentid = 0, obj_description(oid)) FROM pg_constraint k WHERE ${ofOwn('conrelid')}
+       AND NOT EXISTS (SELECT FROM pg_constraint WHERE oid = k.conparentid AND conrelid = k.conrelid)
      UNION ALL SELECT concat_ws(' ', pg_get_triggerdef(oid), tgenabled) FROM pg_trigger WHERE NOT tgisinternal
      UNION ALL SELECT concat_ws(' ', tablename, policyname, qual, with_check) FROM pg_policies
      UNION ALL SELECT concat_ws(' ', stxname, stxrelid::regclass, stxkind) FROM pg_statistic_ext

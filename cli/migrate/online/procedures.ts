@@ -9,7 +9,6 @@ export const SESSION = `\\set ON_ERROR_STOP on
 \\set QUIET on
 \\set AUTOCOMMIT on
 SET client_encoding = 'UTF8';
-SET search_path = pg_catalog;
 SET statement_timeout = 0;
 SET lock_timeout = 0;
 SET default_transaction_isolation = 'read committed';

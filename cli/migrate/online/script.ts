@@ -96,7 +96,7 @@ export async function postgresOnline(asked: Plan, pace: Pace, worker: WorkerRequ
   const text = [
     SESSION,
     FILL_PROCEDURE,
-    `CREATE FUNCTION pg_temp.fingerprint() RETURNS text LANGUAGE sql SET jit = off AS ${dollarQuoted(fingerprint)};`,
+    `CREATE FUNCTION pg_temp.fingerprint() RETURNS text LANGUAGE sql SET search_path = pg_catalog SET jit = off AS ${dollarQuoted(fingerprint)};`,
     onlyIf(
       `NOT EXISTS (${withColumns(catalog, widened.slice(0, 1))} SELECT FROM col WHERE atttypid IN ('bigint'::regtype, 'bigint[]'::regtype))`,
       [
@@ -178,9 +178,7 @@ function fill(
 async function handOver(plan: Plan, numberings: Numbering[], worker: WorkerRequest): Promise<string[]> {
   if (plan.default === undefined && plan.step !== 'widen') return [];
   const script = { notes: [], statements: numberingStatements(plan, numberings), isTransactional: true };
-  const { statements } = await withDefaults(plan, script, worker);
-  // These name keyflake's tables as the application does.
-  return ['SET LOCAL search_path TO DEFAULT', ...statements];
+  return (await withDefaults(plan, script, worker)).statements;
 }
 
 function onlineNotes(plan: Plan, functions: UserFunction[]): string[] {

@@ -67,7 +67,7 @@ async function brokenExpressions({ catalog, related, to }: Plan): Promise<string
       await failureWith(to === 'snowflake' ? LARGEST_SNOWFLAKE : '1'),
     ];
     // What fails for a small key too is no matter of size, unless no function takes a bigint there.
-    const isBroken = small ? /does not exist/.test(small) : large !== undefined;
+    const isBroken = small ? /does not exist/.test(small) && small.includes('bigint') : large !== undefined;
     if (isBroken)
       problems.push(`The ${what} would refuse a new key in ${column} (${small ?? large}); change it first.`);
   }
