@@ -32,7 +32,7 @@ export function hookSessions(session: Session, dialect: SqlDialect): void {
         const prepare = (each: Query) => {
           const isExactMysql = dialect === 'mysql' && exactBuilders.has(own.dialect);
           const prepared = original(isExactMysql ? cacheable(own, each) : each, ...rest);
-          if (isExactMysql) askForBigNumbers(prepared);
+          if (isExactMysql) askForBigNumbers(own, prepared);
           if (publicColumns.exist) encryptTogether(prepared, rest[0]);
           return prepared;
         };

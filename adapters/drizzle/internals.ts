@@ -11,7 +11,7 @@ import {
 import { MySqlDialect, getTableConfig as mysqlConfig } from 'drizzle-orm/mysql-core';
 import { PgDialect, getTableConfig as pgConfig } from 'drizzle-orm/pg-core';
 import { SQLiteDialect, getTableConfig as sqliteConfig } from 'drizzle-orm/sqlite-core';
-import { invalidOption, readIntegersExactly } from '../kit/index.js';
+import { bindIntegersExactly, invalidOption, readIntegersExactly } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 
 export const VERSIONS = 'drizzle-orm 0.40 to 0.45, or 1.0';
@@ -121,7 +121,8 @@ export function cacheable(session: Session, query: Query): Query {
 }
 
 /** mysql2 takes its options with each statement. */
-export function askForBigNumbers(prepared: Prepared): void {
+export function askForBigNumbers(session: Session, prepared: Prepared): void {
+  bindIntegersExactly((session as { client?: object }).client ?? {});
   const { query, rawQuery } = prepared as { query?: unknown; rawQuery?: unknown };
   for (const options of [query, rawQuery])
     if (typeof options === 'object' && options !== null) readIntegersExactly(options);

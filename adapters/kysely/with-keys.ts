@@ -11,6 +11,7 @@ import {
   SqliteAdapter,
 } from 'kysely';
 import {
+  bindIntegersExactly,
   checkKeyOptions,
   createKeys,
   defaultStore,
@@ -125,6 +126,7 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
       'Snowflakes and tickets need a database. Pass the pool or database that the dialect was given as client, or a store from "keyflake/stores".',
     );
   if (client && integer) readIntegersExactly(client);
+  if (client && integer && dialect === 'mysql') bindIntegersExactly(client);
 
   const bindsBigInts = dialect === 'mysql' || (client && 'defaultSafeIntegers' in client);
   const keyed = { dialect, bindsBigInts, map, keys, scopeOf: scopesIn(map), connections: new WeakMap() };

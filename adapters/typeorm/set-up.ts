@@ -1,5 +1,12 @@
 import type { DataSource } from 'typeorm';
-import { type KeyField, KeyflakeError, readIntegersExactly } from '../kit/index.js';
+import {
+  bindIntegersExactly,
+  type KeyField,
+  KeyflakeError,
+  onceFor,
+  readIntegersExactly,
+  wrapMethod,
+} from '../kit/index.js';
 import { mapColumn } from './column-mapping.js';
 import { checkDriver, dialectOf, hasStore } from './database.js';
 import { definitionOf } from './definition.js';
@@ -37,6 +44,7 @@ export function setUp(dataSource: DataSource): void {
   checkDriver(dataSource, [...keys.values()]);
   if (dataSource.options.type === 'better-sqlite3' && dataSource.isInitialized)
     readIntegersExactly(sqliteHandleOf(dataSource));
+  if (hasStore(dataSource) && dialectOf(dataSource) === 'mysql') bindExactly(dataSource);
   const [dialect, origins] = [dialectOf(dataSource), originsOf(columns, keys)];
   for (const [column, key] of origins) mapColumn(column, key, hasStore(dataSource) ? dialect : undefined);
   for (const key of keys.values()) if (key.spec.inDatabase) declareDefault(key, dataSource);
@@ -56,6 +64,18 @@ export function setUp(dataSource: DataSource): void {
   if ([...keys.values()].some(({ otherSpellings }) => otherSpellings)) inlineMarks(dataSource);
   // On SQLite it copies the rows to a new table.
   if (dialect !== 'sqlite') guardKeyColumns(dataSource, () => sources.get(dataSource) as KeyedSource);
+}
+
+/** On each connection, since with replicas there is no one pool. */
+function bindExactly({ driver }: DataSource): void {
+  onceFor(driver, 'typeorm-exact-parameters', () => {
+    for (const name of ['obtainMasterConnection', 'obtainSlaveConnection'])
+      wrapMethod<unknown, [], Promise<object>>(driver, name, async (_, args, obtain) => {
+        const connection = await obtain(...args);
+        bindIntegersExactly(connection);
+        return connection;
+      });
+  });
 }
 
 /** As `keyflake migrate --default` leaves the column. On MySQL a trigger makes the key, and there is nothing to declare. */

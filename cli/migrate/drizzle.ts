@@ -10,7 +10,15 @@ interface Snapshot {
   /** Before Drizzle 1.0. */
   tables?: Record<string, { name: string; columns: Record<string, { name: string }> }>;
   /** From 1.0. */
-  ddl?: { entityType: string; table?: string; schema?: string; name: string }[];
+  ddl?: Part[];
+  /** From 1.0, on PostgreSQL, in place of the whole. A key is the kind of part, a zero byte, and its path as JSON. */
+  deltas?: { row?: Part; key?: string }[];
+}
+
+interface Part {
+  entityType: string;
+  table?: string;
+  name: string;
 }
 
 export interface DrizzleMigration {
@@ -22,20 +30,25 @@ export interface DrizzleMigration {
 
 const GENERATE_FIRST =
   'Declare the new keys in the schema, and nothing else; run "drizzle-kit generate"; then run this before you migrate.';
-const OWN_FIELDS = ['id', 'prevId', 'prevIds', '_meta', 'renames', 'internal', 'tables', 'ddl', 'version'];
+const OWN_FIELDS = [
+  'id',
+  'prevId',
+  'prevIds',
+  '_meta',
+  'renames',
+  'internal',
+  'tables',
+  'ddl',
+  'version',
+  'type',
+  'footprints',
+];
 
 export function newestDrizzleMigration(folder: string): DrizzleMigration {
   const [previous, newest] = migrationsIn(folder).slice(-2);
   if (!previous || !newest)
     refuse([`${folder} does not hold two migrations of drizzle-kit's. ${GENERATE_FIRST}`]);
-  const [before, after] = [previous, newest].map((each) => partsOf(each?.snapshot as string)) as [
-    Parts,
-    Parts,
-  ];
-  const names = [...new Set([...before.keys(), ...after.keys()])];
-  const changes = new Map(
-    names.filter((name) => before.get(name) !== after.get(name)).map((name) => [name, after.get(name) ?? '']),
-  );
+  const changes = changesIn(read(previous?.snapshot as string), read(newest?.snapshot as string));
   const isSigned = ![...changes.values()].some((json) => json.includes('bigint unsigned'));
   return { path: newest?.sql as string, changes, isSigned };
 }
@@ -57,8 +70,30 @@ function migrationsIn(folder: string): { sql: string; snapshot: string }[] {
     .filter(({ snapshot }) => existsSync(snapshot));
 }
 
-function partsOf(path: string): Parts {
-  const snapshot = JSON.parse(readFileSync(path, 'utf8')) as Snapshot;
+const read = (path: string) => JSON.parse(readFileSync(path, 'utf8')) as Snapshot;
+
+const nameOf = ({ entityType, table, name }: Part) =>
+  entityType === 'columns' ? `${table}.${name}` : `${name}, of the ${entityType}`;
+
+function changesIn(previous: Snapshot, newest: Snapshot): Parts {
+  if (newest.deltas)
+    return new Map(
+      newest.deltas.map((delta) => [nameOf(delta.row ?? partAt(delta.key)), JSON.stringify(delta)]),
+    );
+  const [before, after] = [partsOf(previous), partsOf(newest)];
+  const names = [...new Set([...before.keys(), ...after.keys()])];
+  return new Map(
+    names.filter((name) => before.get(name) !== after.get(name)).map((name) => [name, after.get(name) ?? '']),
+  );
+}
+
+function partAt(key = ''): Part {
+  const [entityType = '', path = '[]'] = key.split('\0');
+  const [name = '', table] = (JSON.parse(path) as string[]).reverse();
+  return { entityType, table, name };
+}
+
+function partsOf(snapshot: Snapshot): Parts {
   const parts: Parts = new Map();
   // Two schemas may have a table of one name.
   const add = (name: string, part: unknown) =>
@@ -69,13 +104,7 @@ function partsOf(path: string): Parts {
     add(`the table ${table.name}`, table);
     for (const column of Object.values(columns)) add(`${table.name}.${column.name}`, column);
   }
-  for (const part of snapshot.ddl ?? [])
-    add(
-      part.entityType === 'columns'
-        ? `${part.table}.${part.name}`
-        : `${part.name}, of the ${part.entityType}`,
-      part,
-    );
+  for (const part of snapshot.ddl ?? []) add(nameOf(part), part);
   return parts;
 }
 

@@ -15,7 +15,7 @@ const EXPORTS = {
   'keyflake/mongoose': 'keyflake keysOf',
   'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
   'keyflake/kysely': 'keysOf withKeys',
-  'keyflake/kit': `KeyCodec KeyField KeyflakeError Keyring bigIntReplacer checkKeyOptions checkOptions comparisonsIn createKeys defaultStore invalidOption keySpec keysHandle keysInHand
+  'keyflake/kit': `KeyCodec KeyField KeyflakeError Keyring bigIntReplacer bindIntegersExactly checkKeyOptions checkOptions comparisonsIn createKeys defaultStore invalidOption keySpec keysHandle keysInHand
     mapKeys onceFor publicSpelling quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod writeWithKeys`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
