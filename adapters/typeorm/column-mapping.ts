@@ -1,9 +1,10 @@
-import type { ValueTransformer } from 'typeorm';
+import { FindOperator, type ValueTransformer } from 'typeorm';
 import { KeyflakeError, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyColumn } from './key-column.js';
+import { keyTransformers } from './operators.js';
 import { unmarked } from './spellings.js';
 
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
@@ -30,8 +31,8 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumn, dialect: Sql
       'UNSUPPORTED',
       `${column.entityMetadata.name} is a tree, and TypeORM's tree queries pass by its key's column. Leave out as: "public", and use toPublic.`,
     );
-  const { to, from } = transformer(field, binary);
-  column.transformer = { to, from };
+  column.transformer = transformer(field, binary);
+  const { to } = column.transformer;
   // TypeORM compares some raw values with properties, and those may be bytes, numbers or text.
   const identify = (value: unknown) =>
     isKeyLike(value) ? (field.publicIds?.tryUnwrap(value) ?? field.parseStored(unmarked(value))) : value;
@@ -65,10 +66,14 @@ function columnType(
 function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
   const { wrap, unwrap } = field.spelling;
   const { otherSpellings } = field;
-  return {
+  const converter: ValueTransformer = {
     to(given: unknown) {
-      // TypeORM hands a find operator over whole, and then each of its values.
-      const value = unwrap && !isOperator(given) ? unwrap(given) : given;
+      // Older versions of TypeORM hand a find operator over whole, and would leave its values as they are.
+      if (given instanceof FindOperator) {
+        given.transformValue(converter);
+        return given;
+      }
+      const value = unwrap ? unwrap(given) : given;
       if (field.isPlainInteger(value)) return value;
       if (!isKeyLike(value) || isPattern(value)) return value;
       const key = field.parseStored(unmarked(value));
@@ -87,6 +92,8 @@ function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
       return wrap && stored === null ? wrap(stored) : stored;
     },
   };
+  keyTransformers.add(converter);
+  return converter;
 }
 
 /**
@@ -131,10 +138,6 @@ const isPublicId = (field: KeyColumn, value: unknown) =>
   field.publicIds?.tryUnwrap(value) !== undefined;
 
 const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');
-
-function isOperator(value: unknown): value is object {
-  return typeof value === 'object' && value !== null && '_type' in value && '_value' in value;
-}
 
 /** TypeORM also passes null, find operators and functions that return SQL. */
 export function isKeyLike(value: unknown): value is string | bigint | number | object {

@@ -4,6 +4,7 @@ import { hookEarlyKeys } from './early-keys.js';
 import { insertWithKeys } from './insert.js';
 import type { InsertBuilder } from './internals.js';
 import { hookNestedInserts } from './nested-inserts.js';
+import { hookOperators } from './operators.js';
 import { hookPublicReads } from './public-reads.js';
 import { keysBySource, tableOf } from './registry.js';
 import { hookRelations } from './relation-keys.js';
@@ -17,6 +18,7 @@ import { hookTextConditions } from './text-conditions.js';
 export function hookTypeorm(): void {
   onceFor(DataSource, 'typeorm-hooks', () => {
     hookRelations();
+    hookOperators();
     hookPublicReads();
     hookEarlyKeys();
     hookTextConditions();

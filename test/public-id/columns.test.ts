@@ -85,7 +85,9 @@ describeOn(SQL, 'public columns', (kind) => {
         },
       ]);
     }
-    expect(await manager.findBy('invoice', { id: MoreThan(first) })).toMatchObject([{ id: second }]);
+    const later = { id: MoreThan(first) };
+    expect(await manager.findBy('invoice', later)).toMatchObject([{ id: second }]);
+    expect(await manager.createQueryBuilder('invoice', 'i').where(later).getCount()).toBe(1);
     const tagsOf = (id) => source.createQueryBuilder().relation('invoice', 'tags').of(id);
     await tagsOf(second).add(tag);
     await tagsOf(first).remove(tag);
