@@ -63,11 +63,13 @@ test("TypeORM's nativeBinding reaches the store", async () => {
   const output = await script(
     `const [driver, folder] = process.argv.slice(1), fs = require('node:fs');
      for (const part of ['lib', 'package.json']) fs.cpSync(driver + '/' + part, folder + '/' + part, { recursive: true });
+     new Database().close();
+     const nativeBinding = Object.keys(require.cache).find((path) => path.endsWith('.node'));
      const { DataSource, EntitySchema } = require('typeorm'), { keyColumn, withKeys } = require('keyflake/typeorm');
      const Item = new EntitySchema({ name: 'Item', columns: { id: keyColumn('ticket') } });
      new DataSource(withKeys({
        type: 'better-sqlite3', database: folder + '/app.db', entities: [Item], synchronize: true,
-       driver: require(folder), nativeBinding: driver + '/build/Release/better_sqlite3.node',
+       driver: require(folder), nativeBinding,
      })).initialize().then((source) => source.manager.save(Item, {})).then(({ id }) => console.log(id));`,
     driver,
     resolve(folder),

@@ -9,7 +9,13 @@ let unusedWorkerId = 0;
 const GENERATORS = {
   fixed: async (layout) => createSnowflake({ workerId: unusedWorkerId++, layout }),
   async leased(layout) {
-    const ids = await leaseSnowflake({ store: memoryStore(), layout });
+    // Generators of one process that share a worker id would take different ticks.
+    const workerId = unusedWorkerId++;
+    const ids = await leaseSnowflake({
+      store: memoryStore(),
+      layout,
+      workerIds: { min: workerId, max: workerId },
+    });
     onTestFinished(() => ids.close());
     return ids;
   },
