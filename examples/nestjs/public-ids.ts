@@ -1,4 +1,5 @@
 import {
+  BadRequestException,
   type CallHandler,
   type ExecutionContext,
   Inject,
@@ -23,8 +24,10 @@ export function FromPublic(entity: Type<ObjectLiteral>): Type<PipeTransform> {
       try {
         return input === undefined ? input : keysOf(this.db).fromPublic(entity, input);
       } catch (error) {
-        const isBadId = error instanceof KeyflakeError && error.code === 'INVALID_PUBLIC_ID';
-        throw isBadId ? new NotFoundException() : error;
+        const code = error instanceof KeyflakeError ? error.code : undefined;
+        if (code === 'INVALID_PUBLIC_ID') throw new NotFoundException();
+        // An id in a field that takes none.
+        throw code === 'UNSUPPORTED' ? new BadRequestException() : error;
       }
     }
   }

@@ -62,13 +62,14 @@ app.get('/orders', async ({ query: { after } }, response) => {
   );
 });
 
-// A raw or forged id looks like one that does not exist.
-const badIdIsNotFound: ErrorRequestHandler = (error: unknown, _, response, next) =>
-  error instanceof KeyflakeError && error.code === 'INVALID_PUBLIC_ID'
-    ? response.status(404).json({})
-    : next(error);
+// A raw or forged id looks like one that does not exist. An id in a field that takes none is a bad request.
+const STATUSES: Record<string, number> = { INVALID_PUBLIC_ID: 404, UNSUPPORTED: 400 };
+const answerBadId: ErrorRequestHandler = (error: unknown, _, response, next) => {
+  const status = error instanceof KeyflakeError && STATUSES[error.code];
+  return status ? response.status(status).json({}) : next(error);
+};
 
-const server = app.use(badIdIsNotFound).listen(Number(process.env.PORT ?? 3000), '127.0.0.1', () => {
+const server = app.use(answerBadId).listen(Number(process.env.PORT ?? 3000), '127.0.0.1', () => {
   console.log(`http://127.0.0.1:${(server.address() as AddressInfo).port}`);
 });
 // Disconnecting gives the lease back.

@@ -70,6 +70,17 @@ test('a cursor or a renamed column is an error if strict, a warning if not, and 
   });
 });
 
+test('text that people typed is no key, whatever it looks like; a bigint in a plain column might be', () => {
+  const keys = shop({ strict: true }, 'snowflake');
+  const digits = '924803631318831000';
+  for (const name of [digits, { id: digits }]) {
+    expect(keys.toPublic('customer', { name })).toEqual({ name });
+    expect(keys.fromPublic('customer', { name })).toEqual({ name });
+  }
+  for (const name of [BigInt(digits), [{ _id: digits }]])
+    expect(() => keys.toPublic('customer', { name })).toThrow(unplaced('(name|_id)'));
+});
+
 test('a count beside its rows stays a number, and a table that is keyed by a reference has its id', () => {
   const keys = shop({ strict: true });
   expect(keys.toPublic('invoice', [[{ id: 1 }], 1])).toEqual([[{ id: idsOf('invoice').encode(1) }], 1]);

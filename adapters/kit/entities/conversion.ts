@@ -30,6 +30,8 @@ const SPELLINGS: Record<string, RegExp> = {
   typeid: /^[a-z_]*[0-7][\da-hjkmnp-tv-z]{25}$/,
 };
 
+export const isJsonValue = (value: unknown) => typeof value === 'string' || typeof value === 'number';
+
 export class Conversion {
   readonly settings?: PublicIdSettings;
   readonly isStrict: boolean;
@@ -77,6 +79,8 @@ export class Conversion {
   private mightBeKey(name: string, value: unknown, isDeclared: boolean): boolean {
     if (value === null || value === undefined || typeof value === 'boolean' || value instanceof Date)
       return false;
+    // What people type may look like anything, and must not make a response fail.
+    if (isDeclared && isJsonValue(value) && !ID_NAME.test(name)) return false;
     const { spellings, areSmall } = this.keys();
     const text = value instanceof Uint8Array ? '' : String(value);
     if (text.length > 100) return false;

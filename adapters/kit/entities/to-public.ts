@@ -2,7 +2,7 @@ import { KeyflakeError } from '../../../src/errors.js';
 import { addTo } from '../groups.js';
 import type { KeyField } from '../keys/field.js';
 import type { Key } from '../keys/types.js';
-import { type Conversion, NO_KEY, unplaced } from './conversion.js';
+import { type Conversion, isJsonValue, NO_KEY, unplaced } from './conversion.js';
 import { type KeyedEntity, type Property, placeOf } from './entity.js';
 import { hasKeyOf, isRowOf } from './envelopes.js';
 import { isPlain, isRecord, MAX_DEPTH, tooDeep, unresolved } from './map-keys.js';
@@ -43,7 +43,9 @@ export function toPublic(entity: KeyedEntity, value: unknown, conversion: Conver
   }
 
   function check(place: Place, given: unknown, where: string): void {
-    if (place !== NO_KEY) conversion.checkUnplaced(where, given, !place.entity);
+    // A Json value is the user's own. But MongoDB cannot tell one from a list of documents.
+    const isInJson = place === PLAIN_DATA && isJsonValue(given) && !where.endsWith('._id');
+    if (place !== NO_KEY && !isInJson) conversion.checkUnplaced(where, given, !place.entity);
   }
 
   function copy(place: Place, source: object, where: string): unknown {
