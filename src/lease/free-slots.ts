@@ -13,6 +13,8 @@ export interface Slot {
 const MAX_CHOICE = 512;
 /** A half smaller than this overflows too easily to be relied on. */
 const MIN_TRUSTED_HALF = 8;
+/** For this many leases after it ran out, an id that was not given back is picked only if its half has no other. */
+const ABANDONED_LEASES = 10;
 const SKEW_IF_UNLIMITED_MS = 60_000;
 
 /**
@@ -29,12 +31,15 @@ export function freeSlots(
   const { workerIds, leaseMs } = settings;
   const half = era.losses % 2;
   const quarantineEnd = quarantineRule(settings, rows, era, half);
-  const choices: [Slot[], Slot[], Slot[], Slot[]] = [[], [], [], []];
-  const [inHalf, otherHalf, quarantined, justReleased] = choices;
+  const choices: [Slot[], Slot[], Slot[], Slot[], Slot[]] = [[], [], [], [], []];
+  const [inHalf, abandoned, otherHalf, quarantined, justReleased] = choices;
   for (let workerId = workerIds.min; workerId <= workerIds.max && inHalf.length < MAX_CHOICE; workerId++) {
     const { reservedUntil = 0, owner = '' } = rows.get(workerId) ?? {};
     const slot = { workerId, from: Math.max(reservedUntil, quarantineEnd(workerId, owner)) };
-    if (slot.from <= now) (workerId % 2 === half ? inHalf : otherHalf).push(slot);
+    // On an old primary that still answers, a lease seems to run out while its holder renews it on the new one.
+    const isAbandoned = owner !== '' && reservedUntil > now - ABANDONED_LEASES * leaseMs;
+    if (slot.from <= now && workerId % 2 !== half) otherHalf.push(slot);
+    else if (slot.from <= now) (isAbandoned ? abandoned : inHalf).push(slot);
     else if (reservedUntil <= now) quarantined.push(slot);
     // A slot given back after a burst or a quarantine ends in the future; its next owner starts from there.
     else if (owner === '' && reservedUntil <= Math.max(now, quarantineEnd(workerId, 'any')) + leaseMs)

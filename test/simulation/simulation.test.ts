@@ -33,6 +33,10 @@ test('two primaries stop tickets', async () => {
   expect(outcomes.filter(({ wasStopped }) => wasStopped).length).toBeGreaterThan(10);
 });
 
+test('an old primary does not give away a lease that its holder renews on the new one', async () => {
+  expect((await simulate(28_814, await load(resolve('src')))).problem).toBeUndefined();
+});
+
 test('a seed replays exactly', async () => {
   const code = await load(resolve('src'));
   const first = await simulate(7, code);
