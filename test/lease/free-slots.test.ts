@@ -26,7 +26,7 @@ const evens = (count) => times(count, (at) => 2 * at);
 const odds = (count) => times(count, (at) => 2 * at + 1);
 
 test("the era's half goes first, then the other, then an id that was just given back", () => {
-  expect(idsOf(3, [[0, NOW]])).toEqual([0, 2]);
+  expect(idsOf(3, [[0, NOW, '']])).toEqual([0, 2]);
   expect(idsOf(3, held([0, 2]))).toEqual([1, 3]);
   expect(
     slots(1, [
@@ -38,6 +38,12 @@ test("the era's half goes first, then the other, then an id that was just given 
   expect(idsOf(4095, held(evens(2048)), CALM, { layout: { workerBits: 12, sequenceBits: 10 } })).toEqual(
     odds(512),
   );
+});
+
+test('an id that ran out without being given back comes last in its half, for ten leases', () => {
+  expect(idsOf(3, [[0, NOW]])).toEqual([2]);
+  expect(idsOf(1, [[0, NOW]])).toEqual([0]);
+  expect([idsOf(3, [[0, NOW - 599_999]]), idsOf(3, [[0, NOW - 600_000]])]).toEqual([[2], [0, 2]]);
 });
 
 test('with none free, the error counts those of the span, and says when the first ends', () => {
