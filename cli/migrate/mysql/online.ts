@@ -1,33 +1,17 @@
-// pt-online-schema-change fills a copy of each table, and keeps it up to date. Dropping AUTO_INCREMENT would copy a
-// table again, so the copy has none, and it takes the table's place only when the user switches.
-import { createHash } from 'node:crypto';
-import { mysqlAssertion as assertion } from '../../../adapters/stores/dialects/mysql.js';
-import { type ForeignKey, labelOf, sqlName, type Table } from '../../catalog/catalog.js';
+import { sqlName, type Table } from '../../catalog/catalog.js';
 import { shellWord } from '../../shell.js';
 import { inMegabytes, sizeOf } from '../notes.js';
 import { type Pace, type Plan, type Program, refuse, tablesOf } from '../plan.js';
 import { terminated } from '../render.js';
 import { codeNotes } from '../user-code.js';
-import { checksAfter, checksBefore, hasForeignKey } from './checks.js';
+import { checksAfter, checksBefore } from './checks.js';
+import { beside, copyIsWhole, exists, restoreName, swap, undo } from './copies.js';
 import { obstaclesIn } from './obstacles.js';
-import { changesOf, isTable, isVersioned, type MysqlSchema, name, readSchema } from './schema.js';
-import { counterStatements, runIf, SQL_MODE } from './script.js';
+import { onlineObstacles } from './online-obstacles.js';
+import { changesOf, readSchema } from './schema.js';
+import { counterStatements, SQL_MODE } from './script.js';
 
-/** The tool takes names in a list of its own syntax, with no way to quote them. */
-const PLAIN_NAME = /^\w+$/;
 const LOCK_TRIES = 60;
-
-function beside(table: Table, role: 'new' | 'old'): Table {
-  const hash = createHash('sha256').update(table.name).digest('hex').slice(0, 8);
-  return { ...table, name: `keyflake_${role}_${table.name.slice(0, 40)}_${hash}` };
-}
-
-/** A constraint's name must be unique in its database, so the tool gives the copy's another. */
-const nameInCopy = (key: string) => (key.startsWith('__') ? key.slice(2) : `_${key}`.slice(0, 64));
-
-const exists = (table: Table) => `EXISTS (SELECT 1 FROM information_schema.TABLES WHERE ${isTable(table)})`;
-const triggersOf = (table: Table) =>
-  `information_schema.TRIGGERS WHERE ${isTable(table, 'EVENT_OBJECT_SCHEMA', 'EVENT_OBJECT_TABLE')}`;
 
 export async function mysqlOnline(plan: Plan, pace: Pace): Promise<Program> {
   const schema = await readSchema(plan);
@@ -121,86 +105,3 @@ function heredoc(statements: string[]): string {
 }
 
 const runs = (statements: string[]) => `sql ${heredoc(statements)}`;
-
-async function onlineObstacles(schema: MysqlSchema, tables: Table[], home: string): Promise<string[]> {
-  const { catalog } = schema.plan;
-  const joining = catalog.foreignKeys.filter(({ pairs }) =>
-    pairs.some(([, to]) => tables.includes(to.table)),
-  );
-  const problems = [...joining, ...schema.foreignKeys].map(
-    (key) =>
-      `The foreign key ${key.name} of ${labelOf(key.table)} would have to be off while a table is swapped, and deletes would leave orphans. Migrate without --online, which locks the tables; or drop that key first.`,
-  );
-  for (const table of tables) {
-    const triggers = await catalog.reader.all<'name'>(
-      `SELECT TRIGGER_NAME AS name FROM ${triggersOf(table)} AND LEFT(TRIGGER_NAME, 7) <> 'pt_osc_'`,
-    );
-    const checks = schema.linesOf(table).flatMap((line) => /^CONSTRAINT (`.*`) CHECK /.exec(line)?.[1] ?? []);
-    const obstacles = [
-      ...triggers.map((trigger) => `the trigger ${trigger.name}`),
-      ...checks.map((check) => `the check ${check}`),
-      ...(isVersioned(schema, table) ? ['its history'] : []),
-      ...(table.primaryKey.length === 0 ? ['its rows, with no primary key'] : []),
-      ...(PLAIN_NAME.test(table.name + (table.schema ?? home)) ? [] : ['a name that needs quotes']),
-    ];
-    problems.push(
-      ...obstacles.map(
-        (what) =>
-          `An online copy of ${labelOf(table)} cannot keep ${what}. Change that first, or leave out --online.`,
-      ),
-    );
-  }
-  return problems;
-}
-
-/** The tool's triggers go first: without the copy, they would fail every write. */
-function undo({ plan: { catalog } }: MysqlSchema, tables: Table[], home: string): string[] {
-  return tables.flatMap((table) => {
-    const prefix = `pt_osc_${table.schema ?? home}_${table.name}`.slice(0, 60);
-    return [
-      ...assertion(
-        `NOT ${exists(beside(table, 'old'))}`,
-        'the copies are in place already. Run "switch" again to finish.',
-      ),
-      ...['ins', 'upd', 'del'].map(
-        (event) => `DROP TRIGGER IF EXISTS ${sqlName(catalog, { ...table, name: `${prefix}_${event}` })}`,
-      ),
-      `DROP TABLE IF EXISTS ${sqlName(catalog, beside(table, 'new'))}`,
-    ];
-  });
-}
-
-/** One statement reads both tables at one moment. */
-function copyIsWhole({ plan: { catalog } }: MysqlSchema, table: Table): string[] {
-  const copy = beside(table, 'new');
-  const values = table.columns.map(
-    (column) => `ISNULL(${name(column.name)}), CAST(${name(column.name)} AS BINARY)`,
-  );
-  const sumOf = (each: Table) =>
-    `(SELECT CONCAT(COUNT(*), ' ', BIT_XOR(CRC32(CONCAT_WS(',', ${values.join(', ')})))) FROM ${sqlName(catalog, each)})`;
-  const columnsOf = (each: Table) =>
-    `(SELECT COUNT(*) FROM information_schema.COLUMNS WHERE ${isTable(each)})`;
-  const problem = `the copy of ${labelOf(table)} is not whole. Run "copy" again.`;
-  return [
-    ...assertion(
-      `(SELECT COUNT(*) FROM ${triggersOf(table)}) = 3 AND ${columnsOf(table)} = ${columnsOf(copy)}`,
-      problem,
-    ),
-    'SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ',
-    ...assertion(`${sumOf(table)} = ${sumOf(copy)}`, problem),
-  ];
-}
-
-function swap({ plan: { catalog } }: MysqlSchema, tables: Table[]): string {
-  const move = (from: Table, to: Table) => `${sqlName(catalog, from)} TO ${sqlName(catalog, to)}`;
-  return `RENAME TABLE ${tables.flatMap((table) => [move(table, beside(table, 'old')), move(beside(table, 'new'), table)]).join(', ')}`;
-}
-
-/** In one statement, so that the table is never without it. */
-function restoreName({ plan, lineOf }: MysqlSchema, key: ForeignKey): string[] {
-  const passing = nameInCopy(key.name);
-  return runIf(
-    hasForeignKey({ ...key, name: passing }),
-    `ALTER TABLE ${sqlName(plan.catalog, key.table)} DROP FOREIGN KEY ${name(passing)}, ADD ${lineOf(key.table, `CONSTRAINT ${name(key.name)} FOREIGN KEY`)}`,
-  );
-}

@@ -1,30 +1,11 @@
-import { quote } from '../../../adapters/stores/dialects/index.js';
 import { storeSchema } from '../../../adapters/stores/schema.js';
 import { type Column, columnLabel, groupBy, type Table } from '../../catalog/catalog.js';
-import {
-  byTable,
-  counterOf,
-  hasOldDefault,
-  LARGEST_SNOWFLAKE,
-  type Plan,
-  refuse,
-  type Script,
-  tablesOf,
-} from '../plan.js';
-import { codeNotes, mentions, searchIn } from '../user-code.js';
-import { changedDefinition, checksIn } from './definition.js';
-
-const literal = (text: string) => `'${text.replaceAll("'", "''")}'`;
-const name = (text: string) => quote('sqlite', text);
-
-type Entry = Record<'type' | 'name' | 'owner' | 'body', string>;
-
-/** Stops the script unless the condition holds, with the problem as the name of a constraint. */
-const assertion = (condition: string, problem: string) => [
-  `CREATE TEMP TABLE keyflake_guard (holds CONSTRAINT ${name(problem)} CHECK (holds))`,
-  `INSERT INTO keyflake_guard SELECT ${condition}`,
-  'DROP TABLE keyflake_guard',
-];
+import { byTable, counterOf, hasOldDefault, type Plan, refuse, type Script, tablesOf } from '../plan.js';
+import { codeNotes, searchIn } from '../user-code.js';
+import { assertion, hasSameColumns, listOf, noneIsRowid } from './checks.js';
+import { changedDefinition } from './definition.js';
+import { brokenChecks, rowidUsers } from './obstacles.js';
+import { type Entry, literal, name } from './sql.js';
 
 export async function sqliteScript(plan: Plan): Promise<Script> {
   if (plan.step === 'widen')
@@ -93,67 +74,6 @@ export async function sqliteScript(plan: Plan): Promise<Script> {
     after: [...(counters.length > 0 ? ['DETACH keyflake'] : []), 'PRAGMA foreign_keys = ON'],
     isTransactional: true,
   };
-}
-
-const listOf = (rows: string[][]) =>
-  `(VALUES ${rows.map((row) => `(${row.map(literal).join(', ')})`).join(', ')})`;
-
-/** The copy would lose a column that was added since. */
-function hasSameColumns(tables: Table[]): string {
-  const counts = listOf(tables.map((table) => [table.name, `${table.columns.length}`]));
-  return `NOT EXISTS (SELECT 1 FROM ${counts} AS t WHERE (SELECT COUNT(*) FROM pragma_table_xinfo(t.column1)) <> t.column2 + 0)`;
-}
-
-function noneIsRowid(columns: Column[]): string {
-  const names = listOf(columns.map((column) => [column.table.name, column.name]));
-  return `NOT EXISTS (SELECT 1 FROM ${names} AS t, pragma_table_xinfo(t.column1) AS c WHERE c.name = t.column2 AND c.type LIKE 'integer')`;
-}
-
-/** Once the key is a bigint, the rowid is another number. */
-function rowidUsers(mentioning: Entry[], { table, isAuto }: Column): string[] {
-  const ROWID = /\b(rowid|_rowid_|oid)\b/gi;
-  const isOwnColumn = (word: string) =>
-    table.columns.some((column) => column.name.toLowerCase() === word.toLowerCase());
-  function usesRowid({ type, owner, body }: Entry): boolean {
-    if (type === 'table') {
-      const isIndexOfContent = /^CREATE VIRTUAL[\s\S]*\bcontent\s*=/i.test(body);
-      return isIndexOfContent && !/content_rowid\s*=\s*\W?(?!(rowid|_rowid_|oid)\b)\w/i.test(body);
-    }
-    // A trigger that feeds a full-text index names the rowid of that index, which is no matter here.
-    const ownsRows = owner.toLowerCase() === table.name.toLowerCase();
-    const statements = body.replace(/\binto\s+[^\s(]+\s*\([^)]*\)/gi, ' ').split(/;|\bBEGIN\b/i);
-    const suspect = statements.filter(
-      (each) =>
-        mentions(each, table.name) || (ownsRows && /\b(new|old)\s*\.\s*(rowid|_rowid_|oid)\b/i.test(each)),
-    );
-    return (suspect.join(' ').match(ROWID) ?? []).some((word) => !isOwnColumn(word));
-  }
-  return mentioning
-    .filter((entry) => isAuto && usesRowid(entry))
-    .map((entry) => `${entry.name} relies on the rowid of ${table.name}; make it use the key's name first.`);
-}
-
-async function brokenChecks(
-  { catalog, related, to }: Plan,
-  definitionOf: (table: Table) => string,
-): Promise<string[]> {
-  const problems: string[] = [];
-  for (const column of to === 'snowflake' ? related : []) {
-    const row = column.table.columns.map(
-      (each) => `${each === column ? LARGEST_SNOWFLAKE : 'NULL'} AS ${name(each.name)}`,
-    );
-    for (const check of checksIn(definitionOf(column.table)).filter((each) => mentions(each, column.name))) {
-      const holdsFor = async (values: string) =>
-        (
-          await catalog.reader.all<'v'>(
-            `SELECT ${check} AS v FROM (SELECT ${values}) AS ${name(column.table.name)}`,
-          )
-        )[0]?.v !== '0';
-      if (!(await holdsFor(row.join())) && (await holdsFor(row.join().replace(LARGEST_SNOWFLAKE, '1'))))
-        problems.push(`CHECK ${check} of ${column.table.name} would refuse a snowflake; change it first.`);
-    }
-  }
-  return problems;
 }
 
 /** SQLite cannot change a column, so the table is copied. */
