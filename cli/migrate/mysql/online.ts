@@ -1,3 +1,5 @@
+// pt-online-schema-change fills a copy of each table, and keeps it up to date. Dropping AUTO_INCREMENT would copy a
+// table again, so the copy has none, and it takes the table's place only when the user switches.
 import { sqlName, type Table } from '../../catalog/catalog.js';
 import { shellWord } from '../../shell.js';
 import { inMegabytes, sizeOf } from '../notes.js';

@@ -1,3 +1,4 @@
+// What a SQLite script checks before it starts, and at its end.
 import type { Column, Table } from '../../catalog/catalog.js';
 import { literal, name } from './sql.js';
 
