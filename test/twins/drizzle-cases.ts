@@ -188,7 +188,9 @@ export function drizzleCase({ db, kind, schema, keyOf, transaction }, choices) {
       );
     },
     extras: () => {
-      const same = ({ id }) => sql`${id}`.mapWith(line.id);
+      // On Drizzle 1.0, a related row's extra must be cast, or it is refused as rounded.
+      const text = sql.raw(kind === 'mysql' ? 'char' : 'text');
+      const same = ({ id }) => (IS_VERSION_1 ? sql`cast(${id} as ${text})` : sql`${id}`).mapWith(line.id);
       const extras = IS_VERSION_1 ? { raw_same: same } : (each) => ({ raw_same: same(each).as('raw_same') });
       return run(
         db.query.orders.findMany({ orderBy: byId, with: { lines: { orderBy: byId, limit: 5, extras } } }),
