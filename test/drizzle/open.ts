@@ -49,7 +49,8 @@ const DRIVERS = {
   ],
   postgres: async (connectionString) => [
     await import('drizzle-orm/node-postgres'),
-    new (await import('pg')).default.Pool({ connectionString, max: 2 }),
+    // The database may be dropped while the pool's sockets are still closing.
+    new (await import('pg')).default.Pool({ connectionString, max: 2 }).on('error', () => {}),
   ],
   'postgres.js': async (url) => [
     await import('drizzle-orm/postgres-js'),

@@ -189,7 +189,7 @@ describeOn(['mysql', 'postgres'], 'a server that hangs', (kind) => {
 describeOn(['postgres'], "an adapter round the user's pool", (kind) => {
   test('is not drained by a transaction', async () => {
     const url = await migratedDatabase(kind);
-    const pool = new pg.Pool({ connectionString: url, max: 1 });
+    const pool = new pg.Pool({ connectionString: url, max: 1 }).on('error', () => {});
     onTestFinished(() => pool.end());
     const db = (await openClient(kind, url, new PrismaPg(pool))).extend(MODELS);
     const order = await db.$transaction(

@@ -17,7 +17,7 @@ const strictOn = (store, options) => createTickets({ store, name: 'c', strict: t
 
 describeOn(['postgres'], 'a managed service', (kind) => {
   async function poolStore(url, settings) {
-    const pool = new pg.Pool({ connectionString: url, ...settings });
+    const pool = new pg.Pool({ connectionString: url, ...settings }).on('error', () => {});
     const store = postgresStore(pool);
     onTestFinished(() => store.close().then(() => pool.end()));
     return store;
