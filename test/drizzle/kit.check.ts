@@ -1,9 +1,9 @@
 import { readdirSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { createTickets } from 'keyflake';
 import { expect, test } from 'vitest';
 import { describeOn, freshDatabase, projectScratchFolder, SQL, sql, storeAt } from '../support/databases.js';
-import { succeed } from '../support/helpers.js';
+import { drizzleKitIn } from './kit.js';
 
 const PREFIXES = { sqlite: 'sqlite', mysql: 'mysql', postgres: 'pg' };
 
@@ -26,14 +26,7 @@ describeOn(SQL, 'drizzle-kit', (kind) => {
          orderId: key.ref('snowflake').references(() => orders.id),
        });`,
     );
-    const config = {
-      dialect: kind === 'postgres' ? 'postgresql' : kind,
-      schema: './schema.ts',
-      dbCredentials: { url: url.replace('sqlite:', 'file:') },
-      tablesFilter: ['!keyflake_*'],
-    };
-    writeFileSync(join(cwd, 'drizzle.config.ts'), `export default ${JSON.stringify(config)};`);
-    const kit = (...args) => succeed(resolve('node_modules/.bin/drizzle-kit'), args, { cwd });
+    const kit = drizzleKitIn(cwd, kind, url);
 
     await kit('generate');
     expect(await kit('generate')).toMatch(/No schema changes/);

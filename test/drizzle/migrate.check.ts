@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { migration, refusal, rows, run } from '../migrate/support.js';
 import { describeOn, freshDatabase, projectScratchFolder, SQL } from '../support/databases.js';
-import { succeed } from '../support/helpers.js';
+import { drizzleKitIn } from './kit.js';
 
 const BIG = '312590077454712837';
 /** The prefix of the imports, and the old key and foreign key. */
@@ -28,14 +28,7 @@ describeOn(SQL, 'migrate --drizzle', (kind) => {
          export const orders = core.${prefix}Table('orders', { id: ${key} });
          export const line = core.${prefix}Table('line', { ord: ${reference}.references(() => orders.id, { onDelete: 'cascade' }) });`,
       );
-    const config = {
-      dialect: kind === 'postgres' ? 'postgresql' : kind,
-      schema: './schema.ts',
-      dbCredentials: { url: url.replace('sqlite:', 'file:') },
-      tablesFilter: ['!keyflake_*'],
-    };
-    writeFileSync(join(cwd, 'drizzle.config.ts'), `export default ${JSON.stringify(config)};`);
-    const kit = (...args) => succeed(resolve('node_modules/.bin/drizzle-kit'), args, { cwd });
+    const kit = drizzleKitIn(cwd, kind, url);
     const flags = ['--table', 'orders', '--drizzle', join(cwd, 'drizzle')];
     declare(oldKey, oldReference);
     await kit('generate');

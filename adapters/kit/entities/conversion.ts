@@ -1,8 +1,10 @@
 // What one call of toPublic or fromPublic knows, and what it does with a value whose place it does not know.
+
 import { KeyflakeError } from '../../../src/errors.js';
 import { invalidOption } from '../../../src/input/options.js';
 import { warn } from '../../../src/warn.js';
 import type { KeyField } from '../keys/field.js';
+import { UUID } from '../sources/scope.js';
 import { type KeyedEntity, type Property, placeOf } from './entity.js';
 import { codecOf, isShownAsIs, type PublicIdSettings, settingsOf } from './public-codec.js';
 
@@ -24,7 +26,7 @@ const inSnakeCase = (name: string) => name.replace(/(?<=[a-z])[A-Z]/g, '_$&').to
 /** Snowflakes have at least this many digits, and few other integers do. */
 const LARGE_INTEGER = /^\d{16,19}$/;
 const SPELLINGS: Record<string, RegExp> = {
-  uuid: /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i,
+  uuid: UUID,
   objectid: /^[\da-f]{24}$/i,
   ulid: /^[0-7][\da-hjkmnp-tv-z]{25}$/i,
   typeid: /^[a-z_]*[0-7][\da-hjkmnp-tv-z]{25}$/,
