@@ -18,7 +18,7 @@ export function keyRange(
   options?: { prefix?: string },
 ): { min: string; max: string } {
   const chosen = checkChoice('kind', kind, RANGE_KINDS);
-  const { prefix } = checkOptions(options, { of: 'keyRange()', vital: ['prefix'] });
+  const { prefix } = checkOptions(options, 'keyRange()', ['prefix']);
   const [unitMs, timeDigits, digits] = chosen === 'objectid' ? [1000, 8, 24] : [1, 12, 32];
   const [start, end] = parseSpan(from, to).map((ms) => Math.floor(ms / unitMs)) as [number, number];
   const [first, last] = [Math.max(start, 0), Math.min(end, 16 ** timeDigits - 1)];

@@ -10,7 +10,7 @@ export function processWide<T>(name: string, create: () => T): T {
 }
 
 /** Raised with each release, since a class or a patch of one release must not serve another. */
-const RELEASE = '1.2';
+const RELEASE = '2.0';
 
 /** As `processWide`, for instances of our classes: shared only by the ESM and CommonJS copies of one release. */
 export function releaseWide<T>(name: string, create: () => T): T {

@@ -110,10 +110,15 @@ function columnType<Value>(
     unsigned,
     binary,
     swapTime,
-  } = checkOptions(given, {
-    of: `A ${spec.kind} column`,
-    vital: ['name', 'type', 'length', 'unsigned', 'binary', 'swapTime', ...(isReference ? ['to'] : [])],
-  });
+  } = checkOptions(given, `A ${spec.kind} column`, [
+    'name',
+    'type',
+    'length',
+    'unsigned',
+    'binary',
+    'swapTime',
+    ...(isReference ? ['to'] : []),
+  ]);
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"bigint", "string" or "number": the column is an integer');
   if (spec.inDatabase && dialect === 'sqlite')

@@ -59,20 +59,20 @@ interface HandleParts<Name> {
   supplies(): Supply[];
   supplyOf(field: KeyField): Supply;
   entityOf(name: Name): KeyedEntity;
-  entities?(): KeyedEntity[];
-  entityOfRow?(row: object): KeyedEntity | undefined;
-  toStored?(name: Name, property: string, value: unknown): unknown;
+  entities(): KeyedEntity[];
+  entityOfRow(row: object): KeyedEntity | undefined;
+  toStored(name: Name, property: string, value: unknown): unknown;
   /** For a key that has none of its own. */
   publicIds(): PublicIdSettings | undefined;
   access(): TableAccess;
   mapOperator?: KeyMapping['mapOperator'];
-  open?(): Promise<unknown>;
+  open(): Promise<unknown>;
 }
 
 /** What an adapter's `keysOf` returns, before the adapter gives it the types of its own rows. */
 export function createHandle<Name>(parts: HandleParts<Name>) {
   function conversionWith(places?: Places<Name>): Conversion {
-    const { entities = () => [], entityOfRow } = parts;
+    const { entities, entityOfRow } = parts;
     const around = { settings: parts.publicIds(), entities, entityOfRow };
     return new Conversion(around, places, (name) => parts.entityOf(name as Name));
   }
@@ -84,10 +84,9 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
     if (stray)
       throw invalidOption(`The scope of ${field.label}`, stray, field.scope.join(', ') || 'left out');
     const keys: unknown[] = [];
-    const { toStored = (_name, _property, value) => value } = parts;
     const row = {
       get: (property: string) =>
-        scope[property] == null ? undefined : toStored(name, property, scope[property]),
+        scope[property] == null ? undefined : parts.toStored(name, property, scope[property]),
       set: (_: string, key: unknown) => void keys.push(key),
     };
     return fillAndWrite(new Map([[supply, Array(checkCount(count)).fill(row)]]), parts.access(), () => keys);
@@ -101,7 +100,7 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
     idSchema: (name: Name) => idSchema(() => parts.entityOf(name), parts.publicIds),
 
     async ready(): Promise<void> {
-      await parts.open?.();
+      await parts.open();
       for (const supply of onePerSource(parts.supplies())) await supply.ready(parts.access());
     },
 
@@ -110,11 +109,8 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
     async next(name: Name, options?: NextOptions): Promise<unknown> {
       if (typeof options === 'number' || typeof options === 'string')
         throw invalidOption('The options of next()', options, '{ field } or { count }');
-      const { field, count, scope } = checkOptions(options, {
-        of: 'next()',
-        vital: ['field', 'count', 'scope'],
-      });
-      await parts.open?.();
+      const { field, count, scope } = checkOptions(options, 'next()', ['field', 'count', 'scope']);
+      await parts.open();
       const supply = parts.supplyOf(fieldOf(parts.entityOf(name), field));
       const isForRow = scope !== undefined || (supply.field.isGapless && supply.field.scope.length === 0);
       const keys = await (isForRow
@@ -125,7 +121,7 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
   };
 }
 
-export function statusOf(supplies: Supply[]): KeysStatus {
+function statusOf(supplies: Supply[]): KeysStatus {
   const backends = supplies.map(({ backend }) => backend);
   const { workerId, leasedUntil, lastError } =
     backends.map(({ snowflakes }) => snowflakes.status()).find(Boolean) ?? {};
@@ -137,7 +133,7 @@ export function statusOf(supplies: Supply[]): KeysStatus {
 }
 
 /** Keys for rows that are not yet being written. */
-export async function takeAhead(supply: Supply, count: number, access: TableAccess): Promise<unknown[]> {
+async function takeAhead(supply: Supply, count: number, access: TableAccess): Promise<unknown[]> {
   const { field } = supply;
   const { label, scope, needsRow } = field;
   if (!needsRow)

@@ -28,12 +28,11 @@ export type {
   TextGenerator,
   TicketChoice,
 } from './keys/spec.js';
-export { keySpec } from './keys/spec.js';
+export { choiceOptionsOf, keySpec } from './keys/spec.js';
 export { storedSpelling } from './keys/stored-spelling.js';
 export type { Key } from './keys/types.js';
 export { checkKeyOptions, type KeyOptions } from './options.js';
 export { readIntegersExactly } from './patching/exact-integers.js';
 export { bindIntegersExactly } from './patching/exact-parameters.js';
 export { onceFor, requirePart, wrapMethod } from './patching/wrap-method.js';
-export * from './released.js';
 export { type Scope, type SqlSession, type StoredKeys, sqlAccess, type TableAccess } from './table-access.js';

@@ -1,6 +1,6 @@
-import { belongIn, checkOptions } from '../../src/input/known-options.js';
+import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
-import { checkLeaseOptions, type LeaseOptions, VITAL_LEASE_OPTIONS } from '../../src/lease/settings.js';
+import { checkLeaseOptions, LEASE_OPTIONS, type LeaseOptions } from '../../src/lease/settings.js';
 import { checkStore, type KeyStore } from '../../src/store/key-store.js';
 import { checkPublicIdSettings, type PublicIdSettings } from './entities/public-codec.js';
 
@@ -16,26 +16,17 @@ export interface KeyOptions {
 /** `own` lists the adapter's other options. */
 export function checkKeyOptions<T extends KeyOptions>(
   options: T | undefined,
-  of: string,
+  owner: string,
   own: string[] = [],
 ): Partial<T> {
-  const checked = checkOptions(options, {
-    of,
-    vital: ['lease', 'store'],
-    others: [...own, 'publicIds'],
-    mistakes: {
-      ...belongIn('lease', VITAL_LEASE_OPTIONS),
-      workerId: 'lease.workerIds',
-      epoch: 'lease.layout.epoch',
-    },
-  });
+  const inLease = LEASE_OPTIONS.map((name) => `lease.${name}`);
+  const checked = checkOptions(options, owner, [...own, 'lease', 'store', 'publicIds', ...inLease]);
   if (checked.publicIds) checkPublicIdSettings(checked.publicIds);
   if (checked.store) checkStore(checked.store);
   if (checked.lease && typeof checked.lease !== 'object')
     throw invalidOption('lease', checked.lease, 'an object such as { leaseMs: 60000 }');
-  // A store in there was meant for the adapter, which would use another.
-  if (checked.lease && 'store' in checked.lease && checked.lease.store !== checked.store)
-    checkOptions({ 'lease.store': true }, { of, vital: ['store'], mistakes: { 'lease.store': 'store' } });
-  checkLeaseOptions(checked.lease, `The lease of ${of}`);
+  if (checked.lease && 'store' in checked.lease)
+    throw invalidOption('lease.store', checked.lease.store, 'left out: give store beside lease');
+  checkLeaseOptions(checked.lease, `The lease of ${owner}`);
   return checked;
 }

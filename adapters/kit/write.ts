@@ -43,13 +43,13 @@ export async function fillAndWrite<T>(
   });
 }
 
-export function transactionFor(keyless: Keyless, access: TableAccess): GaplessTransaction | undefined {
+function transactionFor(keyless: Keyless, access: TableAccess): GaplessTransaction | undefined {
   const gapless = [...keyless.keys()].find(({ field }) => field.isGapless);
   return gapless && new GaplessTransaction(access, gapless.field);
 }
 
 /** One call to a source for each counter. */
-export async function fill(keyless: Keyless, write: Write): Promise<void> {
+async function fill(keyless: Keyless, write: Write): Promise<void> {
   for (const [supply, all] of keyless) {
     for (const { scope, rows } of byCounter(supply, all))
       setKeys(supply, rows, await supply.take({ count: rows.length, scope, ...write }));

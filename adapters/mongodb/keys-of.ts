@@ -22,7 +22,7 @@ export function keysOf<Schema extends driver.Document>(
   options?: CollectionKeysOptions,
 ): DocumentKeys<Schema> {
   const { keys, shape: own } = requireKeys(collection);
-  const { references } = checkOptions(options, { of: 'keysOf()', vital: ['references'] });
+  const { references } = checkOptions(options, 'keysOf()', ['references']);
   const targets = Object.entries(references ?? {}).map(([path, target]) => ({
     path,
     shape: withReferences(requireKeys(target).shape, []),

@@ -24,7 +24,7 @@ export function isPostgresJsClient(given: unknown): given is PostgresJsClient {
 /** Opens one connection of its own, with the client's settings. `schema` defaults to the search path. */
 export function postgresJsStore(client: PostgresJsClient, options: { schema?: string } = {}): KeyStore {
   if (!isPostgresJsClient(client)) throw invalidOption('client', client, 'the result of postgres(…)');
-  const { schema } = checkOptions(options, { of: 'postgresJsStore()', vital: ['schema'] });
+  const { schema } = checkOptions(options, 'postgresJsStore()', ['schema']);
   async function connect() {
     const { default: postgres } = await loadDriver<{ default(options: object): Sql }>('postgres');
     const transform = { column: {}, value: {}, row: {} };

@@ -60,7 +60,7 @@ export function postgresStore(pool: PostgresPool, options: { schema?: string } =
       'UNSUPPORTED',
       'This version of pg is too old for keyflake. Use pg 8.7 or later.',
     );
-  const { schema } = checkOptions(options, { of: 'postgresStore()', vital: ['schema'] });
+  const { schema } = checkOptions(options, 'postgresStore()', ['schema']);
   const settings = pool.options as Record<string, unknown>;
   // A client that is never connected, to see the settings with the environment's defaults filled in.
   const { host, port, user, database, password } = new Client({

@@ -26,7 +26,7 @@ export function prismaAdapterStore(
 ): KeyStore {
   if (typeof adapter?.connect !== 'function')
     throw invalidOption('adapter', adapter, 'a driver adapter of Prisma 6.16 or later');
-  const { schema } = checkOptions(options, { of: 'prismaAdapterStore()', vital: ['schema'] });
+  const { schema } = checkOptions(options, 'prismaAdapterStore()', ['schema']);
   async function connect() {
     const connected = (await adapter.connect()) as Connected;
     return {

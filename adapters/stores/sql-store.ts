@@ -33,7 +33,7 @@ interface DriverFacts {
 export function sqlStore(options: SqlStoreOptions): KeyStore {
   if (typeof options?.connect !== 'function')
     throw invalidOption('connect', options?.connect, 'a function that opens a connection');
-  checkOptions(options, { of: 'sqlStore()', vital: ['dialect', 'connect', 'schema'], others: ['name'] });
+  checkOptions(options, 'sqlStore()', ['dialect', 'connect', 'schema', 'name']);
   return driverStore(options, { address: fingerprint(options.connect) });
 }
 

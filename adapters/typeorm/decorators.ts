@@ -2,6 +2,7 @@ import { Column, type ColumnOptions, type EntitySchemaColumnOptions } from 'type
 import {
   type CommonChoice,
   checkOptions,
+  choiceOptionsOf,
   type IntegerGenerator,
   invalidOption,
   type KeyChoice,
@@ -22,7 +23,7 @@ const COLUMN_OPTIONS = [
   'primaryKeyConstraintName',
   'length',
 ] as const;
-/** Passed on to TypeORM without a warning, though a key has little use for them. */
+/** Passed on to TypeORM, though a key has little use for them. */
 const RARE_COLUMN_OPTIONS = [
   'update',
   'insert',
@@ -33,8 +34,6 @@ const RARE_COLUMN_OPTIONS = [
   'width',
   'zerofill',
 ];
-const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'];
-const COMMON_OPTIONS = ['as', 'publicName', 'inDatabase'];
 
 export interface KeyColumnOptions
   extends Pick<ColumnOptions, (typeof COLUMN_OPTIONS)[number]>,
@@ -65,18 +64,22 @@ export function keyColumn(
   choice: KeyChoice,
   options?: KeyColumnOptions & TicketChoice,
 ): EntitySchemaColumnOptions {
+  return columnOptions(choice, options, []);
+}
+
+/** `alsoKnown` are the options that a decorator has read itself. */
+function columnOptions(
+  choice: KeyChoice,
+  options: (KeyColumnOptions & TicketChoice) | undefined,
+  alsoKnown: string[],
+): EntitySchemaColumnOptions {
   const { kind } = keySpec(choice, 'The key', true);
-  const given = checkOptions(options, {
-    of: `A ${kind} column`,
-    vital: ['binary', 'swapTime', ...(kind === 'ticket' ? TICKET_OPTIONS : [])],
-    others: ['primary', 'type', 'early', ...COMMON_OPTIONS, ...COLUMN_OPTIONS, ...RARE_COLUMN_OPTIONS],
-    mistakes: {
-      layout: 'lease.layout',
-      workerId: 'lease.workerIds',
-      startAt: 'startAbove',
-      start: 'startAbove',
-    },
-  });
+  const forChoice = choiceOptionsOf(kind);
+  const given = checkOptions(options, `A ${kind} column`, [
+    ...alsoKnown,
+    ...['primary', 'type', 'early', 'binary', 'swapTime'],
+    ...new Set([...forChoice, ...COLUMN_OPTIONS, ...RARE_COLUMN_OPTIONS]),
+  ]);
   const {
     binary = false,
     swapTime = false,
@@ -86,7 +89,6 @@ export function keyColumn(
     transformer,
     ...rest
   } = given;
-  const forChoice = [...COMMON_OPTIONS, ...(kind === 'ticket' ? TICKET_OPTIONS : [])];
   const entries = Object.entries(rest).filter(([, value]) => value !== undefined);
   const part = (isChoice: boolean) =>
     Object.fromEntries(entries.filter(([name]) => forChoice.includes(name) === isChoice));
@@ -101,6 +103,7 @@ export function keyColumn(
   const definition = { spec, binary, swapTime, early, isInt, transformers: [transformer ?? []].flat() };
   return {
     ...part(false),
+    ...(given.unique && { unique: true }),
     primary,
     type: spec.type === 'integer' ? 'bigint' : String,
     transformer: markAsKey(definition),
@@ -119,17 +122,17 @@ export function KeyColumn(choice: KeyChoice, options?: KeyColumnOptions & Ticket
 
 export function SnowflakeId(options?: IntegerKeyOptions): PropertyDecorator {
   const { generator, ...column } = asObject(options);
-  return KeyColumn(generator ?? 'snowflake', column);
+  return Column(columnOptions(generator ?? 'snowflake', column, ['generator']) as ColumnOptions);
 }
 
 export function TicketId(options?: IntegerKeyOptions & TicketChoice): PropertyDecorator {
   const { generator, ...column } = asObject(options);
-  return KeyColumn(generator ?? 'ticket', column);
+  return Column(columnOptions(generator ?? 'ticket', column, ['generator']) as ColumnOptions);
 }
 
 export function UuidId(options?: TextKeyOptions & { version?: 1 | 4 | 6 | 7 }): PropertyDecorator {
   const { version = 7, ...column } = asObject(options);
-  return KeyColumn(`uuidv${version}`, column);
+  return Column(columnOptions(`uuidv${version}`, column, ['version']) as ColumnOptions);
 }
 
 /** Also exported as `ObjectId`, which is the name of MongoDB's class too. */

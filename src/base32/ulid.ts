@@ -1,6 +1,6 @@
 import { checkOptions } from '../input/known-options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
-import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
+import { parseTime, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { lazyProcessWide } from '../process-wide.js';
 import { randomWord, withRandom } from '../random.js';
@@ -16,9 +16,7 @@ const checkMs = (ms: number) => checkTimeField('A ULID', ms, 0, 2 ** 48 - 1);
 
 /** Unix milliseconds and 80 random bits, which count up within a millisecond. An id for a given `time` moves no state. */
 export function ulid(options?: { time?: TimeInput }): string {
-  const { time } = options
-    ? checkOptions(options, { of: 'ulid()', others: ['time'], mistakes: TIME_MISTAKES })
-    : {};
+  const { time } = options ? checkOptions(options, 'ulid()', ['time']) : {};
   if (time !== undefined)
     return formatBase32(UPPER, checkMs(parseTime(time)), word(), word(), word(), word());
   const live = state();

@@ -4,8 +4,6 @@ import { MAX_INPUT_LENGTH } from './pasted.js';
 /** A Date, Unix milliseconds, or text. Text without a zone is UTC. */
 export type TimeInput = Date | number | string;
 
-export const TIME_MISTAKES = { msecs: 'time', date: 'time', timestamp: 'time' };
-
 const DAY_MS = 86_400_000;
 const MONTHS = 'january february march april may june july august september october november december'.split(
   ' ',

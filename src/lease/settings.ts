@@ -3,7 +3,7 @@ import { checkInteger, checkName, checkTimeout, invalidOption } from '../input/o
 import { platform } from '../platform/node.js';
 import {
   checkWorkerId,
-  LAYOUT_MISTAKES,
+  LAYOUT_OPTIONS,
   type LayoutInput,
   resolveLayout,
   type SnowflakeLayout,
@@ -35,23 +35,27 @@ export interface LeaseSettings extends Required<Omit<LeaseOptions, 'layout' | 'w
 /** How far a burst may run ahead of the clock before it has to wait. */
 export const MAX_DRIFT_MS = 1000;
 
-export const VITAL_LEASE_OPTIONS = ['layout', 'namespace', 'workerIds'];
-const TUNING = ['leaseMs', 'maxClockSkewMs', 'timeoutMs', 'owner'];
+export const LEASE_OPTIONS = [
+  ...LAYOUT_OPTIONS,
+  'namespace',
+  'workerIds',
+  'leaseMs',
+  'maxClockSkewMs',
+  'timeoutMs',
+  'owner',
+];
 
-export function checkLeaseOptions(options: Partial<LeaseOptions> | undefined, of: string): void {
-  const mistakes = { ...LAYOUT_MISTAKES, workerId: 'workerIds', ttl: 'leaseMs', timeout: 'timeoutMs' };
-  const { workerIds } = checkOptions(options, {
-    of,
-    vital: [...VITAL_LEASE_OPTIONS, 'store'],
-    others: TUNING,
-    mistakes,
-  });
-  const bounds = { from: 'min', start: 'min', first: 'min', to: 'max', end: 'max', last: 'max' };
-  checkOptions(workerIds, { of: 'workerIds', vital: ['min', 'max'], mistakes: bounds });
+export function checkLeaseOptions(
+  options: Partial<LeaseOptions> | undefined,
+  owner: string,
+  names = LEASE_OPTIONS,
+): void {
+  const { workerIds } = checkOptions(options, owner, names);
+  checkOptions(workerIds, 'workerIds', ['min', 'max']);
 }
 
 export function leaseSettings(options: LeaseOptions): LeaseSettings {
-  checkLeaseOptions(options, 'leaseSnowflake()');
+  checkLeaseOptions(options, 'leaseSnowflake()', ['store', ...LEASE_OPTIONS]);
   const store = checkStore(options?.store);
   const layout = resolveLayout(options.layout);
   const { workerIds = {}, maxClockSkewMs = 60_000 } = options;

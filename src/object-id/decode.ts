@@ -32,7 +32,7 @@ export function decodeObjectId(id: string, options: Pick<ObjectIdOptions, 'layou
   const hex = parseObjectId(id);
   const bytes = (from: number, to: number) => Number.parseInt(hex.slice(2 * from, 2 * to), 16);
   const [time, counter] = [new Date(bytes(0, 4) * 1000), bytes(9, 12)];
-  const { layout } = checkOptions(options, { of: 'decodeObjectId()', vital: ['layout'] });
+  const { layout } = checkOptions(options, 'decodeObjectId()', ['layout']);
   return checkChoice('layout', layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy'
     ? { time, machineId: bytes(4, 7), processId: bytes(7, 9), counter }
     : { time, random: hex.slice(8, 18), counter };

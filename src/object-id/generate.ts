@@ -1,7 +1,7 @@
 import { digit } from '../hex.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger } from '../input/options.js';
-import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
+import { parseTime, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { platform } from '../platform/node.js';
 import { lazyProcessWide } from '../process-wide.js';
@@ -39,12 +39,7 @@ export function objectId(options?: ObjectIdOptions): string {
   const live = objectIdState();
   live.counter = (live.counter + 1) & COUNTER_MASK;
   if (!options) return format(liveSecond(), live.upper, live.lower, live.counter);
-  checkOptions(options, {
-    of: 'objectId()',
-    vital: ['layout', 'machineId', 'processId'],
-    others: ['time'],
-    mistakes: TIME_MISTAKES,
-  });
+  checkOptions(options, 'objectId()', ['layout', 'machineId', 'processId', 'time']);
 
   const second = options.time === undefined ? liveSecond() : secondAt(parseTime(options.time));
   if (checkChoice('layout', options.layout ?? 'current', OBJECT_ID_LAYOUTS) === 'legacy') {

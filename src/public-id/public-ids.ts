@@ -84,10 +84,7 @@ const KEY_BYTES: Record<Kind, KeyBytes> = {
 
 /** Turns the keys of one entity into strings that hide order and volume, and back. */
 export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): PublicIds<K> {
-  checkOptions(options, {
-    of: 'createPublicIds()',
-    others: ['entity', 'kind', 'secret', 'previousSecrets', 'prefix'],
-  });
+  checkOptions(options, 'createPublicIds()', ['entity', 'kind', 'secret', 'previousSecrets', 'prefix']);
   const entity = checkName('entity', options?.entity);
   const { family, length, write, read } = KEY_BYTES[checkChoice('kind', options.kind, KINDS)];
   const prefix = checkPrefix(options.prefix);

@@ -4,7 +4,7 @@ import { realRuntime } from '../runtime.js';
 import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import {
   checkWorkerId,
-  LAYOUT_MISTAKES,
+  LAYOUT_OPTIONS,
   type LayoutInput,
   layoutSignature,
   resolveLayout,
@@ -20,8 +20,7 @@ export interface SnowflakeOptions {
 
 /** A generator that needs no database. Calls with the same layout and worker id share one sequence. */
 export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
-  const mistakes = { ...LAYOUT_MISTAKES, worker: 'workerId', machineId: 'workerId', nodeId: 'workerId' };
-  checkOptions(options, { of: 'createSnowflake()', vital: ['workerId', 'layout'], mistakes });
+  checkOptions(options, 'createSnowflake()', ['workerId', ...LAYOUT_OPTIONS]);
   const layout = resolveLayout(options?.layout);
   const workerId = checkWorkerId(layout, options?.workerId);
   const key = `${layoutSignature(layout)}#${workerId}`;

@@ -1,5 +1,5 @@
 import { KeyflakeError } from '../errors.js';
-import { belongIn, checkOptions } from '../input/known-options.js';
+import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger, invalidOption } from '../input/options.js';
 import { parseTime, type TimeInput } from '../input/time.js';
 
@@ -55,19 +55,20 @@ export const LAYOUT_PRESETS = Object.keys(PRESETS) as LayoutPreset[];
 
 const FIELDS = Object.keys(PRESETS.striped);
 
-export const LAYOUT_MISTAKES = { ...belongIn('layout', FIELDS), preset: 'layout' };
+/** The option, and its fields for whoever gives one of them a level too high. */
+export const LAYOUT_OPTIONS = ['layout', ...FIELDS.map((field) => `layout.${field}`)];
 
-/** For functions whose only option is the layout. */
-export function layoutIn(options: { layout?: LayoutInput } | undefined, of: string): SnowflakeLayout {
-  return resolveLayout(checkOptions(options, { of, vital: ['layout'], mistakes: LAYOUT_MISTAKES }).layout);
+/** For functions whose only option is the layout. A generator may stand for its own. */
+export function layoutIn(options: { layout?: LayoutInput } | undefined, owner: string): SnowflakeLayout {
+  const isGenerator = 'nextBatch' in Object(options);
+  return resolveLayout((isGenerator ? options : checkOptions(options, owner, LAYOUT_OPTIONS))?.layout);
 }
 
 export function resolveLayout(input: LayoutInput = 'default'): SnowflakeLayout {
   if (typeof input !== 'object' || input === null) {
     return Object.freeze(PRESETS[checkChoice('layout', input, LAYOUT_PRESETS)]);
   }
-  const unknownField = Object.keys(input).find((field) => !FIELDS.includes(field));
-  if (unknownField) throw invalidOption('A field of the layout', unknownField, `one of ${FIELDS.join(', ')}`);
+  checkOptions(input, 'The layout', FIELDS);
   const workerBits = checkInteger('workerBits', input.workerBits ?? DEFAULT.workerBits, 0, 20);
   const sequenceBits = checkInteger('sequenceBits', input.sequenceBits ?? DEFAULT.sequenceBits, 1, 24);
   const rest = 63 - workerBits - sequenceBits;

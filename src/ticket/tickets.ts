@@ -24,25 +24,21 @@ export interface TicketOptions {
   timeoutMs?: number;
 }
 
-export const START_MISTAKES = Object.fromEntries(
-  ['start', 'startAt', 'startFrom', 'startWith', 'initial', 'min', 'from'].map((name) => [
-    name,
-    'startAbove',
-  ]),
-);
-
 /** Tickets from a named counter: reserved in blocks by default, one by one if strict. */
 export function createTickets(options: TicketOptions): TicketGenerator {
   return createTicketsOn(realRuntime, options);
 }
 
 export function createTicketsOn(runtime: Runtime, options: TicketOptions): TicketGenerator {
-  checkOptions(options, {
-    of: 'createTickets()',
-    vital: ['name', 'store', 'strict', 'startAbove', 'max', 'jump'],
-    others: ['timeoutMs'],
-    mistakes: { ...START_MISTAKES, counter: 'name' },
-  });
+  checkOptions(options, 'createTickets()', [
+    'name',
+    'store',
+    'strict',
+    'startAbove',
+    'max',
+    'jump',
+    'timeoutMs',
+  ]);
   const counter = new Counter({
     runtime,
     store: checkStore(options?.store),

@@ -1,6 +1,6 @@
 import { checkOptions } from '../input/known-options.js';
 import { invalidOption } from '../input/options.js';
-import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
+import { parseTime, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { lazyProcessWide } from '../process-wide.js';
 import { randomWord, withRandom } from '../random.js';
@@ -16,8 +16,6 @@ export interface GregorianUuidOptions {
 export const GREGORIAN_EPOCH_MS = Date.UTC(1582, 9, 15);
 export const INTERVALS_PER_MS = 10_000;
 const LAST_MS = GREGORIAN_EPOCH_MS + Math.floor(2 ** 60 / INTERVALS_PER_MS) - 1;
-
-const KNOWN_OPTIONS = { of: 'A UUIDv1 or v6', others: ['node', 'time'], mistakes: TIME_MISTAKES };
 
 const state = lazyProcessWide('uuid-gregorian', () =>
   withRandom({ ms: Number.NEGATIVE_INFINITY }, randomFields),
@@ -58,7 +56,7 @@ export function packGregorian(version: 1 | 6, { ms, interval, clockSequence, nod
 }
 
 function nextFields(options?: GregorianUuidOptions): Fields {
-  const { node, time } = options ? checkOptions(options, KNOWN_OPTIONS) : {};
+  const { node, time } = options ? checkOptions(options, 'A UUID of version 1 or 6', ['node', 'time']) : {};
   const fields = time === undefined ? step(Date.now()) : { ...randomFields(), ms: checkMs(parseTime(time)) };
   return node === undefined ? fields : { ...fields, node: parseMac(node) };
 }

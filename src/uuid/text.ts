@@ -39,9 +39,5 @@ export function uuidFromBytes(bytes: Uint8Array, options: UuidByteOptions = {}):
 }
 
 function swapsTime(options: UuidByteOptions): boolean | undefined {
-  return checkOptions(options, {
-    of: 'A UUID in bytes',
-    vital: ['swapTime'],
-    mistakes: { swap: 'swapTime', swapFlag: 'swapTime' },
-  }).swapTime;
+  return checkOptions(options, 'A UUID in bytes', ['swapTime']).swapTime;
 }

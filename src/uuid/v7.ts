@@ -1,5 +1,5 @@
 import { checkOptions } from '../input/known-options.js';
-import { parseTime, TIME_MISTAKES, type TimeInput } from '../input/time.js';
+import { parseTime, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';
 import { lazyProcessWide } from '../process-wide.js';
 import { randomWord } from '../random.js';
@@ -14,7 +14,7 @@ const state = lazyProcessWide('uuid-v7', () => ({ ms: Number.NEGATIVE_INFINITY, 
  * Ascends within the process. An id for a given `time` is random below the time, and moves no state.
  */
 export function uuidV7(options?: { time?: TimeInput }): string {
-  if (options) checkOptions(options, { of: 'uuidV7()', others: ['time'], mistakes: TIME_MISTAKES });
+  if (options) checkOptions(options, 'uuidV7()', ['time']);
   if (options?.time !== undefined) {
     return packV7(checkMs(parseTime(options.time)), randomWord() & MAX_COUNTER, randomWord(), randomWord());
   }

@@ -98,12 +98,12 @@ describe.each(['group-one-primary', 'group-multi-primary', 'galera'])('%s', (nam
     expect(await tickets.next()).toBe(5002n);
   });
 
-  test('processes of 1.1.0 on one node set off no losses beside new ones on all', async () => {
+  test('processes of 1.2.0 on one node set off no losses beside new ones on all', async () => {
     const urls = await database();
     const fleet = new Fleet(process.cwd());
     onTestFinished(() => fleet.dispose());
     const lease = { layout: { sequenceBits: 5 }, leaseMs: 1500 };
-    const workers = [fleet.start({ root: builtRelease('1.1.0'), urls: [urls[0]], lease, strict: false })];
+    const workers = [fleet.start({ root: builtRelease('1.2.0'), urls: [urls[0]], lease, strict: false })];
     await fleet.allWork(workers, 'with the release alone');
     workers.push(...urls.map((url) => fleet.start({ urls: [url], lease })));
     await fleet.allWork(workers, 'side by side');

@@ -7,13 +7,17 @@ import * as stores from 'keyflake/stores';
 import * as typeorm from 'keyflake/typeorm';
 import { Schema } from 'mongoose';
 import { expect, test } from 'vitest';
-import { recordWarnings, typed } from '../support/helpers.js';
+import { typed } from '../support/helpers.js';
 
 const { createSnowflake, createTickets, decodeSnowflake, leaseSnowflake, uuidV7 } = root;
 const store = stores.memoryStore();
 
 test.each([
-  ['min', () => leaseSnowflake({ store, workerIds: { from: 1, to: 2 } })],
+  ['min', () => leaseSnowflake({ store, workerIds: { minimum: 1 } })],
+  ['leaseMs', () => leaseSnowflake({ store, leasems: 500 })],
+  ['time', () => uuidV7({ timestamp: 5 })],
+  ['publicName', () => typeorm.SnowflakeId({ public: true })],
+  ['strict', () => createTickets(Object.assign(Object.create(null), { store, name: 'c', stirct: true }))],
   ['workerIds', () => leaseSnowflake({ store, workerId: 3 })],
   ['namespace', () => leaseSnowflake({ store, namepsace: 'a' })],
   ['layout.epoch', () => createSnowflake({ workerId: 1, epoch: 0 })],
@@ -26,31 +30,24 @@ test.each([
   ['lease.layout', () => typeorm.withKeys({}, { layout: 'discord' })],
   ['lease.layout', () => prisma.keyflake({ models: {}, layout: 'discord' })],
   ['lease.namespace', () => new Schema({}).plugin(mongoose.keyflake, { id: 'snowflake', namespace: 'a' })],
-  ['max', () => typeorm.withKeys({}, { lease: { workerIds: { to: 5 } } })],
-  ['{ layout', () => decodeSnowflake(1n, 'discord')],
+  ['max', () => typeorm.withKeys({}, { lease: { workerIds: { maximum: 5 } } })],
   ['swapTime', () => root.uuidToBytes(uuidV7(), { swap: true })],
-])('a mistake for %s, which could repeat or misread an id, is refused by name', async (meant, call) => {
-  await expect((async () => call())()).rejects.toEqual(
-    typed('INVALID_OPTION', meant.replace(/[.{]/g, '\\$&')),
+])('a mistake for %s is refused, and the nearest name is given', async (meant, call) => {
+  await expect((async () => call())()).rejects.toEqual(typed('INVALID_OPTION', `The nearest is ${meant};`));
+});
+
+test('a UUID with a misspelt version, a layout in place of the options, and a misplaced store are refused', () => {
+  expect(() => typeorm.UuidId({ verison: 4 })).toThrow(
+    typed('INVALID_OPTION', /"verison". The nearest is version;/),
   );
+  expect(() => decodeSnowflake(1n, 'discord')).toThrow(typed('INVALID_OPTION', /\{ layout/));
+  expect(() => typeorm.withKeys({}, { lease: { store } })).toThrow(typed('INVALID_OPTION', /beside lease/));
 });
 
-test('any other unknown option gets one warning, and the call goes on', async () => {
-  const warnings = recordWarnings();
-  for (let round = 0; round < 2; round++)
-    await (await leaseSnowflake({ store, leasems: 500, colour: 1 })).close();
-  expect(warnings).toEqual([
-    expect.stringMatching(/"leasems". Did you mean leaseMs/),
-    expect.stringMatching(/"colour". Its options are/),
-  ]);
-});
-
-test('what released programs pass by the way is taken without a word', () => {
-  const warnings = recordWarnings();
+test('a generator stands for its layout, and the index of a map is no option', () => {
   const ids = createSnowflake({ workerId: 5, layout: 'discord' });
   expect(decodeSnowflake(ids.next(), ids).time.getFullYear()).toBe(new Date().getFullYear());
   expect([4096n].map(decodeSnowflake)[0].workerId).toBe(1);
-  expect(warnings).toEqual([]);
 });
 
 const BAD = [undefined, null, 0, Number.NaN, '', 'x', true, 5n, [], [null], {}, () => {}, Symbol('s')];
@@ -71,7 +68,6 @@ const FUNCTIONS = Object.entries({ root, stores, flickr, typeorm, prisma, mongod
 );
 
 test.each(FUNCTIONS)('%s throws only typed errors at bad arguments', async (_, call) => {
-  recordWarnings();
   const untyped = new Set();
   for (const first of [...BAD, ...GOOD_FIRST]) {
     for (const rest of BAD) {

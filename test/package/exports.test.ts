@@ -15,8 +15,8 @@ const EXPORTS = {
   'keyflake/mongoose': 'keyflake keysOf',
   'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
   'keyflake/kysely': 'keysOf withKeys',
-  'keyflake/kit': `KeyCodec KeyField KeyflakeError Keyring bigIntReplacer bindIntegersExactly checkKeyOptions checkOptions comparisonsIn createKeys defaultStore invalidOption keySpec keysHandle keysInHand
-    mapKeys onceFor publicSpelling quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod writeWithKeys`,
+  'keyflake/kit': `KeyCodec KeyField KeyflakeError bigIntReplacer bindIntegersExactly checkKeyOptions checkOptions choiceOptionsOf comparisonsIn createKeys defaultStore invalidOption keySpec
+    mapKeys onceFor publicSpelling quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };
 

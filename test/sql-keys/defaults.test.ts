@@ -5,8 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { autoKey, migration, run, runScript } from '../migrate/support.js';
 import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
-import { expectAscending, expectDistinct, keyflake, succeed, times, typed } from '../support/helpers.js';
-import { builtRelease, RELEASES } from '../support/release.js';
+import { expectAscending, expectDistinct, keyflake, times, typed } from '../support/helpers.js';
 import { addDefault, itemDatabase, numbers, SERVERS, SHIFT, schemaScript } from './support.js';
 
 const idsIn = async (url) => (await sql(url, 'SELECT id FROM item ORDER BY n')).map(({ id }) => BigInt(id));
@@ -55,22 +54,13 @@ describeOn(SERVERS, 'a default that makes snowflakes', (kind) => {
     expect([before.length, await leasesIn(url), (await doctor(url)).found]).toEqual([1, before, []]);
   });
 
-  test('keeps its worker id from processes of every release', async () => {
+  test('keeps its worker id from every process', async () => {
     const url = await itemDatabase(kind, async (own) =>
       (await leaseOn(own, { workerIds: { min: 5, max: 5 } })).close(),
     );
     expect(await leasesIn(url)).toMatchObject([{ worker_id: 5 }]);
     const lease = { workerIds: { min: 5, max: 5 } };
     await expect(leaseOn(url, lease)).rejects.toEqual(typed('WORKERS_EXHAUSTED'));
-    for (const release of Object.keys(RELEASES)) {
-      const old = await import(`${builtRelease(release)}/dist/esm/src/index.js`);
-      await expect(old.leaseSnowflake({ store: await storeAt(url), ...lease })).rejects.toMatchObject({
-        code: 'WORKERS_EXHAUSTED',
-      });
-    }
-    expect(
-      await succeed('node', [`${builtRelease('1.1.0')}/dist/esm/cli/main.js`, 'leases', '--db', url]),
-    ).toContain('9999');
   });
 
   test('repeats nothing among sessions, though the clock goes back', async () => {

@@ -21,12 +21,8 @@ export interface PublicIdSettings {
 export function checkPublicIdSettings(settings: PublicIdSettings): void {
   if (typeof settings !== 'object' || ArrayBuffer.isView(settings))
     throw new KeyflakeError('INVALID_OPTION', 'publicIds must be an object such as { secret }.');
-  const known = {
-    of: 'publicIds',
-    vital: ['secret', 'previousSecrets', 'prefixes', 'strict'],
-    mistakes: { prefix: 'prefixes' },
-  };
-  const { secret = '', previousSecrets, prefixes } = checkOptions(settings, known);
+  const known = ['secret', 'previousSecrets', 'prefixes', 'strict'];
+  const { secret = '', previousSecrets, prefixes } = checkOptions(settings, 'publicIds', known);
   for (const prefix of [undefined, ...Object.values(prefixes ?? {})])
     createPublicIds({ entity: 'any', kind: 'snowflake', secret, previousSecrets, prefix });
 }

@@ -5,7 +5,6 @@ import type { IntegerId } from '../../../src/input/integer-id.js';
 import { checkOptions } from '../../../src/input/known-options.js';
 import { checkChoice, invalidOption } from '../../../src/input/options.js';
 import { objectId } from '../../../src/object-id/generate.js';
-import { START_MISTAKES } from '../../../src/ticket/tickets.js';
 import { uuidV1, uuidV6 } from '../../../src/uuid/gregorian.js';
 import { uuidV4 } from '../../../src/uuid/v4.js';
 import { uuidV7 } from '../../../src/uuid/v7.js';
@@ -51,6 +50,8 @@ export interface TicketChoice {
   scope?: string | readonly string[];
   /** Takes the number in the caller's transaction, so that a rollback gives it back. */
   gapless?: boolean;
+  /** `false` allows a column that has no unique index, where nothing would stop a repeat. */
+  unique?: boolean;
 }
 
 export interface CommonChoice {
@@ -60,6 +61,8 @@ export interface CommonChoice {
   publicName?: string | false;
   /** Snowflakes and UUIDv7: the database has a default that gives a key to rows from other writers. */
   inDatabase?: boolean;
+  /** Snowflakes: `false` says that nothing sorts or pages by this key, so new ones may sort below the stored ones. */
+  ordered?: boolean;
 }
 
 /** What `createSnowflake`, `leaseSnowflake`, `createTickets` and `flickrTickets` return. */
@@ -100,7 +103,21 @@ export type KeySpec = Omit<CommonChoice, 'as'> & {
     | { type: 'uuid' | 'objectid' | 'ulid'; kind: keyof typeof LOCAL_GENERATORS; letterCase?: LetterCase }
   );
 
-const TICKET_OPTIONS = ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless'];
+const OPTIONS_OF_KINDS: Record<string, string[]> = {
+  ticket: ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless', 'unique'],
+  snowflake: ['ordered', 'lease.layout'],
+  custom: ['ordered'],
+  typeid: ['prefix'],
+  ulid: ['letterCase'],
+};
+
+/** The names of the options that a kind of key takes. */
+export const choiceOptionsOf = (kind = 'custom') => [
+  'as',
+  'publicName',
+  'inDatabase',
+  ...(OPTIONS_OF_KINDS[kind] ?? []),
+];
 
 type Options = CommonChoice &
   TicketChoice & {
@@ -123,12 +140,7 @@ export function keySpec(choice: KeyChoice, where: string, takesPublic = false): 
     );
   const kind = generator ? undefined : checkChoice(where, options.kind, KEY_KINDS);
   const isTicket = kind === 'ticket';
-  checkOptions(options, {
-    of: where,
-    vital: { ticket: TICKET_OPTIONS, typeid: ['prefix'], ulid: ['letterCase'] }[kind as string],
-    others: ['kind', 'generator', 'as', 'publicName', 'inDatabase'],
-    mistakes: isTicket ? { ...START_MISTAKES, name: 'counter' } : { layout: 'lease.layout' },
-  });
+  checkOptions(options, where, ['kind', 'generator', ...choiceOptionsOf(kind)]);
   const scope = isTicket ? [given.scope ?? []].flat() : [];
   if (scope.some((name) => typeof name !== 'string'))
     throw invalidOption(`The scope of ${where}`, given.scope, 'the name of a property, or a list of names');
