@@ -12,6 +12,7 @@ export function sqlFunctionsIn(schema: string): string {
       layout: layoutSignature(layout),
       isLayoutChosen: true,
       isScratch: true,
+      holdsStore: true,
     }),
     `CREATE SEQUENCE ${schema}.recipe`,
     `CREATE FUNCTION ${schema}.common_recipe() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN

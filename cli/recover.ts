@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { checkTimeout } from '../src/input/options.js';
 import { recoverStore } from '../src/recovery/recover.js';
 import { dbOption, requireExistingDatabase, wholeNumber, withStore } from './options.js';
 import { print, printTable } from './output.js';
@@ -19,8 +18,7 @@ export function addRecover(program: Command): void {
     .hook('preAction', requireExistingDatabase)
     .action((flags: { db: string; jump?: number; json?: boolean }) =>
       withStore(flags.db, async (store) => {
-        const jump = flags.jump === undefined ? undefined : BigInt(flags.jump);
-        const moves = await recoverStore({ store, timeoutMs: checkTimeout() }, jump);
+        const moves = await recoverStore(store, { jump: flags.jump });
         const rows = moves.map(({ counter, from, to }) => ({ counter, from: `${from}`, to: `${to}` }));
         if (flags.json) return print(JSON.stringify(rows));
         await print('New leases now avoid the worker ids that may be in use.');

@@ -1,8 +1,11 @@
 import type { KeyflakeError } from './errors.js';
 import { platform } from './platform/node.js';
 
-/** Another server or a restored table took over; a grant was found missing; or `keyflake recover` was run. */
-export type LossCause = 'identity' | 'evidence' | 'command';
+/**
+ * How a loss was seen. `identity`: another server or a restored table took over. `crash` and `restart`: the server
+ * started again, perhaps from a restored disk. `evidence`: a grant was missing. `command`: recovery was asked for.
+ */
+export type LossCause = 'identity' | 'crash' | 'restart' | 'evidence' | 'command';
 
 /** What subscribers of the diagnostics channel `keyflake` receive. */
 export type KeyflakeEvent =

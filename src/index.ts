@@ -10,6 +10,7 @@ export { decodeObjectId, type ObjectIdParts } from './object-id/decode.js';
 export { type ObjectIdOptions, objectId } from './object-id/generate.js';
 export { createPublicIds, type PublicIdOptions, type PublicIds } from './public-id/public-ids.js';
 export type { Secret } from './public-id/secrets.js';
+export { type CounterMove, type RecoveryOptions, recoverStore } from './recovery/recover.js';
 export { decodeSnowflake, encodeSnowflake, type SnowflakeParts, snowflakeRange } from './snowflake/codec.js';
 export { createSnowflake, type SnowflakeOptions } from './snowflake/fixed.js';
 export type { SnowflakeGenerator } from './snowflake/generator.js';

@@ -12,7 +12,8 @@ export function interceptBulkBuilder(keys: CollectionKeys, builder: object): obj
       hasMadeKeys = true;
       const kind = row.entity.keys.get(row.only as string)?.spec.kind;
       // A ticket is refused even if one is in hand, so that a program does not work only now and then.
-      if (kind === 'ticket' || !keys.keys.tryFill([row]))
+      const needsTicket = kind === 'ticket' && row.get(row.only as string) == null;
+      if (needsTicket || !keys.keys.tryFill([row]))
         throw keys.unsupported(`A bulk builder cannot wait for a ${kind} key. Use bulkWrite()`);
     }
   }

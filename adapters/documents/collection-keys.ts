@@ -16,23 +16,25 @@ export interface CollectionRules {
 /** Makes and checks the keys of one collection. */
 export class CollectionKeys {
   readonly keys: Keys<Shape>;
-  /** True once the stored `_id`s are known to be of the right type. */
-  isChecked: boolean;
+  /** True once the stored keys are known to suit the new ones. */
+  isChecked = false;
   readonly hasTextKeys: boolean;
 
   constructor(
-    private readonly collection: Collection,
+    readonly collection: Collection,
     readonly shape: Shape,
     readonly rules: CollectionRules,
   ) {
-    this.keys = keysOfShape(shape, rules.client, () => this.checked());
-    this.isChecked = shape.keys.get('_id')?.allowsMixedIds ?? true;
+    this.keys = keysOfShape(shape, rules.client, {
+      collection: async () => collection,
+      checked: () => this.checked(),
+    });
     this.hasTextKeys = [...shape.keys.values()].some(({ storedType }) => storedType === 'string');
   }
 
-  async fill(rows: NewRow<Shape>[]): Promise<void> {
-    if (!this.isChecked) await this.checked();
-    await this.keys.insert(rows, undefined, () => {});
+  async insert<T>(rows: NewRow<Shape>[], write: () => T): Promise<T> {
+    if (!this.isChecked) await Promise.all([this.checked(), rows.length > 0 && this.keys.lease()]);
+    return this.keys.insert(rows, undefined, write);
   }
 
   /** A value from the user for a top-level field, in the field's type if it has keys. */
@@ -59,11 +61,21 @@ export class CollectionKeys {
     return this.rules.castsGiven && !key?.allowsMixedIds ? key : undefined;
   }
 
+  /** Tickets are checked as they are taken. Snowflakes are checked here, since some are made before any write. */
+  async checked(): Promise<void> {
+    if (this.isChecked) return;
+    const fields = [...this.keys.entity(this.shape).keys.values()].filter(
+      ({ spec }) => spec.kind !== 'ticket',
+    );
+    await Promise.all([this.checkIdType(), ...fields.map((field) => this.keys.checkTable(field))]);
+    this.isChecked = true;
+  }
+
   /** The index sorts by type first, so its two ends show every type but those in between. */
-  async checked(): Promise<Collection> {
+  private async checkIdType(): Promise<void> {
     const { collection } = this;
     const key = this.shape.keys.get('_id');
-    if (!key || this.isChecked) return collection;
+    if (!key || key.allowsMixedIds) return;
     for (const id of await Promise.all([
       firstValue(collection, '_id', {}, 1),
       firstValue(collection, '_id', {}, -1),
@@ -73,8 +85,6 @@ export class CollectionKeys {
           `already holds a document whose _id is of type ${typeOf(id) ?? typeof id}. Choose the generator of that type`,
         );
     }
-    this.isChecked = true;
-    return collection;
   }
 
   unsupported(problem: string): KeyflakeError {

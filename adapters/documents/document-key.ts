@@ -1,5 +1,6 @@
 import {
   invalidOption,
+  isPaddedInText,
   KeyCodec,
   KeyflakeError,
   type KeyOptions,
@@ -29,7 +30,8 @@ export class DocumentKey extends KeyCodec {
   readonly allowsMixedIds: boolean;
 
   constructor(spec: KeySpec, { driver, entity, collection, path }: KeyPlace, options: MongoKeyOptions) {
-    const as = spec.as ?? (spec.type === 'integer' ? 'bigint' : 'string');
+    const chosen = spec.as ?? (spec.type === 'integer' ? 'bigint' : 'string');
+    const as = chosen === 'string' && isPaddedInText(spec) ? 'padded' : chosen;
     const Class = spec.as ? undefined : { uuid: driver.UUID, objectid: driver.ObjectId }[spec.type as string];
     super(spec, { as, wrap: Class && ((text) => new Class(text as string)) }, `${entity}.${path.at(-1)}`);
     const isText = !Class && (as === 'string' || as === 'padded');

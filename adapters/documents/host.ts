@@ -1,18 +1,25 @@
 import type { Collection } from 'mongodb';
 import { createKeys, type EntityInfo, type Host, type Keys } from '../kit/index.js';
+import { collectionAccess } from './collection-access.js';
 import type { Driver } from './internals.js';
 import { familyOf, type Shape, shapesIn } from './shape.js';
-import { readStored } from './stored-keys.js';
 
 /** One database, as the driver or an ODM reaches it. */
-export type DocumentClient = Pick<Host<Shape>, 'client' | 'isClient' | 'store'> & { driver: Driver };
+export type DocumentClient = Pick<Host<Shape>, 'client' | 'isClient' | 'store'> & {
+  driver: Driver;
+  /** For an ODM: resolves once it has made the indexes that its schema declares. */
+  whenIndexed?(): Promise<unknown>;
+};
 
-/** `open` gives the collection once it can be used. */
-export function keysOfShape(
-  root: Shape,
-  client: DocumentClient,
-  open: () => Promise<Collection>,
-): Keys<Shape> {
+export interface Opener {
+  /** Undefined for keys that belong to no collection. */
+  collection(): Promise<Collection | undefined>;
+  /** Waits until the collection is known to suit the keys. */
+  checked(): Promise<unknown>;
+}
+
+export function keysOfShape(root: Shape, client: DocumentClient, opener: Opener): Keys<Shape> {
+  const access = collectionAccess(client, opener.collection);
   return createKeys<Shape>({
     ...client,
     // Bulk builders and Mongoose's defaults cannot wait for a new lease.
@@ -20,10 +27,8 @@ export function keysOfShape(
     isPartial: true,
     entities: () => shapesIn(root),
     describe,
-    open,
-    access: () => ({
-      readStored: async (field, scope) => readStored(client.driver, await open(), field, scope),
-    }),
+    open: opener.checked,
+    access: () => access,
   });
 }
 

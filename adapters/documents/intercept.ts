@@ -12,10 +12,11 @@ import { interceptBulkBuilder } from './bulk-builder.js';
 import type { CollectionKeys } from './collection-keys.js';
 import { castFilter, castPipeline } from './filters.js';
 import { clientOf, type Driver } from './internals.js';
+import { guardMerges } from './merges.js';
 import { castingAggregationCursor, castingFindCursor, withBigInts } from './reads.js';
 import { keysOfCollection, keysOfNamespace, noteDatabaseFactory, releaseLeases } from './registry.js';
 import { keepTopologyCountersLong } from './server-errors.js';
-import { keyWrites, type Write } from './writes.js';
+import { type Write, writeWithKeys } from './writes.js';
 
 type Args = [Document, Document, Document?];
 type Original = (...args: Args) => unknown;
@@ -28,6 +29,7 @@ export function interceptDriver(driver: Driver): void {
   onceFor(driver.Collection, 'mongodb-intercept', () => {
     interceptCollections(driver);
     interceptClients(driver);
+    guardMerges(driver);
     keepTopologyCountersLong(driver);
   });
 }
@@ -49,29 +51,20 @@ function interceptCollections(driver: Driver): void {
     (part: 'update' | 'replacement', reportsId: boolean) =>
     async (keys: CollectionKeys, [filter, body, options]: Args, original: Original) => {
       const write = { filter, [part]: body, upsert: options?.upsert };
-      await keyWrites(keys, [write]);
-      return original(
-        write.filter,
-        write[part],
-        reportsId && write.upsert ? withBigInts(keys, options) : options,
-      );
+      const exact = reportsId && write.upsert ? withBigInts(keys, options) : options;
+      return writeWithKeys(keys, [write], () => original(write.filter, write[part], exact));
     };
 
-  intercept(['insertOne'], async (keys, args, original) => {
-    await keyWrites(keys, [{ document: args[0] }]);
-    return original(...args);
-  });
+  intercept(['insertOne'], (keys, args, original) =>
+    writeWithKeys(keys, [{ document: args[0] }], () => original(...args)),
+  );
   intercept(['updateOne', 'updateMany'], change('update', true));
   intercept(['findOneAndUpdate'], change('update', false));
   intercept(['replaceOne'], change('replacement', true));
   intercept(['findOneAndReplace'], change('replacement', false));
   intercept(['insertMany'], async (keys, args, original) => {
-    if (Array.isArray(args[0]))
-      await keyWrites(
-        keys,
-        args[0].map((document) => ({ document })),
-      );
-    return original(...args);
+    const writes = Array.isArray(args[0]) ? args[0].map((document) => ({ document })) : [];
+    return writeWithKeys(keys, writes, () => original(...args));
   });
   intercept(['bulkWrite'], async (keys, [operations, options], original) => {
     if (!Array.isArray(operations)) return original(operations, options);
@@ -85,8 +78,7 @@ function interceptCollections(driver: Driver): void {
       writes.push(write);
       return { [name]: write };
     });
-    await keyWrites(keys, writes);
-    return original(copies, withBigInts(keys, options) as Document);
+    return writeWithKeys(keys, writes, () => original(copies, withBigInts(keys, options) as Document));
   });
   intercept(['initializeOrderedBulkOp', 'initializeUnorderedBulkOp'], (keys, args, original) =>
     interceptBulkBuilder(keys, original(...args) as object),
@@ -143,15 +135,13 @@ function interceptClients(driver: Driver): void {
     'bulkWrite',
     async (client, [models, options], original) => {
       const copies = models.map((model) => ({ ...model }));
+      let send = () => original(copies, options);
       for (const namespace of new Set(copies.map((model) => model.namespace))) {
-        const keys = keysOfNamespace(driver, client, namespace);
-        if (keys)
-          await keyWrites(
-            keys,
-            copies.filter((model) => model.namespace === namespace),
-          );
+        const [keys, rest] = [keysOfNamespace(driver, client, namespace), send];
+        const writes = copies.filter((model) => model.namespace === namespace);
+        if (keys) send = () => writeWithKeys(keys, writes, rest);
       }
-      return original(copies, options);
+      return send();
     },
   );
 }

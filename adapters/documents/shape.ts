@@ -33,7 +33,7 @@ class KeyInDocument implements NewRow<Shape> {
   }
 }
 
-/** Adds the keys that documents and their subdocuments may lack. */
+/** Adds the keys that documents and their subdocuments may lack, and the tickets that they bring. */
 export function keylessIn(shape: Shape, value: unknown, found: NewRow<Shape>[] = []): NewRow<Shape>[] {
   if (typeof value !== 'object' || value === null) return found;
   if (Array.isArray(value)) {
@@ -41,8 +41,8 @@ export function keylessIn(shape: Shape, value: unknown, found: NewRow<Shape>[] =
     return found;
   }
   const document = value as Document;
-  for (const only of shape.keys.keys()) {
-    if (document[only] != null || shape.isSettled?.(document, only)) continue;
+  for (const [only, { spec }] of shape.keys) {
+    if ((document[only] != null && spec.kind !== 'ticket') || shape.isSettled?.(document, only)) continue;
     found.push(new KeyInDocument(shape, only, document));
   }
   if (shape.children.size + shape.variants.length === 0) return found;

@@ -1,24 +1,28 @@
 import type { Collection, Document } from 'mongodb';
-import type { KeyField, Scope, StoredKeys } from '../kit/index.js';
+import type { KeyPlace, Scope, StoredKeys } from '../kit/index.js';
 import { typeOf } from './document-key.js';
-import { clientOf, type Driver } from './internals.js';
+import type { Driver } from './internals.js';
 
 const PRIMARY_BIGINTS = { useBigInt64: true, readPreference: 'primary' } as const;
 
-/** The field may be that of another collection of the database, with the same counter. */
+/** Text that is compared as the number that it spells. No index serves it. */
+const AS_NUMBERS = { collation: { locale: 'en', numericOrdering: true } };
+
+export function scopeFilter(driver: Driver, place: KeyPlace, scope: Scope): Document {
+  return Object.fromEntries(scope.map((text, at) => [place.scope?.[at], { $in: valuesSpelt(driver, text) }]));
+}
+
 export async function readStored(
   driver: Driver,
-  own: Collection,
-  field: KeyField,
+  collection: Collection,
+  place: KeyPlace,
   scope: Scope = [],
 ): Promise<StoredKeys> {
-  const { table, column } = field.facts;
-  const collection = table === own.collectionName ? own : clientOf(own).db(own.dbName).collection(table);
+  const { column, isText } = place;
+  const [isKey, options] = isText ? [{ $regex: /^\d+$/ }, AS_NUMBERS] : [{ $gte: 0 }, {}];
   if (!column.includes('.')) {
-    const inScope = Object.fromEntries(
-      scope.map((text, at) => [field.scope[at], { $in: valuesSpelt(driver, text) }]),
-    );
-    return { largest: await firstValue(collection, column, { ...inScope, [column]: { $gte: 0 } }, -1) };
+    const filter = { ...scopeFilter(driver, place, scope), [column]: isKey };
+    return { largest: await firstValue(collection, column, filter, -1, options) };
   }
   const valueAt = (step: string) =>
     step === '$*' ? { $map: { input: { $objectToArray: '$v' }, in: '$$this.v' } } : `$v.${step}`;
@@ -27,10 +31,10 @@ export async function readStored(
     ...column
       .split('.')
       .flatMap((step): Document[] => [{ $project: { v: valueAt(step) } }, { $unwind: '$v' }]),
-    { $match: { v: { $gte: 0 } } },
+    { $match: { v: isKey } },
     { $group: { _id: 0, largest: { $max: '$v' } } },
   ];
-  return (await collection.aggregate<StoredKeys>(pipeline, PRIMARY_BIGINTS).next()) ?? {};
+  return (await collection.aggregate<StoredKeys>(pipeline, { ...PRIMARY_BIGINTS, ...options }).next()) ?? {};
 }
 
 export async function firstValue(
@@ -38,8 +42,9 @@ export async function firstValue(
   name: string,
   filter: object,
   direction: 1 | -1,
+  more: object = {},
 ): Promise<unknown> {
-  const options = { ...PRIMARY_BIGINTS, projection: { [name]: 1 }, sort: { [name]: direction } };
+  const options = { ...PRIMARY_BIGINTS, ...more, projection: { [name]: 1 }, sort: { [name]: direction } };
   return (await collection.findOne(filter, options))?.[name];
 }
 

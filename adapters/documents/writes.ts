@@ -19,12 +19,16 @@ type Keyless = NewRow<Shape>[];
 const SETTERS = ['$setOnInsert', '$set'];
 const ADDERS = ['$push', '$addToSet'];
 
-/** Gives keys to every document and subdocument that the writes may create. */
-export async function keyWrites(keys: CollectionKeys, writes: Write[]): Promise<void> {
+/** Gives keys to every document and subdocument that the writes may create, and then sends them. */
+export async function writeWithKeys(
+  keys: CollectionKeys,
+  writes: Write[],
+  send: () => unknown,
+): Promise<unknown> {
   const keyless = keylessInWrites(keys, writes, keys.hasTextKeys ? await asStored(keys, writes) : keys);
   // An ODM makes some keys before it gets here, and those too must suit the stored ones.
   const needsCheck = !keys.isChecked && keys.rules.castsGiven && writes.some((write) => write.document);
-  if (keyless.length > 0 || needsCheck) await keys.fill(keyless);
+  return keyless.length > 0 || needsCheck ? keys.insert(keyless, send) : send();
 }
 
 /** A write needs one spelling of each key: the given one if the collection has that, and otherwise the field's own. */
@@ -85,6 +89,10 @@ function prepareReplacement(keys: CollectionKeys, casts: Casts, write: Write, ke
     }
   }
   keylessIn({ ...keys.shape, keys: new Map() }, replacement, keyless);
+  const get = (name: string) => scopeText(replacement[name] ?? pinnedValue(write.filter, name) ?? null);
+  for (const [only, { spec }] of write.upsert ? keys.shape.keys : []) {
+    if (spec.kind === 'ticket') keyless.push({ entity: keys.shape, only, get, set() {} });
+  }
 }
 
 function prepareUpdate(keys: CollectionKeys, casts: Casts, write: Write, keyless: Keyless): void {
@@ -106,8 +114,8 @@ function prepareUpdate(keys: CollectionKeys, casts: Casts, write: Write, keyless
   const get = (name: string) =>
     scopeText(given(name) === undefined ? pinnedValue(write.filter, name) : given(name));
   for (const entity of [keys.shape, ...variants.map(({ shape }) => shape)]) {
-    for (const only of entity.keys.keys()) {
-      if (!isPinned(keys, write, only))
+    for (const [only, { spec }] of entity.keys) {
+      if (!isPinned(keys, write, only) || spec.kind === 'ticket')
         keyless.push({ entity, only, get, set: (name, key) => setOnInsert(write, name, key) });
     }
   }

@@ -104,7 +104,8 @@ export class PreparedSync {
       return send();
     };
     if (isAwaited && !isInTransaction()) return keys.insert(rows, session, fillAndSend);
-    if (keys.tryFill(rows)) return fillAndSend();
+    const written = keys.insertNow(rows, session, fillAndSend);
+    if (written) return written.result;
     throw cannotWait(getTableName(rows[0]?.entity as Table));
   }
 }

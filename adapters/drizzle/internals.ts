@@ -33,6 +33,8 @@ export type Values = Record<string, unknown>;
 export interface Prepared {
   getQuery(): Query;
   execute(values?: Values): PromiseLike<unknown>;
+  /** SQLite only. */
+  all?(values?: Values): unknown;
 }
 
 export interface Session {

@@ -75,27 +75,41 @@ export class SlotRow implements NewRow<Table> {
   }
 }
 
+const givenTickets = new WeakMap<Query, KeySlot[]>();
+
+/** These slots are in no parameter: they only tell the counter of the keys that rows bring. */
+export function noteGivenTickets(query: Query, slots: KeySlot[]): void {
+  givenTickets.set(query, slots);
+}
+
 /** A statement's slots, and a way to put their keys among its parameters. */
-export function slotsIn({ params }: Query) {
+export function slotsIn(query: Query) {
+  const { params } = query;
   const positions: number[] = [];
   for (let at = 0; at < params.length; at++) if (params[at] instanceof KeySlot) positions.push(at);
-  if (positions.length === 0) return undefined;
-  const slots = positions.map((at) => params[at] as KeySlot);
+  const given = givenTickets.get(query);
+  if (positions.length === 0 && !given) return undefined;
+  const slots = positions.map((at) => params[at] as KeySlot).concat(given ?? []);
   return {
     rowsFor: (placeholders?: Values) => slots.map((slot) => new SlotRow(slot, placeholders)),
     fill(into: unknown[], rows: SlotRow[]): unknown[] {
-      for (let each = 0; each < rows.length; each++) into[positions[each] as number] = rows[each]?.parameter;
+      for (let each = 0; each < positions.length; each++)
+        into[positions[each] as number] = rows[each]?.parameter;
       return into;
     },
   };
 }
 
-/** The insert, with a slot wherever a row lacks a key, or may turn out to. */
+/** The insert, with a slot wherever a row lacks a key, or may turn out to. The tickets that rows bring are added to `brought`. */
 export function withSlots(
   insert: InsertConfig,
   { keys }: KeyedEntity,
-  { dialect, bindsBigInts }: Pick<KeyColumn, 'dialect' | 'bindsBigInts'>,
-  isVersion1: boolean,
+  {
+    dialect,
+    bindsBigInts,
+    isVersion1,
+  }: Pick<KeyColumn, 'dialect' | 'bindsBigInts'> & { isVersion1: boolean },
+  brought: KeySlot[],
 ): InsertConfig {
   // Drizzle has a select name every column, so its keys are the user's own.
   if (keys.size === 0 || insert.select) return insert;
@@ -106,7 +120,10 @@ export function withSlots(
     const column = { table: insert.table, field, dialect, bindsBigInts, mayBeSkipped };
     insert.values.forEach((given, at) => {
       const value = valueIn(given, property);
-      if (!isPlaceholder(value) && !field.needsKey(value, mayBeSkipped)) return;
+      if (!isPlaceholder(value) && !field.needsKey(value, mayBeSkipped)) {
+        if (field.followsGivenKeys) brought.push(new KeySlot(column, given));
+        return;
+      }
       if (dialect === 'mysql' && mayBeSkipped && insert.returning && !value) throw idOfNoRow(field.label);
       const slot = new KeySlot(column, given);
       (values[at] as Values)[property] = isVersion1 ? slot : new Param(slot);

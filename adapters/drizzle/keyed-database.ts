@@ -1,4 +1,4 @@
-import { type Column, getTableColumns, is, Table } from 'drizzle-orm';
+import { type Column, getTableColumns, is, type Query, Table } from 'drizzle-orm';
 import {
   createKeys,
   defaultStore,
@@ -17,7 +17,7 @@ import { readKeysExactly } from './exact-reads.js';
 import type { Execution } from './execution.js';
 import type { Builder, Database, InsertConfig, Session, Values } from './internals.js';
 import { originalOf } from './internals.js';
-import { withSlots } from './key-slots.js';
+import { type KeySlot, noteGivenTickets, withSlots } from './key-slots.js';
 import { bindPublicColumns } from './public-columns.js';
 import type { Release } from './release.js';
 import { spellingLookUp } from './spellings.js';
@@ -38,6 +38,8 @@ export class KeyedDatabase {
   private ownTransaction?: object;
   /** The insert that was just built, if nothing in it needs binding. */
   private plainInsert?: unknown;
+  /** The tickets that each insert's rows bring, from when it is built until it is rendered. */
+  private readonly givenTickets = new WeakMap<object, KeySlot[]>();
   private readonly bindsBigInts: boolean;
   private readonly isInTransaction = () => this.ownTransaction !== undefined;
   private readonly endedSessions = new WeakSet<Session>();
@@ -102,7 +104,10 @@ export class KeyedDatabase {
     wrapMethod<Builder, unknown[]>(db.dialect, 'sqlToQuery', (_, args, render) => {
       if (args[0] !== this.plainInsert) bindKeys(args[0], binder);
       this.plainInsert = undefined;
-      return render(...args);
+      const query = render(...args);
+      const given = this.givenTickets.get(args[0] as object);
+      if (given) noteGivenTickets(query as Query, given);
+      return query;
     });
   }
 
@@ -113,10 +118,14 @@ export class KeyedDatabase {
   private buildInsert(insert: InsertConfig, build: (insert: InsertConfig) => unknown): unknown {
     const { dialect, bindsBigInts, release } = this;
     const entity = this.keys.entity(this.use(insert.table));
-    const built = build(withSlots(insert, entity, { dialect, bindsBigInts }, release.isOne));
+    const given: KeySlot[] = [];
+    const built = build(
+      withSlots(insert, entity, { dialect, bindsBigInts, isVersion1: release.isOne }, given),
+    );
     // On MySQL, the statement comes with the ids that Drizzle has made.
-    if (isPlainInsert(insert))
-      this.plainInsert = dialect === 'mysql' ? (built as { sql: unknown }).sql : built;
+    const statement = (dialect === 'mysql' ? (built as { sql: unknown }).sql : built) as object;
+    if (isPlainInsert(insert)) this.plainInsert = statement;
+    if (given.length > 0) this.givenTickets.set(statement, given);
     return built;
   }
 
@@ -144,6 +153,9 @@ export class KeyedDatabase {
           throw (error as Error).cause ?? error;
         }
       },
+      queryNow: this.isSync
+        ? (sql) => this.release.readRowsNow(session, { sql, params: [] }) as Values[]
+        : undefined,
       get transaction() {
         return transactionOf();
       },

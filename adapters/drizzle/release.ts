@@ -16,4 +16,6 @@ export interface Release {
   columnName(column: Column): string;
   relationsOf(table: Table): Relation[];
   readRows(session: Session, query: Query): PromiseLike<unknown>;
+  /** On a synchronous driver. */
+  readRowsNow(session: Session, query: Query): unknown;
 }

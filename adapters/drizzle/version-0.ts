@@ -20,6 +20,7 @@ export function version0({ dialect: builder, _ }: Database, dialect: SqlDialect)
         return { name, table: relation.referencedTable, link };
       });
     },
+    readRowsNow: (session, query) => session.prepareQuery(query, undefined, 'all', false).all?.(),
     // Each driver wraps the rows in its own way.
     async readRows(session, query) {
       const result = await session

@@ -38,6 +38,7 @@ export function version1(config: Record<string, unknown>, dialect: SqlDialect): 
           return { name, table: each.targetTable, link };
         },
       ),
+    readRowsNow: (session, query) => session.prepareQuery(query, 'objects', false, 'all').all?.(),
     readRows: (session, query: Query) =>
       session.prepareQuery(query, 'objects', ...(dialect === 'sqlite' ? [false, 'all'] : [])).execute(),
   };

@@ -4,15 +4,14 @@ import { EntityGraph, type EntityInfo } from './entities/graph.js';
 import type { KeyMapping } from './entities/map-keys.js';
 import { checkPrefixes } from './entities/prefixes.js';
 import { settingsOf } from './entities/public-codec.js';
-import { addTo } from './groups.js';
 import { createHandle } from './handle.js';
 import type { KeyField } from './keys/field.js';
-import type { Key } from './keys/types.js';
 import type { KeyOptions } from './options.js';
 import { type ClientInfo, closeBackends } from './sources/backend.js';
+import { requireDefault } from './sources/in-database.js';
 import { beforeTransaction, onePerSource, Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
-import { fillAndWrite, type Keyless, type RowValues, setKey, tryFill } from './write.js';
+import { doubting, fillAndWrite, fillAndWriteNow, type Needs, type RowValues, setKey } from './write.js';
 
 /** All that an adapter says of its library. A `Name` stands for an entity: a table's name, a model, any object. */
 export interface Host<Name, Connection = undefined> extends ClientInfo {
@@ -47,8 +46,14 @@ export interface NewRow<Name> extends RowValues {
 export interface Keys<Name, Connection = undefined> {
   /** Gives each row the keys that it lacks, then runs `write`. */
   insert<T>(rows: NewRow<Name>[], on: Connection | undefined, write: () => PromiseLike<T> | T): Promise<T>;
-  /** For callers that cannot wait: false if a key needs the database. `couldWait` says that `insert` would follow. */
-  tryFill(rows: NewRow<Name>[], couldWait?: boolean): boolean;
+  /** The same for a synchronous write. Undefined, with nothing written, if a key needs the database. */
+  insertNow<T>(rows: NewRow<Name>[], on: Connection | undefined, write: () => T): { result: T } | undefined;
+  /** For a hook that cannot wait, and does not write itself: false if a key needs the database. */
+  tryFill(rows: NewRow<Name>[]): boolean;
+  /** Checks the table of a key, as its first insert does. Undefined if there is nothing to wait for. */
+  checkTable(field: KeyField, on?: Connection): Promise<unknown> | undefined;
+  /** To be awaited before a statement that leaves `inDatabase` keys to the database. */
+  requireDefaults(fields: KeyField[], on?: Connection): Promise<void>;
   /** Takes the lease, so that `tryFill` has snowflakes. */
   lease(): Promise<void>;
   /** To be awaited before BEGIN is sent. Never fails. */
@@ -90,33 +95,43 @@ export function createKeys<Name, Connection = undefined>(
   }
 
   /** The usual insert is of one row with one key, which is in hand. It is spared the grouping and the waiting. */
-  function tryFillOne(rows: NewRow<Name>[], couldWait: boolean): boolean {
+  function tryFillOne(rows: NewRow<Name>[]): Supply | undefined {
     const row = rows[0] as NewRow<Name>;
-    const wanted = rows.length === 1 ? suppliesFor(row) : [];
-    if (wanted.length !== 1) return false;
+    const wanted = rows.length === 1 && !row.mayBeSkipped ? suppliesFor(row) : [];
+    if (wanted.length !== 1) return undefined;
     const supply = wanted[0] as Supply;
     const { field } = supply;
-    if (!field.needsKey(row.get(field.facts.property), row.mayBeSkipped)) return true;
-    const keys = supply.tryTake(1, couldWait);
-    if (keys) setKey(field, row, keys[0] as Key);
-    return keys !== undefined;
+    if (!field.needsKey(row.get(field.facts.property))) return field.followsGivenKeys ? undefined : supply;
+    const key = supply.tryTake();
+    if (key === undefined) return undefined;
+    setKey(field, row, key);
+    return supply;
   }
 
-  function keylessIn(rows: NewRow<Name>[]): Keyless {
-    const keyless: Keyless = new Map();
+  function needsOf(rows: NewRow<Name>[]): Needs {
+    const needs: Needs = new Map();
     let latest: NewRow<Name> | undefined;
     let wanted: Supply[] = [];
     for (const row of rows) {
       // The rows of a bulk insert are alike, and are looked up once.
       if (!latest || row.entity !== latest.entity || row.only !== latest.only) wanted = suppliesFor(row);
       latest = row;
-      for (const supply of wanted) {
-        const { field } = supply;
-        if (field.needsKey(row.get(field.facts.property), row.mayBeSkipped)) addTo(keyless, supply, row);
-      }
+      for (const supply of wanted) addNeed(needs, supply, row);
     }
-    return keyless;
+    return needs;
   }
+
+  function insertNow<T>(rows: NewRow<Name>[], on: Connection | undefined, write: () => T) {
+    const supply = tryFillOne(rows);
+    if (!supply) return fillAndWriteNow(needsOf(rows), host.access(on), write);
+    try {
+      return { result: write() };
+    } catch (error) {
+      throw doubting([supply], error);
+    }
+  }
+
+  const withDefault = new WeakSet<KeyField>();
 
   let hasCheckedPrefixes = false;
   /** Some libraries list their entities only after set-up. */
@@ -153,17 +168,29 @@ export function createKeys<Name, Connection = undefined>(
   return {
     // Not async, which would add turns of the promise queue to every small statement.
     insert(rows, on, write) {
+      let supply: Supply | undefined;
       try {
-        if (tryFillOne(rows, true)) return Promise.resolve(write());
-        return fillAndWrite(keylessIn(rows), host.access(on), write);
+        supply = tryFillOne(rows);
+        if (!supply) return fillAndWrite(needsOf(rows), host.access(on), write);
+        const writing = Promise.resolve(write());
+        if (supply.field.followsGivenKeys) writing.catch(() => supply?.source.doubt?.());
+        return writing;
       } catch (error) {
-        return Promise.reject(error);
+        return Promise.reject(doubting(supply ? [supply] : [], error));
       }
     },
-    tryFill: (rows, couldWait = false) => tryFillOne(rows, couldWait) || tryFill(keylessIn(rows), couldWait),
+    insertNow,
+    tryFill: (rows) => insertNow(rows, undefined, () => {}) !== undefined,
+    checkTable: (field, on) => supplyOf(field).checkTable(() => host.access(on)),
+    async requireDefaults(fields, on) {
+      for (const field of fields) {
+        if (!withDefault.has(field)) await requireDefault(field, host.access(on));
+        withDefault.add(field);
+      }
+    },
     async lease() {
       const snowflakes = supplies().filter(({ field }) => field.spec.kind === 'snowflake');
-      for (const supply of onePerSource(snowflakes)) await supply.ready(host.access());
+      for (const supply of onePerSource(snowflakes)) await supply.ready(host.access(), true);
     },
     beforeTransaction: async (on) => beforeTransaction(supplies(), host.access(on)),
     entity: (name) => graph.get(name),
@@ -171,4 +198,15 @@ export function createKeys<Name, Connection = undefined>(
     handleOn,
     close: () => closeBackends(host.client),
   };
+}
+
+function addNeed<Name>(needs: Needs, supply: Supply, row: NewRow<Name>): void {
+  const { field } = supply;
+  const value = row.get(field.facts.property);
+  const isKeyless = field.needsKey(value, row.mayBeSkipped);
+  if (!isKeyless && (value === null || !field.followsGivenKeys)) return;
+  const need = needs.get(supply) ?? { keyless: [], given: [] };
+  needs.set(supply, need);
+  (isKeyless ? need.keyless : need.given).push(row);
+  need.mayBeSkipped ||= isKeyless && row.mayBeSkipped;
 }

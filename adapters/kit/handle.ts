@@ -9,7 +9,7 @@ import type { KeyMapping } from './entities/map-keys.js';
 import type { PublicIdSettings } from './entities/public-codec.js';
 import { toPublic } from './entities/to-public.js';
 import type { KeyField } from './keys/field.js';
-import { onePerSource, type Supply } from './supply.js';
+import type { Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
 import { fillAndWrite } from './write.js';
 
@@ -89,7 +89,8 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
         scope[property] == null ? undefined : parts.toStored(name, property, scope[property]),
       set: (_: string, key: unknown) => void keys.push(key),
     };
-    return fillAndWrite(new Map([[supply, Array(checkCount(count)).fill(row)]]), parts.access(), () => keys);
+    const need = { keyless: Array(checkCount(count)).fill(row), given: [] };
+    return fillAndWrite(new Map([[supply, need]]), parts.access(), () => keys);
   }
 
   return {
@@ -101,7 +102,7 @@ export function createHandle<Name>(parts: HandleParts<Name>) {
 
     async ready(): Promise<void> {
       await parts.open();
-      for (const supply of onePerSource(parts.supplies())) await supply.ready(parts.access());
+      for (const supply of parts.supplies()) await supply.ready(parts.access());
     },
 
     status: () => statusOf(parts.supplies()),

@@ -3,6 +3,8 @@ export { checkOptions } from '../../src/input/known-options.js';
 export { invalidOption } from '../../src/input/options.js';
 export { releaseWide } from '../../src/process-wide.js';
 export { warn } from '../../src/warn.js';
+export type { ColumnFacts, KeyPlace } from '../catalog/column-facts.js';
+export type { SqlSession } from '../sql/session.js';
 export { defaultStore } from '../stores/default-store.js';
 export { quote } from '../stores/dialects/index.js';
 export { comparisonsIn } from './comparisons.js';
@@ -28,11 +30,12 @@ export type {
   TextGenerator,
   TicketChoice,
 } from './keys/spec.js';
-export { choiceOptionsOf, keySpec } from './keys/spec.js';
+export { choiceOptionsOf, isPaddedInText, keySpec } from './keys/spec.js';
 export { storedSpelling } from './keys/stored-spelling.js';
 export type { Key } from './keys/types.js';
 export { checkKeyOptions, type KeyOptions } from './options.js';
 export { readIntegersExactly } from './patching/exact-integers.js';
 export { bindIntegersExactly } from './patching/exact-parameters.js';
 export { onceFor, requirePart, wrapMethod } from './patching/wrap-method.js';
-export { type Scope, type SqlSession, type StoredKeys, sqlAccess, type TableAccess } from './table-access.js';
+export { sqlAccess } from './sql-access.js';
+export type { Scope, Span, StoredKeys, TableAccess } from './table-access.js';

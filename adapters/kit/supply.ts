@@ -1,40 +1,51 @@
-import { KeyflakeError } from '../../src/errors.js';
-import { factsOf } from '../stores/place.js';
+import { detailsOf, KeyflakeError } from '../../src/errors.js';
 import { useSettings } from './entities/public-codec.js';
-import { checkField } from './keys/checks.js';
+import { checkedLayoutOf } from './keys/checks.js';
 import type { KeyField } from './keys/field.js';
 import type { Key } from './keys/types.js';
 import type { KeyOptions } from './options.js';
 import { type Backend, backendOf, type ClientInfo } from './sources/backend.js';
+import { checkedSnowflakes } from './sources/checked-snowflakes.js';
 import { CountedField } from './sources/counted-field.js';
 import { gaplessSource } from './sources/gapless.js';
 import { besideDatabase } from './sources/in-database.js';
 import { functionSource, generatorSource, localSource } from './sources/local.js';
+import { refuseOtherStore } from './sources/shared-table.js';
 import type { KeyRequest, KeySource } from './sources/source.js';
+import { TableCheck } from './sources/table-check.js';
 import { standIns, testKeySource, testTicketSource } from './sources/test-keys.js';
-import { ticketSource } from './sources/tickets.js';
-import type { TableAccess } from './table-access.js';
+import { TicketSource } from './sources/tickets.js';
+import type { Scope, TableAccess } from './table-access.js';
 
 /** After a failure, transactions begin without waiting for the store for this long. */
 const BACK_OFF_MS = 60_000;
 
-/** One field, joined to its source. It notes what goes wrong. */
+/** One field, joined to its source. It keeps the source's latest failure, for `status()`. */
 export class Supply {
   readonly backend: Backend;
   private readonly realSource: KeySource;
   private readonly lease: KeyOptions['lease'];
   private counted?: CountedField;
+  /** Only snowflakes and tickets have their table checked. */
+  private readonly table?: TableCheck;
 
   constructor(
     readonly field: KeyField,
     private readonly info: ClientInfo,
     options: KeyOptions,
   ) {
-    checkField(field, options, info.home);
+    const layout = checkedLayoutOf(field, options);
     useSettings(field, options.publicIds);
     this.lease = options.lease;
     this.backend = backendOf(info, options);
-    const source = this.chooseSource();
+    const hasDefaultStore = field.needsStore && !options.store;
+    const checkStore = async (schema: string | undefined) => {
+      if (hasDefaultStore && this.source === this.realSource)
+        await refuseOtherStore(field, schema, this.backend);
+    };
+    if (layout || field.spec.kind === 'ticket') this.table = new TableCheck(field, info, layout, checkStore);
+    const own = this.chooseSource();
+    const source = layout && this.table ? checkedSnowflakes(own, this.table) : own;
     this.realSource = field.spec.inDatabase
       ? besideDatabase(source, field, this.backend, options.lease?.namespace)
       : source;
@@ -44,10 +55,38 @@ export class Supply {
     return this.checked(await this.watch(this.source.take(request)));
   }
 
-  /** Undefined if the keys would need the database. */
-  tryTake(count: number, couldWait: boolean): Key[] | undefined {
+  /** For a plain insert that can wait. Undefined unless the key is in hand. */
+  tryTake(): Key | undefined {
+    return this.field.needsRow ? undefined : this.inHand(this.source.tryTake?.(1))?.[0];
+  }
+
+  /** For a caller that cannot wait. Undefined if the keys would need the database. */
+  takeNow(request: KeyRequest): Key[] | undefined {
+    const { source } = this;
     if (this.field.needsRow) return undefined;
-    const keys = this.source.tryTake?.(count, couldWait);
+    return this.inHand(source.takeNow ? source.takeNow(request) : source.tryTake?.(request.count));
+  }
+
+  /** Never fails, since the write has not: the table's largest key is also the floor of the next block. */
+  async moveAfter(given: bigint[], scope: Scope, access: TableAccess): Promise<void> {
+    const { source, backend } = this;
+    try {
+      if (performance.now() < backend.backOffUntil) source.doubt?.();
+      else await source.moveAfter?.(given, scope, access);
+    } catch (error) {
+      source.doubt?.();
+      if (`${detailsOf(error).code}`.startsWith('STORE_'))
+        backend.backOffUntil = performance.now() + BACK_OFF_MS;
+    }
+  }
+
+  /** Undefined if the table has passed, or needs no check. */
+  checkTable(access: () => TableAccess): Promise<unknown> | undefined {
+    const { table } = this;
+    return !table || table.settled || this.source !== this.realSource ? undefined : table.reach(access());
+  }
+
+  private inHand(keys: Key[] | undefined): Key[] | undefined {
     if (keys) this.backend.lastError = undefined;
     return keys && this.checked(keys);
   }
@@ -62,19 +101,13 @@ export class Supply {
   async beforeTransaction(access: TableAccess): Promise<void> {
     if (this.field.needsStore && performance.now() < this.backend.backOffUntil) return;
     try {
-      if (access.sql?.dialect !== 'sqlite' || (await this.sharesServer())) await this.ready(access, true);
+      await this.ready(access, true);
     } catch {
       this.backend.backOffUntil = performance.now() + BACK_OFF_MS;
     }
   }
 
-  /** SQLite's store is mostly a file of its own, which no transaction can hold up; on a server it is not. */
-  private async sharesServer(): Promise<boolean> {
-    if (!this.field.needsStore || this.source !== this.realSource) return false;
-    return Boolean(factsOf((await this.backend.link()).store).isPooled?.());
-  }
-
-  /** Fields with one source, as the snowflakes of a client have, need to be prepared only once. */
+  /** The real one or, under `useTestKeys`, its stand-in. */
   get source(): KeySource {
     const { info, counted } = this;
     if (standIns.length === 0) return this.realSource;
@@ -93,10 +126,10 @@ export class Supply {
       case 'snowflake':
         return this.backend.snowflakes;
       case 'ticket':
-        this.counted = new CountedField(this.field, spec, this.backend);
+        this.counted = new CountedField(this.field, spec, this.backend, this.table as TableCheck);
         return spec.gapless
           ? gaplessSource(this.counted)
-          : ticketSource(this.counted, this.info.stocksTickets);
+          : new TicketSource(this.counted, this.info.stocksTickets);
       case 'custom':
         return generatorSource(spec.generator);
       case 'function':
@@ -143,5 +176,5 @@ export async function beforeTransaction(supplies: Supply[], access: TableAccess)
 }
 
 export function onePerSource(supplies: Supply[]): Iterable<Supply> {
-  return new Map(supplies.map((supply) => [supply.source, supply])).values();
+  return new Map(supplies.map((supply) => [supply.source.shared ?? supply.source, supply])).values();
 }

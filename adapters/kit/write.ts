@@ -1,9 +1,8 @@
-import { addTo } from './groups.js';
 import type { KeyField } from './keys/field.js';
 import type { Key } from './keys/types.js';
 import { GaplessTransaction } from './sources/gapless-transaction.js';
 import { counterName, scopeOf } from './sources/scope.js';
-import type { Write } from './sources/source.js';
+import type { KeyRequest, Write } from './sources/source.js';
 import type { Supply } from './supply.js';
 import type { Scope, TableAccess } from './table-access.js';
 
@@ -15,71 +14,129 @@ export interface RowValues {
   takesBigInt?: boolean;
 }
 
-/** The rows of one write that need a key, for each field. */
-export type Keyless = Map<Supply, RowValues[]>;
+/** What the rows of one write ask of one field. */
+export interface Need {
+  keyless: RowValues[];
+  /** The rows that bring a ticket, which its counter must then pass. */
+  given: RowValues[];
+  mayBeSkipped?: boolean;
+}
+
+export type Needs = Map<Supply, Need>;
+
+/** The part of a need that one counter serves. */
+interface Batch {
+  supply: Supply;
+  scope: Scope;
+  rows: RowValues[];
+  given: bigint[];
+  mayBeSkipped?: boolean;
+}
 
 /** The one write path. If the write fails, its gapless numbers are given back. */
 export async function fillAndWrite<T>(
-  keyless: Keyless,
+  needs: Needs,
   access: TableAccess,
   write: () => PromiseLike<T> | T,
 ): Promise<T> {
-  const transaction = transactionFor(keyless, access);
-  if (!transaction) {
-    await fill(keyless, { access });
-    return await write();
-  }
-  return transaction.inTurn(async () => {
+  const gapless = [...needs.keys()].find(({ field }) => field.isGapless);
+  const transaction = gapless && new GaplessTransaction(access, gapless.field);
+
+  async function run(): Promise<T> {
+    const batches = batchesOf(needs);
+    for (const batch of batches) {
+      if (batch.rows.length > 0)
+        setKeys(batch, await batch.supply.take(requestOf(batch, { access, transaction })));
+    }
+    let result: T;
     try {
-      await fill(keyless, { access, transaction });
-      const result = await write();
-      // A statement that ran beside this write may have ended the transaction just before the rows were sent.
-      await transaction.confirmOpen();
-      return result;
+      result = await write();
     } catch (error) {
+      throw doubting(needs.keys(), error);
+    }
+    // A statement that ran beside this write may have ended the transaction just before the rows were sent.
+    if (transaction) await transaction.confirmOpen();
+    for (const { supply, given, scope } of batches)
+      if (given.length > 0) await supply.moveAfter(given, scope, access);
+    return result;
+  }
+
+  if (!transaction) return run();
+  return transaction.inTurn(() =>
+    run().catch(async (error) => {
       await transaction.giveBack();
       throw error;
-    }
-  });
+    }),
+  );
 }
 
-function transactionFor(keyless: Keyless, access: TableAccess): GaplessTransaction | undefined {
-  const gapless = [...keyless.keys()].find(({ field }) => field.isGapless);
-  return gapless && new GaplessTransaction(access, gapless.field);
-}
-
-/** One call to a source for each counter. */
-async function fill(keyless: Keyless, write: Write): Promise<void> {
-  for (const [supply, all] of keyless) {
-    for (const { scope, rows } of byCounter(supply, all))
-      setKeys(supply, rows, await supply.take({ count: rows.length, scope, ...write }));
+/** The same for a caller that cannot wait. Undefined, with nothing written, if a key would need the database. */
+export function fillAndWriteNow<T>(
+  needs: Needs,
+  access: TableAccess,
+  write: () => T,
+): { result: T } | undefined {
+  const batches = batchesOf(needs);
+  for (const batch of batches) {
+    const keys = batch.rows.length > 0 ? batch.supply.takeNow(requestOf(batch, { access })) : [];
+    if (!keys) return undefined;
+    setKeys(batch, keys);
+  }
+  try {
+    const result = write();
+    for (const { supply, given, scope } of batches)
+      if (given.length > 0) void supply.moveAfter(given, scope, access);
+    return { result };
+  } catch (error) {
+    throw doubting(needs.keys(), error);
   }
 }
 
-/** False if a key would need the database. */
-export function tryFill(keyless: Keyless, couldWait: boolean): boolean {
-  for (const [supply, rows] of keyless) {
-    const keys = supply.tryTake(rows.length, couldWait);
-    if (!keys) return false;
-    setKeys(supply, rows, keys);
-  }
-  return true;
+/** Libraries wrap a duplicate key in errors of their own, so any failure has the next ticket checked. */
+export function doubting(supplies: Iterable<Supply>, error: unknown): unknown {
+  for (const supply of supplies) supply.source.doubt?.();
+  return error;
 }
 
-function setKeys({ field }: Supply, rows: RowValues[], keys: Key[]): void {
-  for (let at = 0; at < rows.length; at++) setKey(field, rows[at] as RowValues, keys[at] as Key);
+function requestOf({ rows, scope, given, mayBeSkipped }: Batch, write: Write): KeyRequest {
+  return { count: rows.length, scope, given, mayBeSkipped, ...write };
+}
+
+function setKeys({ supply, rows }: Batch, keys: Key[]): void {
+  for (let at = 0; at < rows.length; at++) setKey(supply.field, rows[at] as RowValues, keys[at] as Key);
 }
 
 export function setKey(field: KeyField, row: RowValues, key: Key): void {
   row.set(field.facts.property, row.takesBigInt ? key : field.format(key));
 }
 
+function batchesOf(needs: Needs): Batch[] {
+  return [...needs].flatMap(([supply, need]) => byCounter(supply, need));
+}
+
 /** Sorted by name, so that all writers lock counters in one order. */
-function byCounter({ field }: Supply, all: RowValues[]): { scope: Scope; rows: RowValues[] }[] {
-  if (field.scope.length === 0) return [{ scope: [], rows: all }];
-  const groups = new Map<string, RowValues[]>();
-  for (const row of all) addTo(groups, counterName(field, scopeOf(field, row)), row);
-  return [...groups]
-    .sort(([a], [b]) => (a < b ? -1 : 1))
-    .map(([, rows]) => ({ scope: scopeOf(field, rows[0] as RowValues), rows }));
+function byCounter(supply: Supply, { keyless, given, mayBeSkipped }: Need): Batch[] {
+  const { field } = supply;
+  const batches = new Map<string, Batch>();
+  function batchOf(row: RowValues): Batch {
+    const scope = scopeOf(field, row);
+    const name = scope.length === 0 ? '' : counterName(field, scope);
+    const batch = batches.get(name) ?? { supply, scope, rows: [], given: [], mayBeSkipped };
+    batches.set(name, batch);
+    return batch;
+  }
+
+  if (field.scope.length === 0)
+    batches.set('', { supply, scope: [], rows: keyless, given: [], mayBeSkipped });
+  else for (const row of keyless) batchOf(row).rows.push(row);
+  for (const row of given) {
+    try {
+      const value = row.get(field.facts.property);
+      const ticket = field.parse(field.facts.unwrap ? field.facts.unwrap(value) : value);
+      batchOf(row).given.push(ticket as bigint);
+    } catch {
+      // The key or its scope is SQL, which only the database can work out.
+    }
+  }
+  return [...batches].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, batch]) => batch);
 }

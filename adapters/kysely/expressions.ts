@@ -139,4 +139,5 @@ function jsonOfPairs(pairs: readonly OperationNode[], names: Names): Held {
   return jsonOfRows(shapeOfColumns(columns));
 }
 
-const jsonOfRows = (shape: Shape | undefined) => (shape?.keyNames().length ? new Json(shape) : undefined);
+/** Also for rows with no known key, since a foreign key that was not listed must not be rounded. */
+const jsonOfRows = (shape: Shape | undefined) => shape && new Json(shape);

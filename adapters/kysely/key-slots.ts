@@ -18,6 +18,15 @@ export interface Binding {
   dialect?: SqlDialect;
   /** Whether the driver is known to take a bigint. */
   bindsBigInts?: boolean;
+  /** Filled in while a statement is compiled. */
+  notes: InsertNotes;
+}
+
+/** What must be known of a statement's inserts when it is sent, besides its slots. */
+export interface InsertNotes {
+  /** The rows that bring a ticket. */
+  given: NewRow<MappedTable>[];
+  leftToDatabase: KeyField[];
 }
 
 /** One key column of one insert. */
@@ -27,6 +36,7 @@ interface KeyColumn {
   dialect?: SqlDialect;
   /** The driver is given new keys as they are made. */
   takesBigInt: boolean;
+  mayBeSkipped: boolean;
   /** Where each column is in a row. */
   positionOf(name: string): number;
 }
@@ -73,6 +83,10 @@ class SlotRow implements NewRow<MappedTable> {
     return this.column.takesBigInt;
   }
 
+  get mayBeSkipped(): boolean {
+    return this.column.mayBeSkipped;
+  }
+
   get(name: string): unknown {
     return name === this.only ? undefined : this.cells[this.column.positionOf(name)];
   }
@@ -81,6 +95,10 @@ class SlotRow implements NewRow<MappedTable> {
     const { field, dialect, takesBigInt } = this.column;
     this.parameters[this.at] = takesBigInt ? key : field.toStored(key, dialect);
   }
+}
+
+function givenRow({ table, field, positionOf }: KeyColumn, cells: unknown[]): NewRow<MappedTable> {
+  return { entity: table, only: field.facts.property, get: (name) => cells[positionOf(name)], set() {} };
 }
 
 export const isSlot = (parameter: unknown) => parameter instanceof KeySlot;
@@ -143,6 +161,7 @@ function planFor(node: InsertQueryNode, keyed: KeyedTable, { dialect, bindsBigIn
     field,
     dialect,
     takesBigInt: Boolean(bindsBigInts) && isInteger(field),
+    mayBeSkipped,
     positionOf,
     at: positionOf(name),
   }));
@@ -176,6 +195,7 @@ export function withSlots(
   const lacking = unlisted.find(({ field }) => !field.spec.inDatabase);
   if (lacking && (!rows || isMerge)) throw cannotKey(lacking.field.label);
   // Here the database makes the keys that are not named.
+  if (!rows || isMerge) binding.notes.leftToDatabase.push(...unlisted.map(({ field }) => field));
   if (isMerge && unlisted.length > 0) return withSlots(node, { ...keyed, keys: new Map() }, binding);
   if (!rows)
     return {
@@ -202,8 +222,10 @@ export function withSlots(
   const values = rows.map((cells) => {
     const row = new Array<unknown>(holders.length);
     for (let at = 0; at < row.length; at++) row[at] = spelt(cells[at], holders[at]);
-    for (const column of keyColumns)
+    for (const column of keyColumns) {
       if (column.field.needsKey(row[column.at], mayBeSkipped)) row[column.at] = new KeySlot(column, row);
+      else if (column.field.followsGivenKeys) binding.notes.given.push(givenRow(column, row));
+    }
     return listOf(row);
   });
   const filled = { ...node, columns, values: { kind: 'ValuesNode', values } as ValuesNode };

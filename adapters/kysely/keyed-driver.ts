@@ -1,7 +1,7 @@
 import type { CompiledQuery, DatabaseConnection, Driver, OperationNode, QueryResult } from 'kysely';
 import type { Keys } from '../kit/index.js';
 import { forwarding } from './forwarding.js';
-import { type Binding, isSlot, newRowsIn } from './key-slots.js';
+import { type Binding, type InsertNotes, isSlot, newRowsIn } from './key-slots.js';
 import type { AnyQuery, QueryScope } from './query-scope.js';
 import { readRows } from './results.js';
 import type { MappedTable, TableMap } from './table-map.js';
@@ -16,12 +16,22 @@ export interface KeyedDialect extends Binding {
   map: TableMap;
   scopeOf(statement: OperationNode): QueryScope;
   keys: Keys<MappedTable, Lent>;
+  /** By the node of a compiled statement that has any. */
+  notesOf: WeakMap<OperationNode, InsertNotes>;
+  /** Borrows a connection for each statement. Set once Kysely has made its driver. */
+  pool?: Lent;
   /** By the driver's connection, and by ours. */
   connections: WeakMap<object, Lent & { inner: DatabaseConnection; connection: DatabaseConnection }>;
 }
 
 /** Makes keys as each statement is sent, and reads them back in their own type. */
 export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
+  async function executeQuery<Row>(query: CompiledQuery): Promise<QueryResult<Row>> {
+    const connection = await inner.acquireConnection();
+    return connection.executeQuery<Row>(query).finally(() => inner.releaseConnection(connection));
+  }
+  keyed.pool = { connection: { executeQuery } };
+
   const known = keyed.connections;
   const stateOf = (connection: DatabaseConnection) => known.get(connection) ?? adopt(connection);
 
@@ -57,7 +67,7 @@ export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
 
 function keyedConnection(
   inner: DatabaseConnection,
-  { dialect, scopeOf, keys }: KeyedDialect,
+  { dialect, scopeOf, keys, notesOf }: KeyedDialect,
   lent: Lent,
 ): DatabaseConnection {
   function withKeys<T>(
@@ -65,9 +75,15 @@ function keyedConnection(
     send: (query: CompiledQuery) => T | Promise<T>,
   ): T | Promise<T> {
     const { sql, query, queryId } = compiled;
-    if (!compiled.parameters.some(isSlot)) return send(compiled);
+    const notes = notesOf.get(query);
+    if (!notes && !compiled.parameters.some(isSlot)) return send(compiled);
     const parameters = [...compiled.parameters];
-    return keys.insert(newRowsIn(parameters), lent, () => send({ sql, parameters, query, queryId }));
+    const rows = newRowsIn(parameters);
+    const write = () => send({ sql, parameters, query, queryId });
+    if (!notes) return keys.insert(rows, lent, write);
+    return keys
+      .requireDefaults(notes.leftToDatabase, lent)
+      .then(() => keys.insert(rows.concat(notes.given), lent, write));
   }
 
   function read<Row>({ query }: CompiledQuery, result: QueryResult<Row>): QueryResult<Row> {

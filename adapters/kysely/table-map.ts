@@ -96,6 +96,14 @@ export class TableMap {
     return keyed;
   }
 
+  /** Whether the user has named a column, in a table of any schema. */
+  hasColumn(table: string, column: string): boolean {
+    const namesakes = [...this.tables.values()].filter((each) => isSameName(each.table ?? each.name, table));
+    return namesakes.some(({ properties }) =>
+      Object.keys(properties).some((name) => isSameName(name, column)),
+    );
+  }
+
   get(name: unknown): MappedTable {
     const table = this.named(`${name}`.trim());
     if (table) return table;

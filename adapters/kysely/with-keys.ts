@@ -31,7 +31,7 @@ import {
   sqlAccess,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { isPlainInsert, withSlots } from './key-slots.js';
+import { type InsertNotes, isPlainInsert, withSlots } from './key-slots.js';
 import { type KeyedDialect, keyedDriver, type Lent } from './keyed-driver.js';
 import { scopesIn } from './query-scope.js';
 import { rewrite, tableAt } from './rewrite.js';
@@ -96,7 +96,9 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
         return holder ? holder.toStored(value, dialect) : value;
       },
       store: () => defaultStore(client),
-      access: (lent) =>
+      knowsReference: (table, column) => map.hasColumn(table, column),
+      needsExactDriver: true,
+      access: (lent = keyed.pool) =>
         sqlAccess({
           dialect: dialect ?? 'sqlite',
           query: async (sql, values) =>
@@ -129,7 +131,16 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
   if (client && integer && dialect === 'mysql') bindIntegersExactly(client);
 
   const bindsBigInts = dialect === 'mysql' || (client && 'defaultSafeIntegers' in client);
-  const keyed = { dialect, bindsBigInts, map, keys, scopeOf: scopesIn(map), connections: new WeakMap() };
+  const keyed: KeyedDialect = {
+    dialect,
+    bindsBigInts,
+    map,
+    keys,
+    scopeOf: scopesIn(map),
+    notes: { given: [], leftToDatabase: [] },
+    notesOf: new WeakMap(),
+    connections: new WeakMap(),
+  };
   keyedDialects.set(adapter, keyed);
   return {
     createAdapter: () => adapter,
@@ -148,16 +159,32 @@ function dialectOf(adapter: DialectAdapter): SqlDialect | undefined {
 /** After every plugin, so that names are the database's own. */
 function keyedCompiler(inner: QueryCompiler, keyed: KeyedDialect): QueryCompiler {
   const { dialect, map, scopeOf } = keyed;
+  const compile: QueryCompiler['compileQuery'] = (given, id) => {
+    if (isPlainInsert(given)) {
+      const table = tableAt(given.into, map);
+      return inner.compileQuery(table ? withSlots(given, table, keyed, true) : given, id);
+    }
+    const query = rewrite(given, scopeOf(given), keyed);
+    const sent = withExactSelections(query, scopeOf(query), dialect);
+    // Rows are read by the query as it was before its JSON was cast.
+    return sent === query ? inner.compileQuery(query, id) : { ...inner.compileQuery(sent, id), query };
+  };
+
+  function takeNotes(): InsertNotes | undefined {
+    const { notes } = keyed;
+    if (notes.given.length + notes.leftToDatabase.length === 0) return undefined;
+    keyed.notes = { given: [], leftToDatabase: [] };
+    return notes;
+  }
+
   return {
     compileQuery(given, id) {
-      if (isPlainInsert(given)) {
-        const table = tableAt(given.into, map);
-        return inner.compileQuery(table ? withSlots(given, table, keyed, true) : given, id);
-      }
-      const query = rewrite(given, scopeOf(given), keyed);
-      const sent = withExactSelections(query, scopeOf(query), dialect);
-      // Rows are read by the query as it was before its JSON was cast.
-      return sent === query ? inner.compileQuery(query, id) : { ...inner.compileQuery(sent, id), query };
+      // A statement that was refused may have left some.
+      takeNotes();
+      const compiled = compile(given, id);
+      const notes = takeNotes();
+      if (notes) keyed.notesOf.set(compiled.query, notes);
+      return compiled;
     },
   };
 }

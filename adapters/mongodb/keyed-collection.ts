@@ -80,8 +80,7 @@ export async function keyedCollection<
   const collection = db.collection(name, hasBigInts ? { useBigInt64: true } : {});
   const rules = { castsGiven: true, client: driverClient(driver, collection) };
   const registered = registerCollection(collection, flatShape(driver, name, specs, options), rules);
-  await registered.checked();
-  await registered.keys.lease();
+  await Promise.all([registered.checked(), registered.keys.lease()]);
   return collection as unknown as KeyedCollection<Schema, Choice>;
 }
 
@@ -98,7 +97,11 @@ export function pkFactory(id: KeyChoice, given?: MongoKeyOptions): driver.PkFact
   // For a copy of the driver that is not ours, and so tells nothing of the collection.
   const refuse = () => Promise.reject(cannotWait());
   const entity = flatShape(driver, 'pkFactory', new Map([['_id', spec]]), options);
-  const keys = keysOfShape(entity, { driver, client: {}, store: refuse }, refuse);
+  const keys = keysOfShape(
+    entity,
+    { driver, client: {}, store: refuse },
+    { collection: async () => undefined, checked: refuse },
+  );
   return markFactory(spec, options, {
     createPk() {
       const document: driver.Document = {};

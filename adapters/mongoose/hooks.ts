@@ -15,7 +15,12 @@ export function hookMongoose(): void {
       wrapMethod<Query<unknown, unknown>>(mongoose.Query.prototype, name, (query, args, run) => {
         const keys = query.model && keysOfModel(query.model as AnyModel);
         if (keys?.hasBigInts && query.mongooseOptions().lean) query.setOptions({ useBigInt64: true });
-        return run(...args);
+        if (name === 'cursor' || !keys?.hasPaddedKeys) return run(...args);
+        // In a collection that has not been padded yet, a padded id would find nothing.
+        return keys
+          .connected()
+          .then((collection) => collection.checked())
+          .then(() => run(...args));
       });
     }
     // A model made earlier may refer to one that is about to get keys.

@@ -43,6 +43,7 @@ export class ModelKeys {
   readonly keys: Keys<Shape>;
   readonly hasKeys: boolean;
   readonly hasBigInts: boolean;
+  readonly hasPaddedKeys: boolean;
   private readonly client: DocumentClient;
   /** Each key as a document of its own. */
   private readonly byMark = new Map<KeyMark, Shape>();
@@ -54,6 +55,7 @@ export class ModelKeys {
       driver,
       client: connection,
       isClient: (other) => other === connection.getClient() || relativesOf(connection).includes(other),
+      whenIndexed: () => model.init().catch(() => {}),
       store: async () => mongoStore(connection.db as NonNullable<Connection['db']>),
     };
     this.shape = shapeOf({
@@ -79,7 +81,11 @@ export class ModelKeys {
           : undefined;
       },
     });
-    this.keys = keysOfShape(this.shape, this.client, async () => (await this.connected()).checked());
+    this.keys = keysOfShape(this.shape, this.client, {
+      collection: async () => (await this.connected()).collection,
+      checked: async () => (await this.connected()).checked(),
+    });
+    this.hasPaddedKeys = keysIn(this.shape).some(({ spelling }) => spelling.as === 'padded');
     this.hasKeys = this.byMark.size > 0;
     this.hasBigInts =
       supportReferences(model.schema) || keysIn(this.shape).some(({ spelling }) => spelling.as === 'bigint');
@@ -88,14 +94,18 @@ export class ModelKeys {
   /** For a default, which cannot wait. A ticket is left for the write, since the document may never be saved. */
   tryTake(mark: KeyMark): unknown {
     const [shape, holder] = [this.byMark.get(mark), { key: undefined }];
-    if (shape && mark.spec.kind !== 'ticket') this.keys.tryFill(keylessIn(shape, holder));
+    try {
+      if (shape && mark.spec.kind !== 'ticket') this.keys.tryFill(keylessIn(shape, holder));
+    } catch {
+      // The write asks again, and reports it.
+    }
     return holder.key;
   }
 
   /** Gives the documents and their subdocuments the keys that their defaults could not. */
   async complete(documents: unknown[]): Promise<void> {
     const rows = this.keylessIn(documents);
-    if (rows.length > 0) await (await this.connected()).fill(rows);
+    if (rows.length > 0) await (await this.connected()).insert(rows, () => {});
   }
 
   keylessIn(documents: unknown[]) {

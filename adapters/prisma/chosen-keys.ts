@@ -6,7 +6,6 @@ import {
   KeyflakeError,
   type KeySpec,
   keySpec,
-  warn,
 } from '../kit/index.js';
 import type { Field, Model } from './schema.js';
 
@@ -42,13 +41,6 @@ export function chosenKeys(schema: Map<string, Model>, choices: Choices): Map<Fi
     }
   }
 
-  warnOfOwnDefaults(
-    [...chosen]
-      .filter(([field, { choice }]) => choice === forAll && forAll && field.default === 'other')
-      .map(([, { model }]) => model.name)
-      .filter((name) => !(name in named)),
-  );
-
   const keys = new Map<Field, KeySpec>();
   for (const [field, { model, choice }] of chosen) {
     if (choice === false) continue;
@@ -69,23 +61,9 @@ function idsOf(model: Model): Field[] {
   return ids.length === 1 ? ids : ids.filter((field) => field.default === 'empty' && !field.references);
 }
 
-/** Whether `$allModels` covers an id. A foreign key takes its value from the relation, and a natural key from the user. */
+/** Whether `$allModels` covers an id. Any other default may be there so that the id cannot be guessed. */
 function wantsKey(model: Model, field: Field): boolean {
-  if (model.isView || field.references) return false;
-  if (field.default) return true;
-  if (field.name !== 'id') return false;
-  warn(
-    `${model.name}.id has no default, and $allModels gives it a key when none is given. If it is a natural key, write ${model.name}: false; if not, add @default(dbgenerated()).`,
-  );
-  return true;
-}
-
-/** Such an id may be a session's, which must not be guessable. */
-function warnOfOwnDefaults(models: string[]): void {
-  if (models.length === 0) return;
-  warn(
-    `$allModels takes over the ids of ${models.join(', ')}, which have a default of their own, such as cuid(). If one must stay hard to guess, write ${models[0]}: false; otherwise change its default to dbgenerated().`,
-  );
+  return field.default === 'empty' && !model.isView && !field.references;
 }
 
 export function lookUp<T>(items: Map<string, T>, name: string, what: string): T {

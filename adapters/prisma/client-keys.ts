@@ -1,49 +1,61 @@
-import { createKeys, type NewRow, onceFor, sqlAccess } from '../kit/index.js';
+import { createKeys, type KeyField, type NewRow, onceFor, sqlAccess } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { chosenKeys, lookUp } from './chosen-keys.js';
 import { describeModel } from './entities.js';
 import { checkGivenKeys } from './given-keys.js';
-import { baseOf, type Call, partsOf, postgresSchemaOf, type RawClient } from './internals.js';
+import { baseOf, type Call, type Data, partsOf, type RawClient } from './internals.js';
 import { isAbsent, valueIn, visitNewRows } from './new-rows.js';
 import { notingFailures, rawSession } from './raw-session.js';
+import { refuseRoundedJoins } from './relation-joins.js';
 import { type Field, type Model, readSchema } from './schema.js';
 import { storeOpener } from './store.js';
 import type { KeyflakeOptions } from './types.js';
 
 const WRITES = new Set(['create', 'createMany', 'createManyAndReturn', 'upsert', 'update']);
-const DIALECTS: Record<string, SqlDialect> = { mysql: 'mysql', postgresql: 'postgres' };
+const DIALECTS: Record<string, SqlDialect> = { mysql: 'mysql', postgresql: 'postgres', sqlite: 'sqlite' };
 
 /** The keys of one use of the extension, with the client to extend and what to run each call through. */
 export function clientKeys(client: RawClient, options: KeyflakeOptions) {
-  const { models, schemaText, provider, defaultSchema, base } = partsOf(client);
+  const { models, schemaText, provider = '', defaultSchema, base, hasOneConnection } = partsOf(client);
   const { adapter, store } = options;
   const schema = onceFor(base, 'prisma-schema', () => readSchema(models, schemaText));
   const specs = chosenKeys(schema, options.models);
-  // Any other provider, such as CockroachDB, gets the plainest SQL.
-  const dialect = DIALECTS[provider ?? ''] ?? 'sqlite';
+  // Any other provider, such as CockroachDB, gets the plainest SQL, and its catalog is not read.
+  const dialect = DIALECTS[provider] ?? 'sqlite';
   const keys = createKeys<string, Call>(
     {
       client: base,
       database: adapter,
-      home: postgresSchemaOf(adapter),
+      needsExactDriver: provider === 'sqlite',
       isClient: (other) => baseOf(other) === base,
       entities: () => schema.keys(),
       describe: (name) => describeModel(schema.get(name) as Model, specs, defaultSchema),
       find: (name) => lookUp(schema, `${name}`, 'The model').name,
       // The client connects first, since an adapter may give its pool to only one caller.
       store: () => base.$connect().then(storeOpener(adapter)),
-      access: (call) => sqlAccess(rawSession(client, dialect, call)),
+      access(call) {
+        const access = sqlAccess(rawSession(client, dialect, call, hasOneConnection));
+        return provider in DIALECTS ? access : Object.assign(access, { readColumn: async () => undefined });
+      },
     },
     options,
   );
   const fields = [...schema.keys()].flatMap((name) => [...keys.entity(name).keys.values()]);
   if (!store && fields.some((field) => field.needsStore)) storeOpener(adapter);
+  refuseRoundedJoins(client, fields);
 
   function run(call: Call): Promise<unknown> {
     const model = schema.get(call.model);
     if (!model) return call.query(call.args);
-    const entity = keys.entity(model.name);
-    const args = checkGivenKeys(model, entity, call);
+    const padded = new Set<KeyField>();
+    const args = checkGivenKeys(model, keys.entity(model.name), call, padded);
+    // In a table that has not been padded yet, a padded id would find nothing.
+    const checks = [...padded].flatMap((field) => keys.checkTable(field, call) ?? []);
+    return checks.length > 0 ? Promise.all(checks).then(() => send(call, args)) : send(call, args);
+  }
+
+  function send(call: Call, args: Data): Promise<unknown> {
+    const entity = keys.entity(call.model);
     if (!WRITES.has(call.operation)) return call.query(args);
     // Prisma allows this where every field has a default.
     if (call.operation === 'create' && entity.keys.size > 0 && isAbsent(args.data)) args.data = {};

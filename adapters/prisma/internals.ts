@@ -18,6 +18,8 @@ export interface RawClient {
   /** From the read-replicas extension. */
   $primary?(): RawClient;
   _originalClient?: RawClient;
+  _clientVersion?: string;
+  _previewFeatures?: string[];
   _runtimeDataModel?: { models?: Record<string, DataModel> };
   _engineConfig?: { activeProvider?: string; adapter?: DriverAdapter; inlineSchema?: string };
   _createPrismaPromise?(run: (transaction: unknown) => Promise<unknown>): PromiseLike<unknown>;
@@ -49,8 +51,16 @@ export function partsOf(client: RawClient) {
     schemaText: requirePart(config.inlineSchema, '_engineConfig.inlineSchema', VERSIONS),
     provider: config.activeProvider,
     defaultSchema: postgresSchemaOf(config.adapter),
+    hasOneConnection: config.adapter?.adapterName === '@prisma/adapter-better-sqlite3',
     /** What all extensions of the client have in common. */
     base: requirePart(client._originalClient, '_originalClient', VERSIONS),
+  };
+}
+
+export function releaseOf(client: RawClient) {
+  return {
+    version: requirePart(client._clientVersion, '_clientVersion', VERSIONS),
+    previewFeatures: client._previewFeatures ?? [],
   };
 }
 

@@ -24,7 +24,12 @@ async function runNotingFailure(client: RawClient, call: Call): Promise<unknown>
 }
 
 /** Raw, so that no other extension filters it; inside the caller's transaction, which may hold the last connection. */
-export function rawSession(client: RawClient, dialect: SqlDialect, call?: Call): SqlSession {
+export function rawSession(
+  client: RawClient,
+  dialect: SqlDialect,
+  call: Call | undefined,
+  joinsTransaction: boolean,
+): SqlSession {
   const { transaction, inside } = (call && transactionOf(client, call)) ?? {};
   const query: SqlSession['query'] = async (sql, values) =>
     (inside?.() ?? client)
@@ -39,7 +44,7 @@ export function rawSession(client: RawClient, dialect: SqlDialect, call?: Call):
       (error: Error) => /\b1568\b/.test(error.message),
     );
   }
-  return { dialect, query, transaction, isOpen };
+  return { dialect, query, transaction, joinsTransaction, isOpen };
 }
 
 /** Prisma reports a deadlock or a serialization failure as P2034, which retry loops look for, unless the statement was raw. */

@@ -33,7 +33,7 @@ const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
   async '@prisma/adapter-pg'(adapter) {
     // Not disposed: this pool has opened nothing, and it may be the user's own.
     const pool = externalPoolOf(adapter) ?? poolOf<PostgresPool>(await adapter.connect());
-    return postgresStore(pool, { schema: postgresSchemaOf(adapter) });
+    return postgresStore(pool, { home: postgresSchemaOf(adapter) });
   },
 
   async '@prisma/adapter-mariadb'(adapter) {
@@ -63,5 +63,5 @@ export function storeOpener(adapter: DriverAdapter | undefined): () => Promise<K
 
 async function anyStore(adapter: DriverAdapter): Promise<KeyStore> {
   const pglite = pgliteOf(adapter);
-  return pglite ? pgliteStore(pglite) : prismaAdapterStore(adapter, { schema: postgresSchemaOf(adapter) });
+  return pglite ? pgliteStore(pglite) : prismaAdapterStore(adapter, { home: postgresSchemaOf(adapter) });
 }

@@ -18,7 +18,6 @@ export { type PgliteDatabase, pgliteStore } from './pglite.js';
 export { type PostgresPool, postgresStore } from './postgres.js';
 export { type PostgresJsClient, postgresJsStore } from './postgres-js.js';
 export { type PrismaDriverAdapter, prismaAdapterStore } from './prisma-adapter.js';
-export { storeSchema } from './schema.js';
 export { type SqlStoreOptions, sqlStore } from './sql-store.js';
 export {
   type BunSqliteDatabase,
@@ -27,3 +26,4 @@ export {
   type SqliteStoreOptions,
   sqliteStore,
 } from './sqlite.js';
+export { storeSchema } from './store-schema.js';

@@ -38,7 +38,13 @@ export async function libsqlStore(client: LibsqlClient): Promise<KeyStore> {
   const file = (await query('PRAGMA database_list', [])).rows[0]?.[2];
   if (!file) return memoryStoreOf(client);
   const { createClient } = await loadDriver<{ createClient(config: object): LibsqlClient }>('@libsql/client');
-  return storeBeside(String(file), (path) => {
+  const main = {
+    path: String(file),
+    pragma: async (text: string) => (await query(`PRAGMA ${text}`, [])).rows[0]?.[0],
+    // A transaction takes a connection of its own.
+    isInTransaction: () => false,
+  };
+  return storeBeside(main, (path) => {
     const own = createClient({
       url: `file:${encodeURI(path).replace(/[?#]/g, encodeURIComponent)}`,
       concurrency: 1,

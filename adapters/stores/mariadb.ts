@@ -1,7 +1,7 @@
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
-import { MYSQL_SESSION } from './dialects/mysql.js';
+import { MYSQL_SESSION, withMysqlValues } from './dialects/mysql.js';
 import { CLOSING_GRACE_MS, type MysqlAnswer, mysqlResult } from './mysql-connection.js';
 import type { SqlConnection } from './own-connection.js';
 import { fingerprint } from './place.js';
@@ -21,8 +21,7 @@ interface CoreConnection {
 }
 
 interface PromiseConnection {
-  query(sql: string): Promise<unknown>;
-  execute(query: object, parameters: string[]): Promise<MysqlAnswer>;
+  query(sql: string | object): Promise<MysqlAnswer>;
   release(): Promise<void>;
   end(): Promise<void>;
 }
@@ -76,7 +75,7 @@ function connection(core: CoreConnection, wrapper: PromiseConnection): SqlConnec
   return {
     async query(sql, parameters) {
       await opened;
-      return mysqlResult(await wrapper.execute({ sql, ...PLAIN_RESULTS }, parameters));
+      return mysqlResult(await wrapper.query({ sql: withMysqlValues(sql, parameters), ...PLAIN_RESULTS }));
     },
     keepAlive: (on) => (on ? core.socket?.ref?.() : core.socket?.unref?.()),
     close() {

@@ -34,6 +34,13 @@ interface CollectionInfo {
   info?: { uuid?: { toString(as: 'hex'): string } };
 }
 
+interface Hello {
+  localTime: Date;
+  setVersion?: number;
+  msg?: string;
+  topologyVersion?: { processId: object };
+}
+
 const exact = (value: number | object) => BigInt(typeof value === 'number' ? Math.ceil(value) : `${value}`);
 
 const FORCED_VERSION_STEP = 10_000;
@@ -70,7 +77,7 @@ export function mongoStore(db: MongoDatabase): KeyStore {
     if (detailsOf(cause).code !== UNAUTHORIZED) throw cause;
     throw new KeyflakeError(
       'STORE_DENIED',
-      `${name} refused this account: ${reasonOf(cause)}. Grant it find, insert and update on ${LEASES} and ${COUNTERS}.`,
+      `${name} refused this account: ${reasonOf(cause)}. Grant it find, insert and update on ${LEASES} and ${COUNTERS}, and listCollections.`,
       { cause },
     );
   };
@@ -80,52 +87,61 @@ export function mongoStore(db: MongoDatabase): KeyStore {
       (error) => error.code !== DUPLICATE_KEY && explain(error),
     );
 
-  async function findLeases(filter: object) {
-    const [rows, { localTime }] = await Promise.all([
-      leases.find<LeaseRow>(filter).toArray(),
-      db.command({ hello: 1 }, OPTIONS),
-    ]).catch(explain);
-    return {
-      now: Number(localTime),
-      leases: rows.map(({ namespace, workerId, reservedUntil, token, owner, layout }) => ({
-        namespace,
-        workerId: Number(workerId),
-        reservedUntil: Number(reservedUntil),
-        token,
-        owner,
-        layout,
-      })),
-    };
+  const hello = () => db.command({ hello: 1 }, OPTIONS).catch(explain) as Promise<unknown> as Promise<Hello>;
+
+  async function findLeases(filter: object): Promise<LeaseRow[]> {
+    const rows = await leases.find<LeaseRow>(filter).toArray().catch(explain);
+    return rows.map(({ namespace, workerId, reservedUntil, token, owner, layout }) => ({
+      namespace,
+      workerId: Number(workerId),
+      reservedUntil: Number(reservedUntil),
+      token,
+      owner,
+      layout,
+    }));
+  }
+
+  async function readCounters(_id: string | undefined): Promise<Map<string, bigint>> {
+    const found = await counters
+      .find<StoredCounter>(_id === undefined ? {} : { _id })
+      .toArray()
+      .catch(explain);
+    return new Map(found.map((each) => [each._id, exact(each.lastTicket)]));
   }
 
   /**
    * Majority writes outlive a failover, but not a restore, which gives each collection a new uuid; nor a
    * forced reconfiguration, which raises the version of the replica set by 10,000 or more.
    */
-  async function identify(): Promise<string> {
+  async function identify() {
     const listing = db.listCollections({ name: { $in: [LEASES, COUNTERS] } }, OPTIONS);
-    const [found, { setVersion }] = await Promise.all([
-      listing
-        .toArray()
-        .catch((error) => (detailsOf(error).code === UNAUTHORIZED ? [] : Promise.reject(error))),
-      db.command({ hello: 1 }, OPTIONS),
-    ]);
+    const [found, server] = await Promise.all([listing.toArray().catch(explain), hello()]);
     const parts = (found as CollectionInfo[]).map(
       ({ name, info }) => `${name}=${info?.uuid?.toString('hex')}`,
     );
-    if (setVersion !== undefined)
-      parts.push(`forced=${Math.floor(Number(setVersion) / FORCED_VERSION_STEP)}`);
-    return parts.sort().join('&');
+    if (server.setVersion !== undefined)
+      parts.push(`forced=${Math.floor(Number(server.setVersion) / FORCED_VERSION_STEP)}`);
+    const identity = parts.sort().join('&');
+    // An ObjectId that the server makes as it starts. That of a mongos says nothing of the disks behind it.
+    const started = server.msg === 'isdbgrid' ? undefined : server.topologyVersion?.processId.toString();
+    const run = started === undefined ? undefined : { started };
+    return { identity, guard: `${identity}&run=${started}`, run, now: Number(server.localTime) };
   }
 
   /** No write can test the identity, so it is read just before. */
-  const mayWrite = async (call?: StoreCall) =>
-    call?.identity === undefined || call.identity === (await identify());
+  async function mayWrite(call?: StoreCall): Promise<boolean> {
+    if (call?.identity === undefined) return true;
+    const { identity, guard } = await identify();
+    return call.identity === guard || call.identity === identity;
+  }
 
   const store: KeyStore = {
     name,
 
-    readLeases: (namespace) => findLeases({ namespace }),
+    async readLeases(namespace) {
+      const [leases, { localTime }] = await Promise.all([findLeases({ namespace }), hello()]);
+      return { leases, now: Number(localTime) };
+    },
 
     insertLease: async (row, call) =>
       (await mayWrite(call)) && insertIfAbsent(leases, { _id: idOf(row), ...row }),
@@ -163,17 +179,14 @@ export function mongoStore(db: MongoDatabase): KeyStore {
 
     recovery: {
       async readLease(key) {
-        const identity = await identify();
-        const { leases, now } = await findLeases({ _id: idOf(key) });
-        return { lease: leases[0], now, identity };
+        const [server, [lease], counters] = await Promise.all([
+          identify(),
+          findLeases({ _id: idOf(key) }),
+          key.counter === undefined ? undefined : readCounters(key.counter),
+        ]);
+        return { ...server, lease, counters };
       },
-
-      async readCounters(_id) {
-        const found = counters.find<StoredCounter>(_id === undefined ? {} : { _id });
-        return new Map(
-          (await found.toArray().catch(explain)).map((each) => [each._id, exact(each.lastTicket)]),
-        );
-      },
+      readCounters,
     },
   };
   return withFacts(store, { place: fingerprint((db as { client?: object }).client ?? db, db.databaseName) });

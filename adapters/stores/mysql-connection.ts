@@ -1,6 +1,6 @@
 import { promisify } from 'node:util';
 import { invalidOption } from '../../src/input/options.js';
-import { MYSQL_SESSION } from './dialects/mysql.js';
+import { MYSQL_SESSION, withMysqlValues } from './dialects/mysql.js';
 import type { SqlConnection, SqlResult } from './own-connection.js';
 import { fingerprint } from './place.js';
 
@@ -17,7 +17,6 @@ interface CoreConnection {
   stream: { ref?(): void; unref?(): void; destroy(): void };
   on(event: 'error', listener: () => void): void;
   query(sql: string, callback: Callback<MysqlAnswer>): void;
-  execute(sql: string, parameters: string[], callback: Callback<MysqlAnswer>): void;
 }
 
 interface CorePool {
@@ -87,12 +86,13 @@ function connectLike(template: CorePool): SqlConnection {
     stream = connection.stream;
     // A connection that breaks while idle says so at its next query.
     connection.on('error', () => {});
-    await promisify(connection.query).call(connection, MYSQL_SESSION);
-    return promisify(connection.execute).bind(connection);
+    const query = promisify(connection.query).bind(connection);
+    await query(MYSQL_SESSION);
+    return query;
   })();
 
   return {
-    query: async (sql, parameters) => mysqlResult(await (await opened)(sql, parameters)),
+    query: async (sql, parameters) => mysqlResult(await (await opened)(withMysqlValues(sql, parameters))),
     keepAlive: (on) => (on ? stream?.ref?.() : stream?.unref?.()),
     close() {
       pool.end(() => {});

@@ -51,7 +51,7 @@ export async function openStore({ kind, location }: DatabaseUrl): Promise<OpenSt
     }
     case 'postgres': {
       const pool = new (await drivers.postgres()).Pool({ connectionString: location });
-      return opened(postgresStore(pool, { schema: schemaInUrl(location) }), () => pool.end());
+      return opened(postgresStore(pool, { home: schemaInUrl(location) }), () => pool.end());
     }
     case 'mongodb': {
       const client = new (await drivers.mongodb()).MongoClient(location, { serverSelectionTimeoutMS: 5000 });

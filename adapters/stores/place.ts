@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { processWide } from '../../src/process-wide.js';
+import { callStore, type StoreLink } from '../../src/store/call-store.js';
 import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
 
 /** What the kit may know of one of our stores. Kept apart, so that a user's wrapper does not inherit it. */
@@ -10,6 +11,25 @@ export interface StoreFacts {
   isPooled?(): boolean;
   /** Runs CREATE TABLE on the store's own connection, where it commits no transaction of the user's. */
   makeTable?(ddl: string, call: StoreCall): Promise<unknown>;
+  locate?(call: StoreCall): Promise<StoreLocation>;
+}
+
+/** Where in its database a SQL store has turned out to be. */
+export interface StoreLocation {
+  /** PostgreSQL only. */
+  schema?: string;
+  /** Whether a counter's name begins with its table's schema, so that tenants count apart. */
+  countsBySchema: boolean;
+  /** As in `StoreFacts`, and also equal for clients with different schemas that have found one store. */
+  place: string;
+  /** The other schemas, or MySQL databases, in which this account can see a store. */
+  otherStores(call: StoreCall): Promise<string[]>;
+}
+
+/** Undefined for a store that is not one of our SQL stores. Only the first call asks the database. */
+export async function locationOf(link: StoreLink): Promise<StoreLocation | undefined> {
+  const { locate } = factsOf(link.store);
+  return locate && callStore(link, locate);
 }
 
 const registry = () =>

@@ -21,7 +21,7 @@ export function isPostgresJsClient(given: unknown): given is PostgresJsClient {
   return typeof given === 'function' && 'unsafe' in given && 'options' in given;
 }
 
-/** Opens one connection of its own, with the client's settings. `schema` defaults to the search path. */
+/** Opens one connection of its own, with the client's settings. */
 export function postgresJsStore(client: PostgresJsClient, options: { schema?: string } = {}): KeyStore {
   if (!isPostgresJsClient(client)) throw invalidOption('client', client, 'the result of postgres(…)');
   const { schema } = checkOptions(options, 'postgresJsStore()', ['schema']);

@@ -7,6 +7,7 @@ import { LOCK_WAIT_SECONDS } from './dialects/dialect.js';
 import { outsideQuotes, postgresLiteral } from './dialects/postgres.js';
 import { lifetimeWithin, type SqlConnection } from './own-connection.js';
 import { fingerprint } from './place.js';
+import type { SchemaChoice } from './postgres-schema.js';
 import { LEASES } from './schema.js';
 import { driverStore } from './sql-store.js';
 
@@ -51,8 +52,8 @@ const ROUTING = [
 
 const pooledAddresses = () => processWide('pooled-addresses', () => new Set<string>());
 
-/** Opens one connection of its own, with the pool's settings. `schema` defaults to the search path. */
-export function postgresStore(pool: PostgresPool, options: { schema?: string } = {}): KeyStore {
+/** Opens one connection of its own, with the pool's settings. */
+export function postgresStore(pool: PostgresPool, options: SchemaChoice = {}): KeyStore {
   const { Client } = (pool ?? {}) as { Client?: new (options: object) => Client };
   if (!Client || !pool.options) throw invalidOption('pool', pool, 'a Pool from pg');
   if (!('ref' in Client.prototype))
@@ -60,7 +61,7 @@ export function postgresStore(pool: PostgresPool, options: { schema?: string } =
       'UNSUPPORTED',
       'This version of pg is too old for keyflake. Use pg 8.7 or later.',
     );
-  const { schema } = checkOptions(options, 'postgresStore()', ['schema']);
+  const { schema, home } = checkOptions(options, 'postgresStore()', ['schema', 'home']);
   const settings = pool.options as Record<string, unknown>;
   // A client that is never connected, to see the settings with the environment's defaults filled in.
   const { host, port, user, database, password } = new Client({
@@ -85,13 +86,14 @@ export function postgresStore(pool: PostgresPool, options: { schema?: string } =
     { dialect: 'postgres', connect, schema },
     {
       address,
+      home,
       isPooled: () => pooledAddresses().has(address),
       lifetimeMs: lifetimeWithin(settings.maxLifetimeSeconds),
     },
   );
 }
 
-/** 1.1.0 did not run the pool's hook, so tables that are in use where it looked must still be found. */
+/** A store that was made without the pool's hook, on the plain search path, must still be found. */
 async function runHook(client: Client, onConnect: Hook): Promise<void> {
   async function findsStore(): Promise<boolean> {
     const text = `SELECT 1; SELECT 1 WHERE pg_relation_size(to_regclass('${LEASES}')) > 0`;

@@ -3,7 +3,9 @@ import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import type { SqlDialect } from './dialects/dialect.js';
 import type { SqlResult } from './own-connection.js';
-import { sqlStore } from './sql-store.js';
+import { fingerprint } from './place.js';
+import type { SchemaChoice } from './postgres-schema.js';
+import { driverStore } from './sql-store.js';
 
 /** What a Prisma client is given as `adapter`. */
 export interface PrismaDriverAdapter {
@@ -20,13 +22,10 @@ interface Connected {
 const TEXT = { scalarType: 'string', arity: 'scalar' };
 
 /** For adapters that reach a server, and open new connections at each `connect()`. */
-export function prismaAdapterStore(
-  adapter: PrismaDriverAdapter,
-  options: { schema?: string } = {},
-): KeyStore {
+export function prismaAdapterStore(adapter: PrismaDriverAdapter, options: SchemaChoice = {}): KeyStore {
   if (typeof adapter?.connect !== 'function')
     throw invalidOption('adapter', adapter, 'a driver adapter of Prisma 6.16 or later');
-  const { schema } = checkOptions(options, 'prismaAdapterStore()', ['schema']);
+  const { schema, home } = checkOptions(options, 'prismaAdapterStore()', ['schema', 'home']);
   async function connect() {
     const connected = (await adapter.connect()) as Connected;
     return {
@@ -34,13 +33,16 @@ export function prismaAdapterStore(
       close: () => connected.dispose(),
     };
   }
-  return sqlStore({ dialect: adapter.provider as SqlDialect, connect, schema });
+  return driverStore(
+    { dialect: adapter.provider as SqlDialect, connect, schema },
+    { address: fingerprint(connect), home },
+  );
 }
 
 /** An adapter reports either rows or a count. */
 async function run(connected: Connected, sql: string, args: string[]): Promise<SqlResult> {
   const query = { sql, args, argTypes: args.map(() => TEXT) };
-  if (!/^SELECT| RETURNING |LAST_INSERT_ID/.test(sql))
+  if (!/^SELECT|^SHOW| RETURNING |LAST_INSERT_ID/.test(sql))
     return { rows: [], changed: await connected.executeRaw(query) };
   const { rows, lastInsertId: insertId } = await connected.queryRaw(query);
   // Prisma 6 gives bytes as an array.

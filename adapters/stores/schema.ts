@@ -1,11 +1,16 @@
-import type { Dialect, SqlDialect, TableName } from './dialects/dialect.js';
-import { dialectNamed, quote } from './dialects/index.js';
+import type { Dialect, TableName } from './dialects/dialect.js';
+import { quote } from './dialects/index.js';
 
 export const LEASES = 'keyflake_leases';
 export const COUNTERS = 'keyflake_counters';
 export const GAPLESS = 'keyflake_gapless';
 /** MySQL: the state of the triggers that make snowflakes. */
 export const LANES = 'keyflake_lanes';
+
+/** PostgreSQL: where a database that has no store gets one. */
+export const OWN_SCHEMA = 'keyflake';
+/** The name of the counters' primary key in a store whose counters are named with their table's schema. */
+export const BY_SCHEMA = 'keyflake_counters_by_schema';
 
 export interface Table extends TableName {
   ddl: string;
@@ -21,7 +26,11 @@ export function tableDefinitions(
     const ddl = `CREATE TABLE IF NOT EXISTS ${quoted} (\n  ${columns.join(',\n  ')}\n)${tableOptions}`;
     return { bare, quoted, ddl };
   };
-  const counterColumns = [`name ${nameType} NOT NULL PRIMARY KEY`, 'last_ticket BIGINT NOT NULL'];
+  const counterColumns = (constraint = '') => [
+    `name ${nameType} NOT NULL ${constraint}PRIMARY KEY`,
+    'last_ticket BIGINT NOT NULL',
+  ];
+  const isOwnSchema = dialect.name === 'postgres' && schema === OWN_SCHEMA;
   return {
     leases: table(
       LEASES,
@@ -33,16 +42,7 @@ export function tableDefinitions(
       `layout ${textType} NOT NULL`,
       'PRIMARY KEY (namespace, worker_id)',
     ),
-    counters: table(COUNTERS, ...counterColumns),
-    gapless: table(GAPLESS, ...counterColumns),
+    counters: table(COUNTERS, ...counterColumns(isOwnSchema ? `CONSTRAINT ${BY_SCHEMA} ` : '')),
+    gapless: table(GAPLESS, ...counterColumns()),
   };
-}
-
-/** The statements that make the lease and counter tables, for migrations run by hand. */
-export function storeSchema(
-  dialect: SqlDialect,
-  options: { schema?: string; gapless?: boolean } = {},
-): string[] {
-  const tables = tableDefinitions(dialectNamed(dialect), options?.schema);
-  return [tables.leases.ddl, tables.counters.ddl, ...(options?.gapless ? [tables.gapless.ddl] : [])];
 }

@@ -1,7 +1,6 @@
 import { detailsOf } from '../../src/errors.js';
 import { STORE_NOTE } from '../../src/recovery/notes.js';
 import type { StoreIdentity } from '../../src/store/key-store.js';
-import { warn } from '../../src/warn.js';
 import type { Dialect, Facts, StoreTables } from './dialects/dialect.js';
 import type { Statements } from './statements.js';
 
@@ -24,10 +23,22 @@ export class SqlIdentity {
     private readonly statements: Statements,
   ) {}
 
+  /** Most accounts may read every fact, so the first read asks for all. Undefined if it was refused, or is not the first. */
+  async tryAllFacts<T>(
+    signal: AbortSignal,
+    work: (probe: Probe) => Promise<T | undefined>,
+  ): Promise<T | undefined> {
+    if (this.probe) return undefined;
+    const probe = await this.probeServer(signal, async (texts) => texts);
+    const result = await work(probe);
+    if (result !== undefined) this.probe = probe;
+    return result;
+  }
+
   /** A fact that could be read may come to be refused, so a refusal earns a second try. */
   async withProbe<T>(signal: AbortSignal, work: (probe: Probe) => Promise<T>): Promise<T> {
     const isFresh = !this.probe;
-    this.probe ??= await this.probeServer(signal);
+    this.probe ??= await this.probeServer(signal, (texts) => this.readable(texts, signal));
     try {
       return await work(this.probe);
     } catch (error) {
@@ -46,8 +57,7 @@ export class SqlIdentity {
       return undefined;
     }
     const facts = Object.fromEntries(new URLSearchParams(guard + details));
-    const { parts, caveat, ...meaning } = this.dialect.identity.interpret(facts);
-    if (caveat) warn(caveat);
+    const { parts, ...meaning } = this.dialect.identity.interpret(facts);
     const identity = Object.entries(parts)
       .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}&`))
       .join('');
@@ -60,29 +70,38 @@ export class SqlIdentity {
     return given === this.latest?.identity ? this.latest.guard : given;
   }
 
-  private async probeServer(signal: AbortSignal): Promise<Probe> {
-    const { dialect, tables, statements } = this;
-    const fitsInWrites = !(await statements.holds(dialect.replaysStatements, signal));
-    const facts = await this.readable(dialect.identity.facts(tables), signal);
+  /** `choose` keeps those of some expressions that are to be used. */
+  private async probeServer(
+    signal: AbortSignal,
+    choose: (texts: string[]) => Promise<string[]>,
+  ): Promise<Probe> {
+    const { tables } = this;
+    const rules = this.dialect.identity;
+    const settings = Object.fromEntries(
+      rules.survey ? await this.statements.select(rules.survey, signal) : [],
+    ) as Facts;
+    const textsOf = (facts: Facts = {}) =>
+      Object.entries(facts).map(([name, value]) => this.textOf(name, value));
+    const fitsInWrites = !rules.replaysStatements?.(settings);
+    const facts = await choose(textsOf(rules.facts(tables, settings)));
     // So a write is also refused once any process has recorded a loss. MySQL needs the derived table.
     const noteTime = `(SELECT written FROM (SELECT reserved_until AS written FROM ${tables.leases.quoted}
       WHERE namespace = '${STORE_NOTE.namespace}' AND worker_id = ${STORE_NOTE.workerId} LIMIT 1) AS note)`;
     return {
       guard: this.joined(fitsInWrites ? [...facts, this.textOf('note', noteTime)] : facts),
-      details: this.joined(await this.readable(dialect.identity.details?.(tables) ?? {}, signal)),
+      details: this.joined(await choose(textsOf(rules.details?.(tables, settings)))),
       fitsInWrites,
     };
   }
 
   /** Managed services refuse some functions, so only the facts that answer are kept. */
-  private async readable(facts: Facts, signal: AbortSignal): Promise<string[]> {
+  private async readable(texts: string[], signal: AbortSignal): Promise<string[]> {
+    const outcome = await this.statements.attempt(`SELECT ${this.joined(texts)}`, [], signal);
+    if ('rows' in outcome) return texts;
+    if (outcome.failure === 'contention') throw outcome.cause;
+    if (texts.length <= 1) return [];
     const usable: string[] = [];
-    for (const [name, value] of Object.entries(facts)) {
-      const text = this.textOf(name, value);
-      const outcome = await this.statements.attempt(`SELECT ${text}`, [], signal);
-      if ('failure' in outcome && outcome.failure === 'contention') throw outcome.cause;
-      if ('rows' in outcome) usable.push(text);
-    }
+    for (const text of texts) usable.push(...(await this.readable([text], signal)));
     return usable;
   }
 

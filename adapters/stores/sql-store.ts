@@ -1,20 +1,20 @@
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
-import { warn } from '../../src/warn.js';
 import { ConnectionHandle } from './connection-handle.js';
-import type { Dialect, SqlDialect } from './dialects/dialect.js';
+import type { SqlDialect } from './dialects/dialect.js';
 import { dialectNamed } from './dialects/index.js';
 import type { Connect } from './own-connection.js';
 import { fingerprint, withFacts } from './place.js';
 import { type SqlCall, SqlTables } from './sql-tables.js';
 import { Statements } from './statements.js';
+import { findHome, type StoreHome } from './store-home.js';
 
 export interface SqlStoreOptions {
   dialect: SqlDialect;
   /** Opens a connection that nothing else uses. Called on demand, and again after an error or a pause. */
   connect: Connect;
-  /** PostgreSQL: the schema of the tables. Default: the search path. */
+  /** PostgreSQL: the schema of the tables. Default: where the database has its store, or else `keyflake`. */
   schema?: string;
   /** Names the store in errors and events. */
   name?: string;
@@ -24,6 +24,8 @@ export interface SqlStoreOptions {
 interface DriverFacts {
   /** Equal for connections that are interchangeable. */
   address: string;
+  /** PostgreSQL: the client's own schema. */
+  home?: string;
   isPooled?(): boolean;
   /** How long a connection is used, where that is not the usual. */
   lifetimeMs?: number;
@@ -39,7 +41,7 @@ export function sqlStore(options: SqlStoreOptions): KeyStore {
 
 export function driverStore(
   options: SqlStoreOptions,
-  { address, isPooled, lifetimeMs }: DriverFacts,
+  { address, home, isPooled, lifetimeMs }: DriverFacts,
 ): KeyStore {
   const dialect = dialectNamed(options.dialect);
   const { name = dialect.title, schema } = options;
@@ -47,46 +49,71 @@ export function driverStore(
     throw invalidOption('schema', schema, `left out on ${dialect.title}`);
   const connection = new ConnectionHandle(options.connect, address, lifetimeMs);
   const statements = new Statements(name, dialect, connection);
-  const tables = new SqlTables(dialect, statements, schema);
-  let hasLookedForOthers = Boolean(schema);
+  let opening: Promise<{ tables: SqlTables; home: StoreHome }> | undefined;
 
-  const within = <T>(call: StoreCall | undefined, work: (call: SqlCall) => Promise<T>) =>
-    connection.call((signal) => work({ signal, identity: call?.identity }), call?.signal);
+  async function open(signal: AbortSignal) {
+    const found = await findHome(dialect, statements, { schema, home }, signal);
+    statements.makeTables = async (missing, signal) => {
+      if (!(await found.make(missing, signal))) throw new StoreMoved();
+    };
+    return { tables: new SqlTables(dialect, statements, found.schema), home: found };
+  }
+
+  async function opened(signal: AbortSignal) {
+    opening ??= open(signal);
+    try {
+      return await opening;
+    } catch (error) {
+      opening = undefined;
+      throw error;
+    }
+  }
+
+  function within<T>(
+    call: StoreCall | undefined,
+    work: (tables: SqlTables, call: SqlCall) => Promise<T>,
+  ): Promise<T> {
+    async function attempt(signal: AbortSignal): Promise<T> {
+      try {
+        return await work((await opened(signal)).tables, { signal, identity: call?.identity });
+      } catch (error) {
+        if (!(error instanceof StoreMoved)) throw error;
+        opening = undefined;
+        return attempt(signal);
+      }
+    }
+    return connection.call(attempt, call?.signal);
+  }
 
   const store: KeyStore = {
     name,
-    readLeases: (namespace, call) => within(call, (own) => tables.readLeases(namespace, own)),
-    insertLease: (row, call) => within(call, (own) => tables.insertLease(row, own)),
-    updateLease: (row, expected, call) => within(call, (own) => tables.updateLease(row, expected, own)),
-    advanceCounter: (advance, call) => within(call, (own) => tables.advanceCounter(advance, own)),
+    readLeases: (namespace, call) => within(call, (tables, own) => tables.readLeases(namespace, own)),
+    insertLease: (row, call) => within(call, (tables, own) => tables.insertLease(row, own)),
+    updateLease: (row, expected, call) =>
+      within(call, (tables, own) => tables.updateLease(row, expected, own)),
+    advanceCounter: (advance, call) => within(call, (tables, own) => tables.advanceCounter(advance, own)),
     close: async () => connection.close(),
     hangUp: () => connection.hangUp(),
     recovery: {
-      readCounters: (counter, call) => within(call, (own) => tables.readCounters(counter, own)),
-      readLease: (key, call) =>
-        within(call, async (own) => {
-          const reading = await tables.readLease(key, own);
-          if (!hasLookedForOthers) await warnOfOtherTables(dialect, statements, own.signal);
-          hasLookedForOthers = true;
-          return reading;
-        }),
+      readCounters: (counter, call) => within(call, (tables, own) => tables.readCounters(counter, own)),
+      readLease: (key, call) => within(call, (tables, own) => tables.readLease(key, own)),
     },
   };
-  const makeTable = (ddl: string, call: StoreCall) =>
-    within(call, ({ signal }) => statements.attempt(ddl, [], signal));
-  return withFacts(store, { place: fingerprint(address, schema), isPooled, makeTable });
+  return withFacts(store, {
+    place: fingerprint(address, schema, home),
+    isPooled,
+    makeTable: (ddl, call) => connection.call((signal) => statements.attempt(ddl, [], signal), call.signal),
+    async locate(call) {
+      const { home: found } = await connection.call(opened, call.signal);
+      return {
+        schema: found.schema,
+        countsBySchema: found.countsBySchema,
+        place: fingerprint(address, found.schema),
+        otherStores: (call) => connection.call(found.otherStores, call.signal),
+      };
+    },
+  });
 }
 
-async function warnOfOtherTables(
-  dialect: Dialect,
-  statements: Statements,
-  signal: AbortSignal,
-): Promise<void> {
-  if (!dialect.schemasWithTables) return;
-  const outcome = await statements.attempt(dialect.schemasWithTables, [], signal);
-  const schemas = 'rows' in outcome ? outcome.rows.map(([schema]) => JSON.stringify(schema)) : [];
-  if (schemas.length < 2) return;
-  warn(
-    `This database has keyflake tables in several schemas (${schemas.slice(0, 2).join(', ')}), and this store finds its own by the search path. Writers of one table that use different ones will repeat keys. Name one for all of them: store: postgresStore(pool, { schema: ${schemas[0]} }).`,
-  );
-}
+/** The tables were dropped, and another process has since made the store in another schema. */
+class StoreMoved extends Error {}

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseIntegerId } from '../../src/input/integer-id.js';
 import { STORE_NOTE } from '../../src/recovery/notes.js';
-import type { CounterAdvance, LeaseRow } from '../../src/store/key-store.js';
+import type { CounterAdvance, LeaseRow, StoreRecovery } from '../../src/store/key-store.js';
 import { type Dialect, UNFINISHED } from './dialects/dialect.js';
 import type { SqlResult } from './own-connection.js';
 import { type Table, tableDefinitions } from './schema.js';
 import { type Probe, SqlIdentity } from './sql-identity.js';
-import { type Parameter, RESTORE_POLL_MS, type Statements } from './statements.js';
+import { type Parameter, RESTORE_POLL_MS, type Statements, textOf } from './statements.js';
 
 export interface SqlCall {
   signal: AbortSignal;
@@ -38,21 +38,36 @@ export class SqlTables {
     return { leases: leasesIn(namespace, rows), now: Number(rows[0]?.[5]) };
   }
 
-  async readLease({ namespace, workerId }: Pick<LeaseRow, 'namespace' | 'workerId'>, { signal }: SqlCall) {
-    const isStoreNote = namespace === STORE_NOTE.namespace && workerId === STORE_NOTE.workerId;
-    const read = ({ guard, details }: Probe) => {
-      const sql = `SELECT ${LEASE_COLUMNS}, ${this.dialect.now}, ${guard}, ${isStoreNote ? details : "''"}
-        ${this.leasesWhere(`namespace = ? AND worker_id = ${this.integer}`)} ${this.dialect.onPrimary}`;
-      return this.statements.run([this.leases], sql, [namespace, workerId], signal);
-    };
+  async readLease(key: Parameters<StoreRecovery['readLease']>[0], { signal }: SqlCall) {
+    const { namespace, counter } = key;
     for (;;) {
-      const { rows } = await this.identity.withProbe(signal, read);
-      const [now, guard = '', details = ''] = rows[0]?.slice(5).map(textOf) ?? [];
+      const { rows } = await this.selectLease(key, signal);
+      const [now, guard = '', details = '', last] = rows[0]?.slice(5).map(textOf) ?? [];
       const isWhole = !guard.includes(UNFINISHED);
       const identity = isWhole && this.identity.interpret(guard, details);
-      if (identity) return { ...identity, lease: leasesIn(namespace, rows)[0], now: Number(now) };
+      const counters = counter === undefined ? undefined : new Map(last ? [[counter, BigInt(last)]] : []);
+      if (identity) return { ...identity, lease: leasesIn(namespace, rows)[0], now: Number(now), counters };
       if (!isWhole) await sleep(RESTORE_POLL_MS);
     }
+  }
+
+  private async selectLease(
+    key: Parameters<StoreRecovery['readLease']>[0],
+    signal: AbortSignal,
+  ): Promise<SqlResult> {
+    const { dialect, leases, counters, identity, statements } = this;
+    const { namespace, workerId, counter } = key;
+    const isStoreNote = namespace === STORE_NOTE.namespace && workerId === STORE_NOTE.workerId;
+    const last = `COALESCE((SELECT CAST(last_ticket AS ${dialect.textCast}) FROM ${counters.quoted} WHERE name = ?), '')`;
+    const sql = ({ guard, details }: Probe) =>
+      `SELECT ${LEASE_COLUMNS}, ${dialect.now}, ${guard}, ${isStoreNote ? details : "''"}, ${counter === undefined ? "''" : last}
+        ${this.leasesWhere(`namespace = ? AND worker_id = ${this.integer}`)} ${dialect.onPrimary}`;
+    const values = counter === undefined ? [namespace, workerId] : [counter, namespace, workerId];
+    const tables: [Table, ...Table[]] = counter === undefined ? [leases] : [counters, leases];
+    const first =
+      isStoreNote &&
+      (await identity.tryAllFacts(signal, (all) => statements.tryRun(leases, sql(all), values, signal)));
+    return first || identity.withProbe(signal, (probe) => statements.run(tables, sql(probe), values, signal));
   }
 
   async insertLease(row: LeaseRow, call: SqlCall): Promise<boolean> {
@@ -147,9 +162,4 @@ function leasesIn(namespace: string, rows: unknown[][]): LeaseRow[] {
       owner: textOf(owner),
       layout: textOf(layout),
     }));
-}
-
-/** MySQL keeps names as bytes. */
-function textOf(value: unknown): string {
-  return value instanceof Uint8Array ? new TextDecoder().decode(value) : String(value);
 }

@@ -1,13 +1,16 @@
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError, reasonOf } from '../../src/errors.js';
 import { processWide } from '../../src/process-wide.js';
-import type { KeyStore } from '../../src/store/key-store.js';
+import type { KeyStore, StoreRecovery } from '../../src/store/key-store.js';
 import { memoryStore } from '../../src/store/memory.js';
 import { FILE_IDENTITY } from './dialects/sqlite.js';
 import type { SqlConnection } from './own-connection.js';
 import { fingerprint } from './place.js';
 import { driverStore } from './sql-store.js';
+import { type MainFile, markWithStore } from './sqlite-mark.js';
+
+const MOUNTS = '/proc/self/mountinfo';
 
 /** A database that lives in memory has no other writer, and outlives no grant. */
 export function memoryStoreOf(database: object): KeyStore {
@@ -34,12 +37,32 @@ export function pathBeside(database: string): string {
  * Keeps leases and counters in `<database file>.keyflake`. In the database itself they would join
  * the user's transaction or, on a second connection, wait for its lock.
  */
-export function storeBeside(database: string, open: (path: string) => SqlConnection): KeyStore {
-  const path = pathBeside(database);
+export function storeBeside(database: MainFile, open: (path: string) => SqlConnection): KeyStore {
+  const path = pathBeside(database.path);
+  refuseMountPoint(realpathSync(database.path));
   const connect = () => guarded(path, open(path));
-  return driverStore(
+  const store = driverStore(
     { dialect: 'sqlite', connect, name: `SQLite at ${path}` },
     { address: fingerprint(path), lifetimeMs: Number.POSITIVE_INFINITY },
+  );
+  markWithStore(database, store.recovery as StoreRecovery);
+  return store;
+}
+
+/** A container that is given the file, and not its folder, would keep a store of its own. Only Linux has this list. */
+function refuseMountPoint(database: string): void {
+  if (!existsSync(MOUNTS)) return;
+  const escaped = database.replace(
+    /[ \t\n\\]/g,
+    (mark) => `\\${mark.charCodeAt(0).toString(8).padStart(3, '0')}`,
+  );
+  const mountPoints = readFileSync(MOUNTS, 'utf8')
+    .split('\n')
+    .map((line) => line.split(' ')[4]);
+  if (!mountPoints.includes(escaped)) return;
+  throw new KeyflakeError(
+    'STORE_LOST',
+    `${database} is mounted by itself, so the store beside it would stay inside this container, and keys would repeat. Mount its folder.`,
   );
 }
 

@@ -2,6 +2,9 @@ import { isAbsolute } from 'node:path';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { memoryStoreOf, storeBeside } from './sqlite-file.js';
+import type { MainFile } from './sqlite-mark.js';
+
+const PRAGMA_WAIT_MS = 250;
 
 /** A better-sqlite3 database. */
 export interface SqliteDatabase {
@@ -28,7 +31,11 @@ export interface SqliteStoreOptions {
 }
 
 interface Handle extends SqliteDatabase, Partial<NodeSqliteDatabase>, Partial<BunSqliteDatabase> {
-  readonly open: boolean;
+  /** The first of each pair is node:sqlite's. */
+  readonly isOpen?: boolean;
+  readonly open?: boolean;
+  readonly isTransaction?: boolean;
+  readonly inTransaction?: boolean;
   prepare(sql: string): {
     /** How each gives rows as arrays: better-sqlite3 by `raw`, node:sqlite by `setReturnArrays`, and Bun by `values`. */
     reader?: boolean;
@@ -58,13 +65,29 @@ export function sqliteStore(given: AnyDatabase, options: SqliteStoreOptions = {}
   const file = fileOf(database);
   if (!file) return memoryStoreOf(database);
   const Database = database.constructor as new (path: string, options?: object) => Handle;
-  return storeBeside(file, (path) => {
+  const open = (path: string, timeout: number) =>
+    new Database(path, database.fileControl ? undefined : { timeout, nativeBinding: options?.nativeBinding });
+  const main: MainFile = {
+    path: file,
+    isInTransaction: () => isOpen(database) && Boolean(database.inTransaction ?? database.isTransaction),
+    async pragma(text) {
+      // Prisma lends a handle only to say where its file is.
+      const handle = isOpen(database) ? database : open(file, PRAGMA_WAIT_MS);
+      try {
+        return run(handle, `PRAGMA ${text}`, []).rows[0]?.[0];
+      } finally {
+        if (handle !== database) handle.close();
+      }
+    },
+  };
+  return storeBeside(main, (path) => {
     // With no busy timeout, waiting for a lock never blocks the event loop.
-    const settings = database.fileControl ? undefined : { timeout: 0, nativeBinding: options?.nativeBinding };
-    const handle = new Database(path, settings);
+    const handle = open(path, 0);
     return { query: async (sql, parameters) => run(handle, sql, parameters), close: () => handle.close() };
   });
 }
+
+const isOpen = (database: Handle) => (database.isOpen ?? database.open) !== false;
 
 function fileOf(database: Handle): string | null {
   if (database.location) return database.location();

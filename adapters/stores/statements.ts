@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError, reasonOf } from '../../src/errors.js';
-import { warn } from '../../src/warn.js';
 import type { ConnectionHandle } from './connection-handle.js';
 import type { Dialect, SqlFailure } from './dialects/dialect.js';
 import type { SqlResult } from './own-connection.js';
-import type { Table } from './schema.js';
+import { COUNTERS, LEASES, type Table } from './schema.js';
 
 export type Parameter = string | number | bigint;
 export type Outcome = SqlResult | { failure: SqlFailure; cause: unknown };
@@ -17,6 +16,8 @@ export const RESTORE_POLL_MS = 100;
 
 /** Runs a store's statements: waits out locks and restores, makes missing tables, and explains refusals. */
 export class Statements {
+  /** Makes the tables that a statement lacks. */
+  makeTables = async (_tables: Table[], _signal: AbortSignal) => {};
   private readonly tablesSeen = new Set<Table>();
 
   constructor(
@@ -44,8 +45,28 @@ export class Statements {
         throw this.explain(outcome, 'use', table);
       const mayComeBack = this.tablesSeen.has(table) && polls * RESTORE_POLL_MS < RESTORE_GRACE_MS;
       if (mayComeBack || (await this.holds(this.dialect.isRestoring, signal))) await sleep(RESTORE_POLL_MS);
-      else for (const each of new Set(tables)) await this.create(each, signal);
+      else await this.makeTables([...new Set(tables)], signal);
     }
+  }
+
+  /** As `run`, but undefined after any refusal, and it makes no table. */
+  async tryRun(
+    table: Table,
+    sql: string,
+    parameters: Parameter[],
+    signal: AbortSignal,
+  ): Promise<SqlResult | undefined> {
+    const outcome = await this.attempt(sql, parameters, signal);
+    if ('failure' in outcome) return undefined;
+    this.tablesSeen.add(table);
+    return outcome;
+  }
+
+  /** The rows, as text, of a query that needs no table of ours. */
+  async select(sql: string, signal: AbortSignal): Promise<string[][]> {
+    const outcome = await this.attempt(sql, [], signal);
+    if ('failure' in outcome) throw outcome.cause;
+    return outcome.rows.map((row) => row.map(textOf));
   }
 
   /** Each try takes its own turn on the connection, so that one locked row holds up no other call. */
@@ -78,24 +99,37 @@ export class Statements {
     return 'rows' in outcome && Number(outcome.rows[0]?.[0]) === 1;
   }
 
-  private async create(table: Table, signal: AbortSignal): Promise<void> {
+  async create(table: Table, signal: AbortSignal): Promise<void> {
     const outcome = await this.attempt(table.ddl, [], signal);
     if ('failure' in outcome) throw this.explain(outcome, 'create', table);
-    if (await this.holds(this.dialect.isPublished?.(table), signal)) {
-      warn(
-        `keyflake has made ${table.quoted} in a database that publishes every new table. A subscriber that lacks it stops replicating: run the output of "keyflake schema postgres" there, and refresh its subscription.`,
-      );
-    }
   }
 
   private explain({ failure, cause }: Exclude<Outcome, SqlResult>, action: string, table: Table): unknown {
     if (failure !== 'denied') return cause;
+    const cure =
+      action === 'create'
+        ? `Have an administrator run the output of "keyflake schema ${this.dialect.name}", and grant SELECT, INSERT and UPDATE on its tables`
+        : `Have an administrator run: ${grantOn(table)}`;
     return new KeyflakeError(
       'STORE_DENIED',
-      `${this.storeName} does not let this account ${action} ${table.quoted}: ${reasonOf(cause)}. Have an administrator run the output of "keyflake schema", and grant SELECT, INSERT and UPDATE on its tables.`,
+      `${this.storeName} does not let this account ${action} ${table.quoted}: ${reasonOf(cause)}. ${cure}.`,
       { cause },
     );
   }
+}
+
+/** Both tables, so that the account is not refused a second time. */
+function grantOn({ bare, quoted }: Table): string {
+  const grants = [LEASES, COUNTERS].map(
+    (name) => `GRANT SELECT, INSERT, UPDATE ON ${quoted.replace(bare, name)} TO <account>`,
+  );
+  const [schema] = /^.*(?=\..keyflake_)/.exec(quoted) ?? [];
+  return [...(schema ? [`GRANT USAGE ON SCHEMA ${schema} TO <account>`] : []), ...grants].join('; ');
+}
+
+/** MySQL keeps names as bytes. */
+export function textOf(value: unknown): string {
+  return value instanceof Uint8Array ? new TextDecoder().decode(value) : String(value);
 }
 
 function readOnly(store: string, cause: unknown): KeyflakeError {

@@ -59,9 +59,14 @@ export function billSuite<Database>(
 ): void {
   const test = (name: string, ticket: TicketChoice, body: (bills: SuiteBills) => Promise<void>) =>
     define(name, async (cleanUp) => {
-      const bills = await options.openBills(await options.emptyDatabase(), ticket, {
-        publicIds: { secret: randomBytes(32) },
-      });
+      // With no unique index, a repeat is stored, and so is seen.
+      const bills = await options.openBills(
+        await options.emptyDatabase(),
+        { ...ticket, unique: false },
+        {
+          publicIds: { secret: randomBytes(32) },
+        },
+      );
       cleanUp(() => bills.close());
       await body(bills);
     });

@@ -5,7 +5,7 @@ import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyColumn } from './key-column.js';
 import { keyTransformers } from './operators.js';
-import { unmarked } from './spellings.js';
+import { differsInCase, marked, unmarked } from './spellings.js';
 
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
 
@@ -65,7 +65,6 @@ function columnType(
 
 function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
   const { wrap, unwrap } = field.spelling;
-  const { otherSpellings } = field;
   const converter: ValueTransformer = {
     to(given: unknown) {
       // Older versions of TypeORM hand a find operator over whole, and would leave its values as they are.
@@ -76,9 +75,12 @@ function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
       const value = unwrap ? unwrap(given) : given;
       if (field.isPlainInteger(value)) return value;
       if (!isKeyLike(value) || isPattern(value)) return value;
-      const key = field.parseStored(unmarked(value));
-      otherSpellings?.note(value, key);
-      return binary ? field.toBytes(key) : (otherSpellings?.parameter(`${key}`) ?? `${key}`);
+      // A key may come through twice.
+      if (unmarked(value) !== value) return value;
+      const key = field.parseStored(value);
+      if (binary) return field.toBytes(key);
+      const lookUp = differsInCase(value, key) && field.lookUpSpelling?.(value);
+      return lookUp ? marked(`${key}`, lookUp) : `${key}`;
     },
     from(value: unknown) {
       const expected = field.publicIds?.expected(value);
@@ -110,8 +112,7 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
     try {
       const given = unwrap ? unwrap(value) : value;
       const key = field.parseStored(given);
-      field.otherSpellings?.note(given, key);
-      return field.format(key);
+      return field.lookUpSpelling && differsInCase(given, key) ? value : field.format(key);
     } catch {
       // Not a key. The transformer says so, if it gets as far as a query.
       return value;

@@ -39,7 +39,7 @@ export function storeOf(dataSource: DataSource): KeyStore {
     case 'sqlite':
       return sqliteStore(sqliteHandleOf(dataSource), { nativeBinding });
     case 'postgres':
-      return postgresStore(postgresPoolOf(dataSource), { schema });
+      return postgresStore(postgresPoolOf(dataSource), { home: schema });
     case 'mysql':
       return mysqlStore(mysqlPoolOf(dataSource));
   }

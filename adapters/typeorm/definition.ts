@@ -21,6 +21,8 @@ export function markAsKey(definition: KeyDefinition): ValueTransformer {
   return Object.assign({ to: unchanged, from: unchanged }, { [DEFINITION]: definition });
 }
 
-export function definitionOf({ transformer }: ColumnMetadata): KeyDefinition | undefined {
+export function definitionOf({
+  transformer,
+}: Pick<ColumnMetadata, 'transformer'>): KeyDefinition | undefined {
   return (transformer as Record<symbol, KeyDefinition> | undefined)?.[DEFINITION];
 }

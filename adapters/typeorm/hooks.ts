@@ -1,5 +1,6 @@
 import { DataSource, InsertQueryBuilder, type InsertResult } from 'typeorm';
 import { onceFor, wrapMethod } from '../kit/index.js';
+import { hookAggregates } from './aggregates.js';
 import { hookEarlyKeys } from './early-keys.js';
 import { insertWithKeys } from './insert.js';
 import type { InsertBuilder } from './internals.js';
@@ -17,6 +18,7 @@ import { hookTextConditions } from './text-conditions.js';
  */
 export function hookTypeorm(): void {
   onceFor(DataSource, 'typeorm-hooks', () => {
+    hookAggregates();
     hookRelations();
     hookOperators();
     hookPublicReads();

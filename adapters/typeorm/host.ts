@@ -27,10 +27,6 @@ function newKeys(dataSource: DataSource) {
   }
   return createKeys<EntityMetadata, QueryRunner>({
     client: dataSource,
-    get home() {
-      const { options, driver } = dataSource;
-      return options.type === 'postgres' ? options.schema : driver.database;
-    },
     entities: () => dataSource.entityMetadatas,
     describe,
     find(given) {
@@ -54,6 +50,10 @@ function newKeys(dataSource: DataSource) {
       sqlAccess({
         dialect: dialectOf(dataSource),
         query: (sql, values) => onPrimary(dataSource, runner, (own) => own.query(sql, values)),
+        get joinsTransaction() {
+          // On SQLite, a data source has one runner for all its callers.
+          return dialectOf(dataSource) === 'sqlite' && dataSource.createQueryRunner().isTransactionActive;
+        },
         get transaction() {
           return runner?.isTransactionActive ? openTransactions.get(runner) : undefined;
         },

@@ -16,7 +16,8 @@ export async function insertWithKeys(
   execute: () => Promise<InsertResult>,
 ) {
   const { expressionMap: insert } = builder;
-  listKeyColumns(builder, table);
+  const checking = listKeyColumns(builder, table);
+  if (checking) await checking;
   const given = insert.valuesSet ?? [];
   const rows = (Array.isArray(given) ? given : [given]).map((row) =>
     Object.isFrozen(row) || !insert.updateEntity ? copyOf(row) : row,
@@ -51,16 +52,23 @@ function columnsWithNoKeys({ keys }: KeyedTable, rows: ObjectLiteral[]) {
   );
 }
 
-/** An insert that names its columns must name the keys too. */
-export function listKeyColumns(builder: InsertBuilder, { keys }: KeyedTable): void {
+/** An insert that names its columns must name the keys too. One that selects its rows may leave them to the database. */
+export function listKeyColumns(
+  builder: InsertBuilder,
+  { keys, dataSource, metadata }: KeyedTable,
+): Promise<void> | undefined {
   const listed = builder.expressionMap.insertColumns;
-  if (listed.length === 0) return;
+  if (listed.length === 0) return undefined;
   const unlisted = keys.filter(({ column }) => !listed.includes(column.propertyPath));
-  if (insertClausesOf(builder).insertFromSelect) {
-    const lacking = unlisted.find(({ spec }) => !spec.inDatabase);
-    if (lacking) throw cannotKeySelect(lacking.label);
-  } else
+  if (!insertClausesOf(builder).insertFromSelect) {
     builder.expressionMap.insertColumns = [...listed, ...unlisted.map(({ column }) => column.propertyPath)];
+    return undefined;
+  }
+  const lacking = unlisted.find(({ spec }) => !spec.inDatabase);
+  if (lacking) throw cannotKeySelect(lacking.label);
+  const all = keysFor(dataSource);
+  const fields = unlisted.flatMap(({ column }) => all.entity(metadata).keys.get(column.propertyPath) ?? []);
+  return all.requireDefaults(fields, runnerOf(builder));
 }
 
 /** An INSERT … SELECT with no list of columns names the keys, and only the database can count what it selects. */

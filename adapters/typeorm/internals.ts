@@ -14,8 +14,11 @@ import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
 import { RelationLoader } from 'typeorm/query-builder/RelationLoader.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
+import { OrmUtils } from 'typeorm/util/OrmUtils.js';
 import { requirePart } from '../kit/index.js';
 import type { MysqlPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
+
+export { OrmUtils };
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
 export type Relation = EntityMetadata['relations'][number];

@@ -10,7 +10,6 @@ import type { SqlDialect } from '../stores/index.js';
 import type { KeyDefinition } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import { isOwnQuery } from './own-queries.js';
-import { OtherSpellings } from './spellings.js';
 
 const unwrapper =
   ({ unwrap, tryUnwrap }: PublicSpelling) =>
@@ -23,8 +22,8 @@ export class KeyColumn extends KeyCodec {
   readonly scopeColumns: Map<string, ColumnMetadata>;
 
   readonly place: { schema?: string; table: string; column: string };
-  /** For a key that is stored as text, on a database whose SQL we know. */
-  readonly otherSpellings?: OtherSpellings;
+  /** For a key that is stored as text: the SQL that finds its stored spelling, given another than its own. */
+  readonly lookUpSpelling?: (other: string) => string | undefined;
 
   readonly publicIds?: PublicSpelling;
 
@@ -54,7 +53,7 @@ export class KeyColumn extends KeyCodec {
     const isText =
       spec.type !== 'integer' && !definition.binary && !(spec.type === 'uuid' && dialect === 'postgres');
     if (dialect && isText && !publicIds)
-      this.otherSpellings = new OtherSpellings((other) => storedSpelling(this, this.place, other, dialect));
+      this.lookUpSpelling = (other) => storedSpelling(this, this.place, other, dialect);
     if (definition.early && (spec.scope.length > 0 || (spec.kind === 'ticket' && spec.gapless)))
       throw invalidOption(`The "early" of ${this.label}`, true, 'left out for a scoped or gapless ticket');
   }

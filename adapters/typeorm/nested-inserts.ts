@@ -39,7 +39,7 @@ async function withKeys(builder: InsertBuilder, runner: typeorm.QueryRunner | un
   const { expressionMap: insert } = builder;
   const given = insert.valuesSet;
   const rows = [given ?? []].flat().map(copyOf);
-  listKeyColumns(builder, table);
+  await listKeyColumns(builder, table);
   protectKeys(builder, table);
   const keyless = newRows(table, table.keys, rows, Boolean(insert.onUpdate || insert.onIgnore));
   return keysFor(table.dataSource).insert(keyless, runner, async () => {

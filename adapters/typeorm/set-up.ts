@@ -12,15 +12,17 @@ import { checkDriver, dialectOf, hasStore } from './database.js';
 import { definitionOf } from './definition.js';
 import { guardKeyColumns } from './drop-guard.js';
 import { keysFor } from './host.js';
+import { refuseOverriddenKeys } from './inheritance.js';
 import { type ColumnMetadata, sqliteHandleOf } from './internals.js';
 import { KeyColumn } from './key-column.js';
 import { type KeyedSource, sources, tables } from './registry.js';
-import { inlineMarks } from './spellings.js';
+import { compareIdsInAnyCase, inlineMarks } from './spellings.js';
 import { watchTransactions } from './transactions.js';
 import { keyOptionsOf } from './with-keys.js';
 
 /** Runs once the entities are read, and before anything uses them. */
 export function setUp(dataSource: DataSource): void {
+  refuseOverriddenKeys(dataSource);
   const columns = new Set(dataSource.entityMetadatas.flatMap((metadata) => metadata.columns));
   const keys = new Map<ColumnMetadata, KeyColumn>();
   for (const column of columns) {
@@ -61,7 +63,10 @@ export function setUp(dataSource: DataSource): void {
   }
   for (const metadata of dataSource.entityMetadatas) keysFor(dataSource).entity(metadata);
   watchTransactions(dataSource);
-  if ([...keys.values()].some(({ otherSpellings }) => otherSpellings)) inlineMarks(dataSource);
+  if ([...keys.values()].some(({ lookUpSpelling }) => lookUpSpelling)) {
+    inlineMarks(dataSource);
+    compareIdsInAnyCase();
+  }
   // On SQLite it copies the rows to a new table.
   if (dialect !== 'sqlite') guardKeyColumns(dataSource, () => sources.get(dataSource) as KeyedSource);
 }

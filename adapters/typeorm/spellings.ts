@@ -1,37 +1,40 @@
-// TypeORM tells rows apart by one spelling of a key, and other writers may have stored another. So each other
-// spelling that passes by is noted, and a statement asks the table which of the two it has.
+// Other writers may have stored a text key in another letter case. Such a key keeps its case in the program, and a
+// statement that is given it asks the table which spelling it has. Nothing is remembered between statements.
 import type { DataSource, ObjectLiteral } from 'typeorm';
 import { onceFor, wrapMethod } from '../kit/index.js';
+import { OrmUtils } from './internals.js';
 
-const MAX_KEPT = 200_000;
 /** Begins a parameter that stands for SQL. No key and no text of a user's can, since it is random. */
 const MARK = `keyflake ${crypto.randomUUID()} `;
+/** A UUID, an ObjectId, a ULID or a TypeID. */
+const TEXT_KEY =
+  /^([\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|[\da-f]{24}|([a-z_]+_)?[0-7][\da-hjkmnp-tv-z]{25})$/i;
 
-export class OtherSpellings {
-  /** By our own spelling; the most recently seen last. */
-  private readonly seen = new Map<string, string>();
+export const differsInCase = (a: unknown, b: unknown): a is string =>
+  typeof a === 'string' &&
+  typeof b === 'string' &&
+  a !== b &&
+  a.length === b.length &&
+  a.toLowerCase() === b.toLowerCase();
 
-  constructor(private readonly lookUp: (other: string) => string | undefined) {}
+/** A parameter that holds a key in its own spelling, and the SQL to put in its place. */
+export const marked = (own: string, sql: string) => `${MARK}${own} ${sql}`;
 
-  note(other: unknown, own: unknown): void {
-    if (
-      other === own ||
-      typeof other !== 'string' ||
-      typeof own !== 'string' ||
-      other.toLowerCase() !== own.toLowerCase()
-    )
-      return;
-    this.seen.delete(own);
-    this.seen.set(own, other);
-    if (this.seen.size > MAX_KEPT) this.seen.delete(this.seen.keys().next().value as string);
+/** `save` pairs objects with stored rows by their ids, and would insert a row that it did not recognise. */
+export function compareIdsInAnyCase(): void {
+  function isSame(a: unknown, b: unknown): boolean {
+    if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null)
+      return a === b || (differsInCase(a, b) && TEXT_KEY.test(a));
+    const [first, second] = [a as ObjectLiteral, b as ObjectLiteral];
+    if (first.constructor !== Object) return OrmUtils.deepCompare(first, second);
+    const names = Object.keys(first);
+    return (
+      names.every((name) => isSame(first[name], second[name])) && names.length === Object.keys(second).length
+    );
   }
-
-  /** The key or, if it has been seen in another spelling, a mark that holds it and the SQL to put in its place. */
-  parameter(own: string): string {
-    const other = this.seen.get(own);
-    const sql = other && this.lookUp(other);
-    return sql ? `${MARK}${own} ${sql}` : own;
-  }
+  onceFor(OrmUtils, 'typeorm-compare-ids', () =>
+    wrapMethod(OrmUtils, 'compareIds', (_, [a, b], compare) => compare(a, b) || (Boolean(a) && isSame(a, b))),
+  );
 }
 
 const isMarked = (value: unknown): value is string => typeof value === 'string' && value.startsWith(MARK);

@@ -3,6 +3,7 @@ import { parseArgs } from 'node:util';
 import { checkChoice } from '../../src/input/options.js';
 import { formatTable } from '../table.js';
 import { adapterLines, upsertLines } from './adapters.js';
+import { firstKeyLines } from './first-key.js';
 import { generatorLines } from './generators.js';
 import { publicColumnLines } from './public-columns.js';
 import { publicIdLines } from './public-ids.js';
@@ -21,6 +22,7 @@ const GROUPS = {
   adapters: () => adapterLines(values.library),
   upserts: upsertLines,
   sql: sqlLines,
+  'first-key': firstKeyLines,
 };
 const names = Object.keys(GROUPS) as (keyof typeof GROUPS)[];
 const times = (ratio: number) => `${ratio.toLocaleString('en-US', { maximumSignificantDigits: 3 })}×`;

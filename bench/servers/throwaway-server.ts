@@ -35,6 +35,10 @@ export class ThrowawayServer {
     return this.plan.url;
   }
 
+  get folder(): string {
+    return this.plan.folder;
+  }
+
   /** `extraArgs` are for this start alone. */
   async start(extraArgs: string[] = []): Promise<this> {
     const { command, args, options, ready } = this.plan;

@@ -1,6 +1,9 @@
 // Finds, by their names, the columns that hold a key's values with no foreign key. These are only ever listed:
 // the user decides.
-import { type Catalog, type Column, columnLabel, declarationOf, groupBy, type Table } from './catalog.js';
+
+import { type Column, columnLabel, declarationOf, type Table } from '../../adapters/catalog/catalog.js';
+import { groupBy } from '../../src/groups.js';
+import type { Catalog } from './catalog.js';
 
 export interface ProbableReference {
   column: Column;

@@ -1,3 +1,4 @@
+import type { CatalogSession } from '../../adapters/catalog/statement.js';
 import type { DatabaseUrl } from '../../adapters/stores/database-url.js';
 import type { SqlDialect } from '../../adapters/stores/dialects/dialect.js';
 import { drivers, schemaInUrl } from '../../adapters/stores/open.js';
@@ -6,8 +7,7 @@ import { drivers, schemaInUrl } from '../../adapters/stores/open.js';
 export type Row<Name extends string> = Record<Name, string>;
 
 /** A connection that cannot write. */
-export interface Reader {
-  dialect: SqlDialect;
+export interface Reader extends CatalogSession {
   /** The schema that the URL names, or the path of a SQLite file. */
   place?: string;
   all<Name extends string>(sql: string, parameters?: unknown[]): Promise<Row<Name>[]>;
@@ -25,6 +25,7 @@ export async function openReader({ kind, location }: DatabaseUrl & { kind: SqlDi
     dialect: kind,
     place,
     close,
+    query: async (sql, parameters) => (await read(sql, parameters)) as Record<string, unknown>[],
     all: async (sql, parameters = []) => ((await read(sql, parameters)) as object[]).map(asText),
   });
   if (kind === 'sqlite') {

@@ -11,9 +11,8 @@ import { examineSql } from './sql.js';
 const SERIOUS_EXIT_CODE = 2;
 
 const LEFT_TO_CHANCE = `No check can see these. After one, run "keyflake recover", if you can before processes start:
-  - a disk snapshot, a data-only restore, or a file copied over the store;
+  - a data-only restore, a file copied over the store, or a disk snapshot of a PostgreSQL that was stopped;
   - one backup restored twice, or three failovers in a row;
-  - keyflake's tables dropped, or left behind in a move, while no process ran;
   - an old primary that took writes for more than a minute after a switch.`;
 
 export function addDoctor(program: Command): void {

@@ -1,8 +1,9 @@
+import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
 import { LANES, LEASES } from '../../adapters/stores/schema.js';
 import { NEVER } from '../../adapters/stores/sql-keys/worker.js';
 import { decodeSnowflake } from '../../src/snowflake/codec.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
-import { type Catalog, type Column, columnLabel, sqlName } from '../catalog/catalog.js';
+import { type Catalog, sqlName } from '../catalog/catalog.js';
 import type { Row } from '../catalog/reader.js';
 import type { Finding } from './finding.js';
 import { largestIn } from './key-checks.js';
@@ -12,7 +13,7 @@ import { isSnowflake } from './store-checks.js';
 type Default = Row<'table_schema' | 'table_name' | 'home' | 'namespace' | 'worker_id' | 'layout'>;
 
 const DEFAULTS = {
-  postgres: `SELECT DISTINCT n.nspname AS table_schema, relname AS table_name, h.nspname AS home,
+  postgres: `SELECT DISTINCT n.nspname AS table_schema, relname AS table_name, COALESCE((parse_ident(made->>'store'))[1], h.nspname) AS home,
       made->>'namespace' AS namespace, made->>'workerId' AS worker_id, made->>'layout' AS layout
     FROM pg_proc p JOIN pg_namespace h ON h.oid = pronamespace
       JOIN pg_depend ON refobjid = p.oid AND classid = 'pg_attrdef'::regclass JOIN pg_attrdef d ON d.oid = objid

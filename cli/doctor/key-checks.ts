@@ -1,10 +1,13 @@
+import { type Column, columnLabel, labelOf } from '../../adapters/catalog/catalog.js';
+import { placeOf } from '../../adapters/catalog/column-facts.js';
+import { readNumbering } from '../../adapters/catalog/numbering.js';
+import { unpaddedText } from '../../adapters/catalog/rules.js';
 import { quote } from '../../adapters/stores/dialects/index.js';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
-import { larger } from '../../src/larger.js';
+import { larger, smaller } from '../../src/larger.js';
+import { shellWord } from '../../src/shell-word.js';
 import { parseUuid } from '../../src/uuid/text.js';
-import { type Catalog, type Column, columnLabel, labelOf, sqlName } from '../catalog/catalog.js';
-import { SEQUENCE_OF_COLUMN } from '../catalog/postgres.js';
-import { shellWord } from '../shell.js';
+import { type Catalog, sqlName } from '../catalog/catalog.js';
 import { type Finding, percent } from './finding.js';
 import type { ReferenceCheck } from './reference-checks.js';
 import { isSnowflake } from './store-checks.js';
@@ -30,23 +33,6 @@ export async function largestIn(catalog: Catalog, column: Column): Promise<bigin
   return n !== undefined && /^\d+$/.test(n) ? BigInt(n) : undefined;
 }
 
-/** How far the database's own numbering has got, and where it ends. */
-async function numberingOf(catalog: Catalog, key: Column): Promise<{ last?: string; end?: string }> {
-  const { reader } = catalog;
-  if (!key.isAuto || reader.dialect === 'sqlite') return {};
-  const [row] = await (reader.dialect === 'postgres'
-    ? reader.all<'last' | 'end'>(
-        `SELECT CASE WHEN has_sequence_privilege(seq, 'SELECT, USAGE') THEN pg_sequence_last_value(seq) END AS last, seqmax AS end
-         FROM (${SEQUENCE_OF_COLUMN}) AS s JOIN pg_sequence ON seqrelid = seq`,
-        [sqlName(catalog, key.table), key.name],
-      )
-    : reader.all<'last'>(
-        'SELECT AUTO_INCREMENT - 1 AS last FROM information_schema.TABLES WHERE TABLE_SCHEMA = COALESCE(?, DATABASE()) AND TABLE_NAME = ? AND AUTO_INCREMENT > 0',
-        [key.table.schema ?? null, key.table.name],
-      ));
-  return row ?? {};
-}
-
 /** `counter` is the value of the key's ticket counter, if it has one. */
 export async function checkIntegerKey(
   catalog: Catalog,
@@ -55,9 +41,10 @@ export async function checkIntegerKey(
   largest = 0n,
   counter?: bigint,
 ): Promise<Finding[]> {
-  const { last = 0, end } = await numberingOf(catalog, key);
-  const used = [largest, BigInt(last), counter ?? 0n].reduce(larger);
-  const limit = end && BigInt(end) < (key.max ?? 0n) ? BigInt(end) : (key.max ?? MAX_INT64);
+  const { last = 0n, end = MAX_INT64 } =
+    (key.isAuto && (await readNumbering(catalog.reader, placeOf(key)))) || {};
+  const used = [largest, last, counter ?? 0n].reduce(larger);
+  const limit = smaller(end, key.max ?? MAX_INT64);
   const subject = columnLabel(key);
   const findings = checkReferences(key, used);
   if (key.isAuto && isSnowflake(largest)) {
@@ -152,16 +139,8 @@ export async function checkOtherKey(catalog: Catalog, key: Column): Promise<Find
         : 'Keep one letter case; for lower, choose { kind: "ulid", letterCase: "lower" }.',
     });
   }
-  if (isText && all(/^[1-9]\d{16,18}$/) && sample.some((each) => each.length < 19)) {
-    const isMixed = new Set(sample.map((each) => each.length)).size > 1;
-    const problem = `Its keys look like snowflakes in unpadded text, which ${isMixed ? 'sort' : 'will sort'} wrongly once they gain a digit.`;
-    findings.push({
-      severity: isMixed ? 'serious' : 'warning',
-      check: 'unpadded-snowflakes',
-      subject,
-      problem,
-      cure: 'Make it a bigint, or pad it to 19 digits and choose as: "padded".',
-    });
-  }
+  const looksLikeSnowflakes = isText && all(/^\d{1,19}$/) && sample.some((each) => each.length > 16);
+  const unpadded = looksLikeSnowflakes && unpaddedText(placeOf(key), true, sample);
+  if (unpadded) findings.push({ severity: 'serious', subject, ...unpadded });
   return findings;
 }

@@ -1,7 +1,9 @@
+import type { Collection } from 'mongodb';
+import { ticketBreach } from '../../adapters/catalog/rules.js';
 import { typeOf } from '../../adapters/documents/document-key.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
-import type { Examination } from './finding.js';
+import type { Examination, Finding } from './finding.js';
 import { checkSharding } from './sharding-checks.js';
 import { checkClock, checkCounter, checkWorkerIds, type HeldLease } from './store-checks.js';
 
@@ -42,6 +44,7 @@ export async function examineMongodb(url: string): Promise<Examination> {
           cure: 'Page by a date field, or copy the old documents to ids of one type.',
         });
       }
+      findings.push(...(await checkIndexes(db.collection(name), [...counters.keys()])));
       const counter = counters.get(`${name}._id`);
       if (counter !== undefined)
         findings.push(
@@ -52,6 +55,23 @@ export async function examineMongodb(url: string): Promise<Examination> {
   } finally {
     await client.close();
   }
+}
+
+/** The top-level fields that take tickets are known by their counters' names. */
+async function checkIndexes(collection: Collection, counters: string[]): Promise<Finding[]> {
+  const table = collection.collectionName;
+  const fields = new Set(
+    counters
+      .filter((name) => name.startsWith(`${table}.`))
+      .map((name) => name.slice(table.length + 1).replace(/\[.*/s, '')),
+  );
+  const indexes = fields.size > 0 ? await collection.indexes() : [];
+  return [...fields].flatMap((column) => {
+    const isGuarded =
+      column === '_id' || column.includes('.') || indexes.some(({ unique, key }) => unique && column in key);
+    const breach = ticketBreach({ table, column }, { lacksUniqueIndex: !isGuarded });
+    return breach ? { severity: 'serious', subject: `${table}.${column}`, ...breach } : [];
+  });
 }
 
 function integerOf(value: unknown): bigint | undefined {

@@ -25,7 +25,7 @@ export async function checkMysql(reader: Reader): Promise<Finding[]> {
   );
   if (hasManyPrimaries && !(await holds(`EXISTS (SELECT 1 FROM ${GROUP_MEMBERS})`))) {
     const problem =
-      'This account cannot see the members of the group. With it, keyflake would not notice a forced quorum.';
+      'This account cannot see the members of the group. With it, keyflake could not notice a forced quorum, and so gives no keys.';
     const cure = `Grant the application's account SELECT on ${GROUP_MEMBERS}.`;
     findings.push({ severity: 'warning', check: 'unseen-quorum', subject, problem, cure });
   }

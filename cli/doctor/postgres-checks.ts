@@ -1,4 +1,5 @@
-import { POSTGRES } from '../../adapters/stores/dialects/postgres.js';
+import { POSTGRES, postgresLiteral } from '../../adapters/stores/dialects/postgres.js';
+import { API_ROLES } from '../../adapters/stores/postgres-schema.js';
 import { COUNTERS, GAPLESS, LEASES, tableDefinitions } from '../../adapters/stores/schema.js';
 import type { Reader } from '../catalog/reader.js';
 import type { Finding } from './finding.js';
@@ -37,12 +38,11 @@ async function checkPublications(reader: Reader, hasStore: boolean): Promise<Fin
   });
 }
 
-/** Supabase and PostgREST give these roles to callers of their HTTP API. */
 async function checkGrants(reader: Reader): Promise<Finding[]> {
   const open = await reader.all<'name' | 'roles'>(
     `SELECT format('%I.%I', schemaname, tablename) AS name, string_agg(rolname, ', ' ORDER BY rolname) AS roles
      FROM pg_tables, pg_roles
-     WHERE tablename IN ${OURS} AND NOT rowsecurity AND rolname IN ('anon', 'authenticated', 'web_anon')
+     WHERE tablename IN ${OURS} AND NOT rowsecurity AND rolname IN (${API_ROLES.map(postgresLiteral)})
        AND has_table_privilege(rolname, format('%I.%I', schemaname, tablename), 'UPDATE, DELETE')
      GROUP BY 1 ORDER BY 1`,
   );
@@ -56,7 +56,7 @@ async function checkGrants(reader: Reader): Promise<Finding[]> {
 }
 
 async function checkTimeline(reader: Reader): Promise<Finding[]> {
-  const { timeline } = POSTGRES.identity.facts(tableDefinitions(POSTGRES));
+  const { timeline } = POSTGRES.identity.facts(tableDefinitions(POSTGRES), {});
   const isShown = await reader.all(`SELECT ${timeline} WHERE to_regproc('aurora_version') IS NULL`).then(
     (rows) => rows.length > 0,
     () => false,

@@ -1,8 +1,11 @@
 // The columns that hold a key's values, by a foreign key or probably without one.
+
+import { type Column, columnLabel, labelOf } from '../../adapters/catalog/catalog.js';
+import { groupBy } from '../../src/groups.js';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
-import { type Catalog, type Column, columnLabel, groupBy, labelOf } from '../catalog/catalog.js';
+import { shellWord } from '../../src/shell-word.js';
+import type { Catalog } from '../catalog/catalog.js';
 import { limitOf, type ProbableReference, probableReferences } from '../catalog/probable-references.js';
-import { shellWord } from '../shell.js';
 import { type Finding, percent } from './finding.js';
 
 /** `used` is how far the key has got. */

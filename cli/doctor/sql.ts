@@ -1,9 +1,13 @@
 import { existsSync } from 'node:fs';
+import { type Column, columnLabel, labelOf, type Table } from '../../adapters/catalog/catalog.js';
+import { factsOfColumn, placeOf } from '../../adapters/catalog/column-facts.js';
+import { keysAhead, ticketBreach } from '../../adapters/catalog/rules.js';
 import { DIALECTS } from '../../adapters/stores/dialects/index.js';
-import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
+import { COUNTERS, GAPLESS, LEASES, OWN_SCHEMA } from '../../adapters/stores/schema.js';
 import { pathBeside } from '../../adapters/stores/sqlite-file.js';
 import { reasonOf } from '../../src/errors.js';
-import { type Catalog, labelOf, sqlName, type Table } from '../catalog/catalog.js';
+import { layoutOfSignature } from '../../src/snowflake/layout.js';
+import { type Catalog, sqlName } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
 import { checkDefaults } from './default-checks.js';
 import type { Examination, Finding } from './finding.js';
@@ -11,7 +15,7 @@ import { checkIntegerKey, checkOtherKey, largestIn } from './key-checks.js';
 import { checkMysql } from './mysql-checks.js';
 import { checkPostgres } from './postgres-checks.js';
 import { type ReferenceCheck, referenceCheckOf } from './reference-checks.js';
-import { checkClock, checkCounter, checkWorkerIds, type HeldLease } from './store-checks.js';
+import { checkClock, checkCounter, checkWorkerIds, type HeldLease, isSnowflake } from './store-checks.js';
 
 /** A column with no index of its own is read only in a table as small as this. */
 const SCANNABLE_ROWS = 10_000;
@@ -22,6 +26,9 @@ interface Store {
   held: HeldLease[];
   /** By schema, then by name. */
   counters: Map<string | undefined, Map<string, bigint>>;
+  /** The names of the counters that have scopes. */
+  scoped: Set<string>;
+  layouts: Set<string>;
   findings: Finding[];
 }
 
@@ -31,6 +38,7 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
   const store = await (existsSync(sideFile)
     ? withCatalog({ kind: 'sqlite', location: sideFile }, readStore)
     : readStore(catalog));
+  await readScopedNames(catalog, store);
   const findings = [
     ...store.findings,
     ...checkWorkerIds(store.held),
@@ -48,13 +56,8 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
   const checkReferences = referenceCheckOf(catalog);
   for (const table of catalog.tables) {
     if (table.parent || [LEASES, COUNTERS].includes(table.name)) continue;
-    const counters =
-      store.counters.get(table.schema) ??
-      (store.counters.size === 1 ? [...store.counters.values()][0] : undefined);
     findings.push(
-      ...(await checkTable(catalog, table, checkReferences, counters).catch((error) => [
-        unread(table, error),
-      ])),
+      ...(await checkTable(catalog, table, checkReferences, store).catch((error) => [unread(table, error)])),
     );
   }
   return { findings, hasStore: store.exists };
@@ -64,51 +67,69 @@ async function checkTable(
   catalog: Catalog,
   table: Table,
   checkReferences: ReferenceCheck,
-  counters = new Map<string, bigint>(),
+  store: Store,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   const isSmall = table.rows < SCANNABLE_ROWS && (table.bytes ?? 0) < SCANNABLE_BYTES;
   for (const column of table.columns) {
-    const name = `${table.name}.${column.name}`;
-    const counter = counters.get(name);
+    const { name, value: counter, isScoped } = counterOf(store, column);
+    const facts = factsOfColumn(catalog.reader.dialect, column, isScoped ? undefined : []);
     const isKey = table.primaryKey.length === 1 && table.primaryKey[0] === column;
+    const breach = (isScoped || counter !== undefined) && ticketBreach(placeOf(column), facts);
+    if (breach) findings.push({ severity: 'serious', subject: columnLabel(column), ...breach });
     if (isKey && !column.max) findings.push(...(await checkOtherKey(catalog, column)));
     if (!column.max || !(isKey || column.isAuto || counter !== undefined)) continue;
-    const largest =
-      isKey || isSmall || (await leadsIndex(catalog, table, column.name))
-        ? await largestIn(catalog, column)
-        : undefined;
+    const largest = isKey || isSmall || facts.isIndexed ? await largestIn(catalog, column) : undefined;
     findings.push(
       ...checkCounter(name, counter, largest),
+      ...checkLayout(column, store.layouts, largest),
       ...(await checkIntegerKey(catalog, column, checkReferences, largest, counter)),
     );
   }
   return findings;
 }
 
-async function leadsIndex(catalog: Catalog, table: Table, column: string): Promise<boolean> {
-  const [sql, ...parameters] = {
-    postgres: [
-      'SELECT 1 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[0] WHERE indpred IS NULL AND indrelid = $1::text::regclass AND attname = $2',
-      sqlName(catalog, table),
-    ],
-    mysql: [
-      'SELECT 1 FROM information_schema.STATISTICS WHERE TABLE_SCHEMA = COALESCE(?, DATABASE()) AND TABLE_NAME = ? AND COLUMN_NAME = ? AND SEQ_IN_INDEX = 1',
-      table.schema ?? null,
-      table.name,
-    ],
-    sqlite: [
-      'SELECT 1 FROM pragma_index_list(?) AS l, pragma_index_info(l.name) AS i WHERE NOT partial AND seqno = 0 AND i.name = ?',
-      table.name,
-    ],
-  }[catalog.reader.dialect];
-  return (await catalog.reader.all(sql as string, [...parameters, column])).length > 0;
+/** A column's ticket counter, by its usual name. A scoped one is many, and has no one value. */
+function counterOf({ counters, scoped }: Store, { table, name: column }: Column) {
+  const isOnlyStore = counters.size === 1 && !counters.has(table.schema);
+  const [home] = isOnlyStore ? counters.keys() : [table.schema];
+  const bare = `${table.name}.${column}`;
+  const name = home === OWN_SCHEMA && table.schema !== 'public' ? columnLabel({ table, name: column }) : bare;
+  return { name, value: counters.get(home)?.get(name), isScoped: scoped.has(name) || scoped.has(bare) };
+}
+
+/** A table's layout is not known, so its keys are ahead only if they are so in every layout that is leased. */
+function checkLayout(column: Column, layouts: Set<string>, largest = 0n): Finding[] {
+  const breaches = [...layouts].map((signature) => keysAhead(layoutOfSignature(signature), largest));
+  const [first] = breaches;
+  if (!first || !breaches.every(Boolean) || !isSnowflake(largest)) return [];
+  return [{ severity: 'warning', subject: columnLabel(column), ...first }];
+}
+
+/** Gapless counters count among these, since they too need a unique index. */
+async function readScopedNames(catalog: Catalog, store: Store): Promise<void> {
+  const unscoped = (name: string) => name.replace(/\[.*/s, '');
+  for (const counters of store.counters.values())
+    for (const name of counters.keys()) if (name.endsWith(']')) store.scoped.add(unscoped(name));
+  for (const table of catalog.tables.filter(({ name }) => name === GAPLESS)) {
+    const rows = await catalog.reader
+      .all<'name'>(`SELECT name FROM ${sqlName(catalog, table)}`)
+      .catch(() => []);
+    for (const { name } of rows) store.scoped.add(unscoped(name));
+  }
 }
 
 async function readStore(catalog: Catalog): Promise<Store> {
   const { reader } = catalog;
   const ours = catalog.tables.filter(({ name }) => name === LEASES || name === COUNTERS);
-  const store: Store = { exists: ours.length > 0, held: [], counters: new Map(), findings: [] };
+  const store: Store = {
+    exists: ours.length > 0,
+    held: [],
+    counters: new Map(),
+    scoped: new Set(),
+    layouts: new Set(),
+    findings: [],
+  };
   for (const table of ours) {
     const from = sqlName(catalog, table);
     try {
@@ -116,6 +137,10 @@ async function readStore(catalog: Catalog): Promise<Store> {
         const rows = await reader.all<'name' | 'last_ticket'>(`SELECT name, last_ticket FROM ${from}`);
         store.counters.set(table.schema, new Map(rows.map((row) => [row.name, BigInt(row.last_ticket)])));
       } else {
+        const leased = await reader.all<'layout'>(
+          `SELECT DISTINCT layout FROM ${from} WHERE layout <> 'note'`,
+        );
+        for (const { layout } of leased) store.layouts.add(layout);
         const rows = await reader.all<'namespace' | 'layout'>(
           `SELECT namespace, layout FROM ${from} WHERE owner <> '' AND reserved_until > ${DIALECTS[reader.dialect].now}`,
         );

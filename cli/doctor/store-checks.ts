@@ -1,4 +1,4 @@
-import { groupBy } from '../catalog/catalog.js';
+import { groupBy } from '../../src/groups.js';
 import { type Finding, percent } from './finding.js';
 
 export interface HeldLease {

@@ -21,6 +21,7 @@ import { mysqlScript } from './mysql/script.js';
 import { notesOf } from './notes.js';
 import { postgresOnline } from './online/script.js';
 import { postgresUndo } from './online/undo.js';
+import { paddingScript } from './padding.js';
 import { type Plan, planMigration, type Request, refuse, STEPS } from './plan.js';
 import { postgresScript } from './postgres/script.js';
 import { asDrizzle, asPrisma, asProgram, asSql, asTypeorm } from './render.js';
@@ -54,7 +55,7 @@ export function addMigrate(program: Command): void {
     .addOption(dbOption().makeOptionMandatory())
     .option('--table <name...>', 'the tables whose keys move')
     .addOption(new Option('--all', 'every table whose key numbers itself').conflicts('table'))
-    .requiredOption('--to <kind>', 'snowflake or ticket; with --default, also uuidv7')
+    .requiredOption('--to <kind>', 'snowflake, which pads a text key, or ticket; with --default, also uuidv7')
     .option('--default', 'have the database give a key to each row that brings none')
     .option('--no-default', 'take that away again')
     .option(
@@ -147,10 +148,12 @@ async function printOnline(plan: Plan, flags: Flags): Promise<void> {
 
 async function writeScript(plan: Plan, flags: Flags, drizzlePath?: string): Promise<void> {
   const { dialect } = plan.catalog.reader;
-  const script = await withDefaults(plan, await SCRIPTS[dialect](plan), workerOf(plan, flags));
+  const script = plan.isPadding
+    ? await paddingScript(plan)
+    : await withDefaults(plan, await SCRIPTS[dialect](plan), workerOf(plan, flags));
   // Drizzle's SQLite keys stay as they are.
   const isUnchanged = dialect === 'sqlite' && plan.runner === 'drizzle';
-  const notes = isUnchanged ? script.notes : notesOf(plan, script.notes);
+  const notes = isUnchanged || plan.isPadding ? script.notes : notesOf(plan, script.notes);
   const save = (path: string, text: string, flag = 'wx') => {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, `${text}\n`, { flag });

@@ -1,6 +1,9 @@
 // The part of a migration that gives a table its default, or takes it away.
+
+import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
+import { keysAhead, layoutsFitting } from '../../adapters/catalog/rules.js';
 import { quote } from '../../adapters/stores/dialects/index.js';
-import { LEASES } from '../../adapters/stores/schema.js';
+import { LEASES, OWN_SCHEMA } from '../../adapters/stores/schema.js';
 import {
   dropTriggers,
   mysqlWorker,
@@ -11,7 +14,7 @@ import {
 import { postgresSnowflakeFunction, postgresUuidFunction } from '../../adapters/stores/sql-keys/postgres.js';
 import type { WorkerRequest } from '../../adapters/stores/sql-keys/worker.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
-import { type Catalog, type Column, columnLabel, sqlName } from '../catalog/catalog.js';
+import { type Catalog, sqlName } from '../catalog/catalog.js';
 import { largestIn } from '../doctor/key-checks.js';
 import { isSnowflake } from '../doctor/store-checks.js';
 import { type Plan, refuse, type Script } from './plan.js';
@@ -97,7 +100,7 @@ async function additions({ catalog, keys, to, runner }: Plan, worker: WorkerRequ
 
 /** Snowflakes in a table, with no lease here to account for them, come from a store elsewhere. */
 async function layoutInUse(catalog: Catalog, keys: Column[], worker: WorkerRequest): Promise<string> {
-  const leases = catalog.searchPath
+  const leases = [OWN_SCHEMA, ...catalog.searchPath]
     .map((schema) => catalog.tables.find((table) => table.schema === schema && table.name === LEASES))
     .find(Boolean);
   const rows = leases
@@ -110,10 +113,16 @@ async function layoutInUse(catalog: Catalog, keys: Column[], worker: WorkerReque
     refuse([
       `Namespace "${worker.namespace}" holds ids of layout ${layout}. Leave out --layout, and that one is used.`,
     ]);
-  for (const key of layout || worker.workerId !== undefined ? [] : keys) {
-    if (isSnowflake((await largestIn(catalog, key)) ?? 0n))
+  // A user who names the layout or the worker id has said where the stored snowflakes come from.
+  const isAccountedFor = layout !== undefined || worker.workerId !== undefined || worker.isLayoutChosen;
+  for (const key of keys) {
+    const largest = (await largestIn(catalog, key)) ?? 0n;
+    const ahead = keysAhead(layoutOfSignature(layout ?? worker.layout), largest);
+    if (ahead && !layout)
+      refuse([`${columnLabel(key)}: ${ahead.problem} Give its --layout. ${layoutsFitting(largest)}`]);
+    if (!isAccountedFor && isSnowflake(largest))
       refuse([
-        `${columnLabel(key)} holds snowflakes, but this database has no lease in namespace "${worker.namespace}". A default cannot serve a store in another database; if the store is here, give its --namespace, or its schema in the URL.`,
+        `${columnLabel(key)} holds snowflakes, but this database has no lease in namespace "${worker.namespace}". A default cannot serve a store in another database. If the store is here, give its --namespace, or its schema in the URL; if keyflake did not make them, give their --layout.`,
       ]);
   }
   return layout ?? worker.layout;

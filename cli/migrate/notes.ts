@@ -1,7 +1,7 @@
 // The header of a script: what the user should know before running it.
-import { columnLabel, familyOf, labelOf, type Table } from '../catalog/catalog.js';
+import { columnLabel, familyOf, labelOf, type Table } from '../../adapters/catalog/catalog.js';
+import { shellWord } from '../../src/shell-word.js';
 import { probableReferences } from '../catalog/probable-references.js';
-import { shellWord } from '../shell.js';
 import { byTable, type Plan, tablesOf } from './plan.js';
 
 /** Above either, a rewrite takes longer than most applications can wait. */

@@ -1,14 +1,16 @@
 // Which columns change, and how. Each database then writes its own script for it.
-import { KeyflakeError } from '../../src/errors.js';
+
 import {
-  type Catalog,
   type Column,
   columnLabel,
   declarationOf,
-  groupBy,
   labelOf,
   type Table,
-} from '../catalog/catalog.js';
+} from '../../adapters/catalog/catalog.js';
+import { isTextType } from '../../adapters/catalog/column-facts.js';
+import { KeyflakeError } from '../../src/errors.js';
+import { groupBy } from '../../src/groups.js';
+import type { Catalog } from '../catalog/catalog.js';
 import { limitOf } from '../catalog/probable-references.js';
 import { findColumns, findTable } from './typed-names.js';
 
@@ -40,6 +42,8 @@ export interface Plan extends Request {
   widened: Column[];
   /** The keys that stop numbering themselves in this step. */
   switched: Column[];
+  /** The keys are text, and their ids are padded. */
+  isPadding?: boolean;
 }
 
 export interface Script {
@@ -96,6 +100,11 @@ export function planMigration(catalog: Catalog, request: Request): Plan {
     ...keys,
     ...request.also.flatMap((typed) => findColumns(catalog, typed)),
   ]);
+  if (request.to === 'snowflake' && keys.some(({ type }) => isTextType(type))) {
+    if (request.isOnline || request.default !== undefined || request.step !== 'all')
+      refuse(['A text key is padded in one step. Leave out --online, --default and --step.']);
+    return { ...request, catalog, keys, related, widened: [], switched: [], isPadding: true };
+  }
   const isWide = ({ type }: Column) =>
     type.startsWith('bigint') && !(request.isSigned && type.includes('unsigned'));
   const narrow = related.filter((column) => !isWide(column));

@@ -1,6 +1,8 @@
 // From the names that a user types to the tables and columns that they mean.
+
+import { type Column, columnLabel, labelOf, type Table } from '../../adapters/catalog/catalog.js';
 import { KeyflakeError } from '../../src/errors.js';
-import { type Catalog, type Column, columnLabel, labelOf, type Table } from '../catalog/catalog.js';
+import type { Catalog } from '../catalog/catalog.js';
 import { limitOf } from '../catalog/probable-references.js';
 
 /** Takes a name as it is, in SQL's quotes, or in another case if only one fits. */

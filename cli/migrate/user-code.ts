@@ -1,5 +1,5 @@
 // No catalog says what a function or a trigger does with a key, so those that may be affected are named.
-import type { Table } from '../catalog/catalog.js';
+import type { Table } from '../../adapters/catalog/catalog.js';
 import type { Plan } from './plan.js';
 
 export interface Code {

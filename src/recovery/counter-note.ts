@@ -1,5 +1,5 @@
 import { larger, smaller } from '../larger.js';
-import type { Era } from './era.js';
+import { type Era, withoutRestarts } from './era.js';
 
 /** How much a counter is used. Stored as JSON, so its shape is a format; integers are decimal text. */
 export interface CounterNote {
@@ -29,9 +29,15 @@ export interface CounterState {
   max?: bigint;
   /** The tickets that this generator has reserved since it last looked at the note. */
   ownUse?: number;
+  /** No process holds a block of it, so after a restored disk it has gone back together with its rows. */
+  isStrict?: boolean;
+  /** The largest key of the counter's table, unless something says that the table is being adopted. */
+  unexplainedKey?: bigint;
 }
 
 export const WINDOW_MS = 60_000;
+/** Below this, the keys of a table that has no counter are taken for a seed's. */
+const SEEDED_KEYS = 1000n;
 const MIN_JUMP = 5000;
 const WINDOWS_COVERED = 10;
 const AVERAGES_COVERED = 3;
@@ -50,7 +56,9 @@ const UNTOLD_USE = 10_000;
 const BUSY_GENERATORS = 100;
 
 /** The note as it should be now: the same object if it needs no write. */
-export function nextNote(note: CounterNote | undefined, era: Era, state: CounterState): CounterNote {
+export function nextNote(note: CounterNote | undefined, actual: Era, state: CounterState): CounterNote {
+  const isNew = !note && state.reached === undefined;
+  const era = state.isStrict || isNew ? withoutRestarts(actual) : actual;
   const isBehind = mayHaveLostGrants(note, era, state);
   if (note && !isBehind && isWindowOpen(note, state) && !isAboutToBeRaised(note, state))
     return hasUntoldUse(note, state.ownUse) ? withRate(note, usedInWindow(note, state)) : note;
@@ -59,17 +67,26 @@ export function nextNote(note: CounterNote | undefined, era: Era, state: Counter
   const highestKnown = larger(larger(state.reached ?? 0n, state.startAbove), earlierJump);
   const floor = isBehind ? floorAfterLosses(highestKnown, note, era, state) : earlierJump;
   const window = nextUsageWindow(note, state, isBehind);
-  return { losses: era.losses, floor: `${floor}`, value: `${larger(highestKnown, floor)}`, ...window };
+  const losses = isNew ? actual.losses : Math.max(era.losses, note?.losses ?? 0);
+  return { losses, floor: `${floor}`, value: `${larger(highestKnown, floor)}`, ...window };
 }
 
 const withRate = (note: CounterNote, rate: number) => (rate > note.rate ? { ...note, rate } : note);
 
 export const hasUntoldUse = (note: CounterNote, ownUse = 0) => ownUse > Math.max(UNTOLD_USE, note.rate);
 
-function mayHaveLostGrants(note: CounterNote | undefined, era: Era, { reached, now }: CounterState): boolean {
+function mayHaveLostGrants(note: CounterNote | undefined, era: Era, state: CounterState): boolean {
   if (note) return note.losses < era.losses;
-  const mayHaveExisted = reached !== undefined || now < era.since + FORGOTTEN_COUNTER_MS;
-  return era.losses > 0 && mayHaveExisted;
+  if (state.reached !== undefined) return era.losses > 0;
+  const isSoonAfterLoss = era.losses > 0 && state.now < era.since + FORGOTTEN_COUNTER_MS;
+  return isSoonAfterLoss || tableShowsLostCounter(era, state);
+}
+
+/** A table with tickets and no counter may have had its store dropped, or left behind in a move. */
+function tableShowsLostCounter(era: Era, { unexplainedKey = 0n, isStrict }: CounterState): boolean {
+  if (unexplainedKey === 0n) return false;
+  if (era.extra?.isReplacement) return true;
+  return !isStrict && (era.losses > 0 || unexplainedKey >= SEEDED_KEYS);
 }
 
 const isWindowOpen = (note: CounterNote, { now }: CounterState) => now < note.at + WINDOW_MS;

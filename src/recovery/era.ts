@@ -1,10 +1,8 @@
-import { KeyflakeError } from '../errors.js';
 import { type LossCause, publish } from '../events.js';
 import { realRuntime } from '../runtime.js';
 import { refusedWrites, type StoreLink } from '../store/call-store.js';
-import type { KeyStore, Membership } from '../store/key-store.js';
-import { warn } from '../warn.js';
-import { changedParts, mayHaveLostQuorum, mergeIdentities } from './identity.js';
+import type { KeyStore, Membership, ServerRun } from '../store/key-store.js';
+import { causeOfNewRun, changedParts, latestRun, mayHaveLostQuorum, mergeIdentities } from './identity.js';
 import { type NoteReading, readNote, STORE_NOTE } from './notes.js';
 import { MOVES_KEPT_MS, type Moves, withMove } from './two-primaries.js';
 
@@ -17,7 +15,15 @@ export interface Era {
   previousSince: number;
   cause?: LossCause;
   identity?: string;
-  extra?: { membership?: Membership; moves?: Moves };
+  extra?: {
+    membership?: Membership;
+    moves?: Moves;
+    run?: ServerRun;
+    /** Set while the latest losses are only restarts: the era before the first of them. */
+    beforeRestarts?: Pick<Era, 'losses' | 'since'>;
+    /** This store took the place of one that was lost whole, so a counter that it lacks may have been in use. */
+    isReplacement?: boolean;
+  };
 }
 
 export interface CurrentEra extends Era {
@@ -46,7 +52,7 @@ export async function currentEra(link: StoreLink, suspicion?: Suspicion): Promis
   for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
     // Taken before the read, so that a slow answer does not look like a store that went back.
     const seen = latestSeen.get(store);
-    const reading = store.recovery && (await readEra(link, seen));
+    const reading = store.recovery && (await readNote<Era>(link, STORE_NOTE));
     if (!reading) return FIRST_ERA;
     const era = eraAfter(reading, seen, suspicion);
     const isNew = era.losses > (reading.note?.losses ?? 0);
@@ -72,42 +78,54 @@ function eraAfter(reading: NoteReading<Era>, seen?: Era, suspicion?: Suspicion):
   if (cause) return eraAfterLoss(cause, reading, seen);
   const { note: recorded = FIRST_ERA, membership = recorded.extra?.membership } = reading;
   const identity = mergeIdentities(recorded.identity ?? '', reading.identity);
-  const isSameView = JSON.stringify(membership) === JSON.stringify(recorded.extra?.membership);
-  if (identity === recorded.identity && isSameView) return recorded;
-  return { ...recorded, identity, extra: { ...recorded.extra, membership } };
+  const run = latestRun(recorded.extra?.run, reading.run);
+  const isSameServer =
+    JSON.stringify([membership, run]) === JSON.stringify([recorded.extra?.membership, recorded.extra?.run]);
+  if (identity === recorded.identity && isSameServer) return recorded;
+  return { ...recorded, identity, extra: { ...recorded.extra, membership, run } };
 }
 
 function eraAfterLoss(cause: LossCause, reading: NoteReading<Era>, seen?: Era): Era {
-  const { note, now, identity, membership } = reading;
-  const recorded = note ?? (reading.isCopy ? undefined : FIRST_ERA);
+  const { note, now, identity, membership, run } = reading;
+  const recorded = note ?? (reading.isCopy || reading.hadStore ? undefined : FIRST_ERA);
   const latest = seen && (!note || wentBack(note, seen)) ? seen : recorded;
-  // Nothing is known of the eras of the database that was copied, so both halves are suspect.
-  if (!latest) return { losses: 1, since: now, previousSince: now, cause, identity, extra: { membership } };
+  const isReplacement = note ? note.extra?.isReplacement : reading.hadStore || undefined;
+  const extra = { membership, run, isReplacement };
+  // Nothing is known of the eras of the store that came before, so both halves are suspect.
+  if (!latest) return { losses: 1, since: now, previousSince: now, cause, identity, extra };
 
   const isRecent = cause !== 'command' && now < latest.since + MOVES_KEPT_MS;
   const earlier = isRecent ? latest.extra?.moves : undefined;
   const [part] = harmfulChanges(latest, reading);
   const moves = part ? withMove(earlier, part, latest.identity as string, identity) : earlier;
   const previousSince = Math.max(note?.since ?? 0, latest.since);
+  const { losses, since } = withoutRestarts(latest);
+  const beforeRestarts = cause === 'restart' ? { losses, since } : undefined;
   return {
     losses: latest.losses + 1,
     since: now,
     previousSince,
     cause,
     identity,
-    extra: { membership, moves },
+    extra: { ...extra, moves, beforeRestarts },
   };
+}
+
+/** The era as it would be if mere restarts were not counted as losses. */
+export function withoutRestarts(era: Era): Era {
+  return { ...era, ...era.extra?.beforeRestarts };
 }
 
 /** Why the store is taken to have lost writes since it recorded its era, if it is. */
 function lossCause(reading: NoteReading<Era>, seen?: Era, suspicion?: Suspicion): LossCause | undefined {
-  const { note, membership, isCopy } = reading;
+  const { note, membership, isCopy, hadStore } = reading;
   if (note && harmfulChanges(note, reading).length > 0) return 'identity';
   if (mayHaveLostQuorum(note?.extra?.membership, membership)) return 'identity';
   if (seen && (!note || wentBack(note, seen))) return 'evidence';
-  if (!note && isCopy) return 'identity';
+  if (!note && (isCopy || hadStore)) return 'identity';
   // A suspicion from an earlier era is of a loss that has been counted.
-  return suspicion && suspicion.losses >= (note?.losses ?? 0) ? suspicion.cause : undefined;
+  if (suspicion && suspicion.losses >= (note?.losses ?? 0)) return suspicion.cause;
+  return causeOfNewRun(note?.extra?.run, reading.run);
 }
 
 function harmfulChanges({ identity: recorded }: Era, reading: NoteReading<Era>): string[] {
@@ -129,15 +147,4 @@ function remember(store: KeyStore, era: Era, startedHere: boolean): void {
   const isNews = seen ? era.losses > seen.losses : startedHere;
   if (era.cause && isNews)
     publish({ type: 'store-forgot', store: store.name, cause: era.cause, losses: era.losses });
-}
-
-/** An account that only takes tickets may have no right to the lease table, and must keep working. */
-async function readEra(link: StoreLink, seen?: Era): Promise<NoteReading<Era> | undefined> {
-  try {
-    return await readNote<Era>(link, STORE_NOTE);
-  } catch (error) {
-    if (seen || !(error instanceof KeyflakeError) || error.code !== 'STORE_DENIED') throw error;
-    warn(`${error.message} Until then, a failover or a restore may go unnoticed.`);
-    return undefined;
-  }
 }

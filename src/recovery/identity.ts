@@ -1,4 +1,4 @@
-import type { Membership } from '../store/key-store.js';
+import type { Membership, ServerRun } from '../store/key-store.js';
 
 // Accounts differ in what they may read, and a table may not exist yet. So an identity has parts,
 // and only those that both sides know are compared.
@@ -27,4 +27,16 @@ export function mayHaveLostQuorum(recorded?: Membership, seen?: Membership): boo
   const steps = seen.view - recorded.view;
   const followsOn = seen.generation === recorded.generation && (steps === 0 || steps === 1);
   return !followsOn || 2 * seen.size <= recorded.size;
+}
+
+/** The snapshot of a running server's disk starts by crash recovery. Where that cannot be seen, any start may be one. */
+export function causeOfNewRun(recorded?: ServerRun, seen?: ServerRun): 'crash' | 'restart' | undefined {
+  if (!recorded || !seen || seen.started <= recorded.started) return undefined;
+  if (seen.lastCrash === undefined || recorded.lastCrash === undefined) return 'restart';
+  return seen.lastCrash === recorded.lastCrash ? undefined : 'crash';
+}
+
+/** The members of a replica set have a run each, and a move to an older one is no start. */
+export function latestRun(recorded?: ServerRun, seen?: ServerRun): ServerRun | undefined {
+  return seen && seen.started >= (recorded?.started ?? '') ? seen : recorded;
 }

@@ -21,18 +21,22 @@ export interface NoteReading<Note> extends StoreIdentity {
   writtenAt: number;
   now: number;
   guard: string;
+  counters?: Map<string, bigint>;
   /** False if the note or the store's identity has changed since this reading. */
   replace(note: Note): Promise<boolean>;
 }
 
-/** A note's `extra` is kept in the row's `owner`: 1.1.0 adds to the rest, and needs the room that is left in `token`. */
+/** A note's `extra` is kept in the row's `owner`: MySQL's `token` has room for only 255 characters. */
 export async function readNote<Note extends object>(
   link: StoreLink,
   key: NoteKey,
+  counter?: string,
 ): Promise<NoteReading<Note>> {
   const { store } = link;
   const recovery = store.recovery as StoreRecovery;
-  const { lease, ...reading } = await callStore(link, (call) => recovery.readLease(key, call));
+  const { lease, ...reading } = await callStore(link, (call) =>
+    recovery.readLease({ ...key, counter }, call),
+  );
   const { now, guard = reading.identity } = reading;
   return {
     ...reading,

@@ -1,9 +1,18 @@
-import { MAX_INT64 } from '../input/integer-id.js';
+// Recovery by hand, for a loss that nothing could see.
+import { KeyflakeError } from '../errors.js';
+import { type IntegerId, MAX_INT64, parseIntegerId } from '../input/integer-id.js';
+import { checkOptions } from '../input/known-options.js';
+import { checkTimeout } from '../input/options.js';
 import { realRuntime } from '../runtime.js';
-import { callStore, type StoreLink } from '../store/call-store.js';
-import type { StoreRecovery } from '../store/key-store.js';
+import { callStore } from '../store/call-store.js';
+import { checkStore, type KeyStore } from '../store/key-store.js';
 import { Counter } from '../ticket/counter.js';
 import { currentEra } from './era.js';
+
+export interface RecoveryOptions {
+  /** How far to raise each counter. Default: estimated from its use. */
+  jump?: IntegerId;
+}
 
 export interface CounterMove {
   counter: string;
@@ -11,9 +20,23 @@ export interface CounterMove {
   to: bigint;
 }
 
-/** Starts a new era by hand and raises every counter at once, for a loss that nothing could see. */
-export async function recoverStore(link: StoreLink, jump?: bigint): Promise<CounterMove[]> {
-  const recovery = link.store.recovery as StoreRecovery;
+/**
+ * Tells a store that it has lost writes, as `keyflake recover` does. New leases then avoid the worker ids that may be
+ * in use, and every counter jumps.
+ *
+ * @example
+ * await recoverStore(d1Store(env.DB)); // after Time Travel
+ */
+export async function recoverStore(store: KeyStore, options?: RecoveryOptions): Promise<CounterMove[]> {
+  const given = checkOptions(options, 'recoverStore()', ['jump']);
+  const jump = given.jump === undefined ? undefined : parseIntegerId(given.jump, MAX_INT64);
+  const { recovery, name: storeName } = checkStore(store);
+  if (!recovery)
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${storeName} says that it never loses a write, so it has no recovery. If it can, give it the methods of StoreRecovery.`,
+    );
+  const link = { store, timeoutMs: checkTimeout() };
   const counters = await callStore(link, (call) => recovery.readCounters(undefined, call));
   await currentEra(link, { losses: (await currentEra(link)).losses, cause: 'command' });
   const moves: CounterMove[] = [];

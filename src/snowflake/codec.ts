@@ -33,6 +33,10 @@ export function pack(layout: SnowflakeLayout, tick: number, workerId: number, se
   return (BigInt(tick) << BigInt(layout.workerBits + layout.sequenceBits)) | BigInt(low);
 }
 
+export function largestSnowflake(layout: SnowflakeLayout): bigint {
+  return (BigInt(finalTick(layout) + 1) << BigInt(layout.workerBits + layout.sequenceBits)) - 1n;
+}
+
 export function decodeSnowflake(id: IntegerId, options: { layout?: LayoutInput } = {}): SnowflakeParts {
   const layout = layoutIn(options, 'decodeSnowflake()');
   const lowBits = layout.workerBits + layout.sequenceBits;

@@ -40,6 +40,18 @@ export interface StoreIdentity {
   membership?: Membership;
   /** The database is fed by another, where processes may hold grants that it has not been told of. */
   isCopy?: boolean;
+  /** The database is known to have had a store. If this one has no note, the first was lost with its counters. */
+  hadStore?: boolean;
+  /** Where a start of the server may have been from a restored disk. */
+  run?: ServerRun;
+}
+
+/** One run of a server, from a start to a stop. Stored as JSON, so its shape is a format. */
+export interface ServerRun {
+  /** Text that sorts later with each start. */
+  started: string;
+  /** Changes with each crash recovery, and survives a clean restart. Absent where the two look alike. */
+  lastCrash?: string;
 }
 
 export interface Membership {
@@ -52,11 +64,14 @@ export interface Membership {
 
 /** The reads that let generators notice, and get over, a database that has lost writes. */
 export interface StoreRecovery {
-  /** One row, the database's clock, and its identity. */
+  /**
+   * One row, the database's clock, and its identity. A store that can read the key's `counter` in the same round trip
+   * gives it as `counters`.
+   */
   readLease(
-    key: Pick<LeaseRow, 'namespace' | 'workerId'>,
+    key: Pick<LeaseRow, 'namespace' | 'workerId'> & { counter?: string },
     call?: StoreCall,
-  ): Promise<{ lease?: LeaseRow; now: number } & StoreIdentity>;
+  ): Promise<{ lease?: LeaseRow; now: number; counters?: Map<string, bigint> } & StoreIdentity>;
   /** The value of one counter or, with no name, of all. */
   readCounters(name: string | undefined, call?: StoreCall): Promise<Map<string, bigint>>;
 }

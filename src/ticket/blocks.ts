@@ -9,7 +9,7 @@ const SHRINK_OVER_MS = 10_000;
 
 /** Hands out reserved blocks, fetching the next when half of the last is gone. */
 export class BlockTickets implements TicketGenerator {
-  private readonly blocks: TicketRun[] = [];
+  private blocks: TicketRun[] = [];
   private inHand = 0;
   /** What waiting callers need, so that one fetch serves them all. */
   private wanted = 0;
@@ -34,16 +34,55 @@ export class BlockTickets implements TicketGenerator {
     return Array.from({ length: count }, () => this.take());
   }
 
-  /** Undefined, with a fetch begun, unless that many are in hand. */
+  get runsInHand(): readonly TicketRun[] {
+    return this.blocks;
+  }
+
+  /** Undefined unless that many are in hand. */
+  takeInHand(count: number): bigint[] | undefined {
+    return this.inHand >= count ? Array.from({ length: count }, () => this.take()) : undefined;
+  }
+
+  /** The same, for a caller that cannot wait. If there are too few, a fetch is begun for its next try. */
   batchInHand(count: number): bigint[] | undefined {
-    if (this.inHand >= count) return Array.from({ length: count }, () => this.take());
-    this.waitForBlock(count).catch(() => {});
-    return undefined;
+    const tickets = this.takeInHand(count);
+    if (!tickets) this.waitForBlock(count).catch(() => {});
+    return tickets;
   }
 
   /** Waits until there are tickets in hand and no fetch is under way. */
   async stock(): Promise<void> {
     await (this.inHand === 0 ? this.fetch() : this.fetching);
+  }
+
+  /** In each block, skips to just after the largest of these that it holds. Other blocks stay as they are. */
+  skipOver(used: bigint[]): void {
+    this.discard(({ first, count }) => {
+      const end = first + BigInt(count);
+      return used.reduce((last, each) => (each < end && each > last ? each : last), 0n);
+    });
+  }
+
+  /** Gives up every ticket in hand that is not above `last`. */
+  skipPast(last: bigint): void {
+    this.discard(() => last);
+  }
+
+  /** Fetches another block, whatever is in hand. */
+  async restock(): Promise<void> {
+    await this.fetching;
+    await this.fetch();
+  }
+
+  /** `lastOf` gives the highest ticket that a block is to lose. */
+  private discard(lastOf: (block: TicketRun) => bigint): void {
+    for (const block of this.blocks) {
+      const lost = Math.min(block.count, Math.max(0, Number(lastOf(block) - block.first) + 1));
+      block.first += BigInt(lost);
+      block.count -= lost;
+      this.inHand -= lost;
+    }
+    this.blocks = this.blocks.filter(({ count }) => count > 0);
   }
 
   private take(): bigint {

@@ -13,9 +13,15 @@ import type { TicketRun } from './generator.js';
 export interface CounterSettings extends StoreLink {
   runtime: Runtime;
   name: string;
-  startAbove: bigint;
+  /** Undefined if neither the user nor a table has said where the numbers in use end. */
+  startAbove?: bigint;
   max: bigint;
   jump?: bigint;
+  isStrict?: boolean;
+  /** See `CounterState`. */
+  unexplainedKey?: bigint;
+  /** An era that the caller has just read, which saves the first review a round trip. */
+  freshEra?: CurrentEra;
 }
 
 const MAX_ATTEMPTS = 100;
@@ -25,7 +31,7 @@ const RAISE_POLL_MS = 50;
 /** Longer than the write that records a loss can take. */
 const FRESH_LOSS_MS = 15_000;
 
-/** One generator's dealings with a stored counter, which may go back. Calls must not overlap. */
+/** One generator's dealings with a stored counter, which may go back. */
 export class Counter {
   /** What the next write raises the counter to. Otherwise it raises nothing, which would hide a counter that went back. */
   private raiseTo: bigint;
@@ -40,13 +46,47 @@ export class Counter {
   private reviewDue = 0;
   private ownUse = 0;
   private suspicion?: Suspicion & { wentBackFrom?: bigint };
+  private freshEra?: CurrentEra;
+  private latestCall: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly settings: CounterSettings) {
-    this.raiseTo = settings.startAbove;
+    this.raiseTo = settings.startAbove ?? 0n;
+    this.freshEra = settings.freshEra;
+  }
+
+  /** Reserves up to `wanted` tickets, and at least one. All are above `floor`. */
+  reserve(wanted: number, floor = 0n): Promise<TicketRun> {
+    return this.inTurn(async () => {
+      // The floor is not sent at first, since that would hide a counter that has gone back.
+      const run = await this.reserveRun(wanted);
+      const below = Number(larger(floor - run.first + 1n, 0n));
+      if (below < run.count) return { ...run, first: run.first + BigInt(below), count: run.count - below };
+      this.raiseTo = floor;
+      return this.reserveRun(wanted);
+    });
+  }
+
+  /** Moves the counter up to a number that is in use. True if it was not known to be above that. */
+  raise(used: bigint): Promise<boolean> {
+    return this.inTurn(async () => {
+      if (used <= (this.reached?.value ?? 0n)) return false;
+      await this.review();
+      if (used <= (this.reached?.value ?? 0n)) return false;
+      // If the write fails, the next one carries this out.
+      this.raiseTo = larger(this.raiseTo, used);
+      await this.reserveRun(0);
+      return true;
+    });
+  }
+
+  private inTurn<T>(call: () => Promise<T>): Promise<T> {
+    const result = this.latestCall.then(call);
+    this.latestCall = result.catch(() => {});
+    return result;
   }
 
   /** Reserves as many as are left of `wanted`, or at least half of those. */
-  async reserve(wanted: number): Promise<TicketRun> {
+  private async reserveRun(wanted: number): Promise<TicketRun> {
     const { store, runtime, name, max } = this.settings;
     let count = wanted;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -56,7 +96,7 @@ export class Counter {
       if (last === undefined) {
         // Refused for another identity, or for want of room.
         if ((await this.review()).guard !== undefined && this.hasRoomFor(count)) continue;
-        if (count === 1) throw exhausted(name, max);
+        if (count <= 1) throw exhausted(name, max);
         count = Math.floor(count / 2);
       } else if (reached && last - BigInt(count) < reached.value) {
         this.suspicion = { losses: reached.losses, cause: 'evidence', wentBackFrom: reached.value };
@@ -94,7 +134,8 @@ export class Counter {
     // Until this review has succeeded, nothing may be reserved: the counter may be known to be behind.
     this.era = undefined;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const era = await currentEra(this.settings, this.suspicion);
+      const era = this.freshEra ?? (await currentEra(this.settings, this.suspicion));
+      this.freshEra = undefined;
       if (era.guard === undefined) this.reviewDue = Number.POSITIVE_INFINITY;
       else if (!(await this.updateNote(era, attempt * RAISE_POLL_MS))) continue;
       this.passKnownGrants(this.suspicion?.wentBackFrom ?? 0n);
@@ -107,9 +148,10 @@ export class Counter {
 
   /** The note is a compare-and-set, so however many processes notice a loss, one decides the jump. */
   private async updateNote(era: CurrentEra, waitedMs: number): Promise<boolean> {
-    const { store, runtime, name, jump, max } = this.settings;
+    const { store, runtime, name, jump, max, isStrict, unexplainedKey } = this.settings;
     const recovery = store.recovery as StoreRecovery;
-    const { note, now, guard, replace } = await readNote<CounterNote>(this.settings, counterNoteKey(name));
+    const reading = await readNote<CounterNote>(this.settings, counterNoteKey(name), name);
+    const { note, now, guard, replace } = reading;
     if (guard !== era.guard) return false;
     refuseTwoPrimaries(store.name, era.extra?.moves, now - era.since);
     if (now < era.since + FRESH_LOSS_MS && era.losses > 0 && this.settledEra !== era.since) {
@@ -119,7 +161,12 @@ export class Counter {
       return false;
     }
 
-    const stored = (await callStore(this.settings, (call) => recovery.readCounters(name, call))).get(name);
+    const counters =
+      reading.counters ?? (await callStore(this.settings, (call) => recovery.readCounters(name, call)));
+    const stored = counters.get(name);
+    const isUnknown =
+      !note && stored === undefined && !this.reached && this.settings.startAbove === undefined;
+    if (isUnknown && era.extra?.isReplacement) throw lostCounter(store.name, name);
     const floor = BigInt(note?.floor ?? 0);
     if (note?.losses === era.losses && (stored ?? 0n) < floor && floor < max && this.ownJump !== floor) {
       // Another process is about to carry out its jump; or it has, and the counter has gone back since.
@@ -138,6 +185,8 @@ export class Counter {
       jump,
       max,
       ownUse,
+      isStrict,
+      unexplainedKey,
     });
     if (next !== note && !(await replace(next))) return false;
 
@@ -165,6 +214,13 @@ export class Counter {
   private announceJump(from: bigint, to: bigint): void {
     publish({ type: 'counter-jumped', counter: this.settings.name, from: `${from}`, to: `${to}` });
   }
+}
+
+function lostCounter(store: string, name: string): KeyflakeError {
+  return new KeyflakeError(
+    'STORE_LOST',
+    `${store} has taken the place of a store that was deleted, or left out of a copy of the database. So counter "${name}" could repeat its tickets. Put the old file back, or set startAbove to the largest ticket in use, which is 0 for a new counter.`,
+  );
 }
 
 export function exhausted(name: string, max: bigint): KeyflakeError {

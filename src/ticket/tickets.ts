@@ -4,7 +4,7 @@ import { checkName, checkTimeout } from '../input/options.js';
 import { type Runtime, realRuntime } from '../runtime.js';
 import { checkStore, type KeyStore } from '../store/key-store.js';
 import { BlockTickets } from './blocks.js';
-import { Counter } from './counter.js';
+import { Counter, type CounterSettings } from './counter.js';
 import type { TicketGenerator } from './generator.js';
 import { sharedTrips } from './shared-trips.js';
 
@@ -39,15 +39,22 @@ export function createTicketsOn(runtime: Runtime, options: TicketOptions): Ticke
     'jump',
     'timeoutMs',
   ]);
-  const counter = new Counter({
+  const counter = new Counter(counterSettings(runtime, options));
+  const reserve = (wanted: number) => counter.reserve(wanted);
+  return options.strict ? sharedTrips(reserve) : new BlockTickets(reserve, runtime);
+}
+
+export function counterSettings(runtime: Runtime, options: TicketOptions): CounterSettings {
+  const integer = (given: IntegerId | undefined) =>
+    given === undefined ? undefined : parseIntegerId(given, MAX_INT64);
+  return {
     runtime,
     store: checkStore(options?.store),
     name: checkName('name', options.name),
-    startAbove: parseIntegerId(options.startAbove ?? 0n, MAX_INT64),
-    max: parseIntegerId(options.max ?? MAX_INT64, MAX_INT64),
-    jump: options.jump === undefined ? undefined : parseIntegerId(options.jump, MAX_INT64),
+    startAbove: integer(options.startAbove),
+    max: integer(options.max) ?? MAX_INT64,
+    jump: integer(options.jump),
+    isStrict: options.strict,
     timeoutMs: checkTimeout(options.timeoutMs),
-  });
-  const reserve = (wanted: number) => counter.reserve(wanted);
-  return options.strict ? sharedTrips(reserve) : new BlockTickets(reserve, runtime);
+  };
 }

@@ -14,7 +14,10 @@ const CATCH_UP_MS = 30_000;
 /** The scenario chooses how much is lost, and not a replica that is slow to start, or that has stopped. */
 async function catchUp(primary, replica) {
   const counted = async (url) => {
-    const [row] = await sql(url, 'SELECT MAX(last_ticket) AS n FROM keyflake_counters').catch(() => []);
+    const [row] = await sql(
+      url,
+      `SELECT MAX(last_ticket) AS n FROM ${url.startsWith('postgres') ? 'keyflake.' : ''}keyflake_counters`,
+    ).catch(() => []);
     return BigInt(row?.n ?? 0);
   };
   const [wanted, deadline] = [await counted(primary), Date.now() + CATCH_UP_MS];

@@ -1,7 +1,8 @@
 import { createSnowflake, decodeSnowflake, leaseSnowflake } from 'keyflake';
 import { expect, test } from 'vitest';
-import { describeOn, freshDatabase, heldLeases, SQL, sql, storeAt } from '../support/databases.js';
+import { describeOn, freshDatabase, heldLeases, inStore, SQL, sql, storeAt } from '../support/databases.js';
 import { CLI, expectAscending, expectDistinct, keyflake, run, succeed } from '../support/helpers.js';
+import { sqlScript } from '../support/statement.js';
 
 const output = async (...args) => (await succeed('node', [CLI, ...args])).trim();
 const lines = async (...args) => (await output(...args)).split('\n');
@@ -95,9 +96,9 @@ describeOn(SQL, 'schema', (kind) => {
     const url = await freshDatabase(kind);
     const ddl = await output('schema', '--db', url);
     expect(await output('schema')).toContain(ddl);
-    for (const statement of ddl.split(';').filter(Boolean)) await sql(url, statement);
+    await sqlScript(url, ddl.trimEnd().replace(/;$/, ''));
     expect(
-      await sql(url, 'SELECT reserved_until, last_ticket FROM keyflake_leases, keyflake_counters'),
+      await sql(inStore(url), 'SELECT reserved_until, last_ticket FROM keyflake_leases, keyflake_counters'),
     ).toEqual([]);
   });
 });

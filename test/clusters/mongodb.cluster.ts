@@ -16,9 +16,9 @@ afterAll(() => Promise.all(servers.map((server) => server.stop())));
 
 const SHARD_KEYS = { hashed: { _id: 'hashed' }, ranged: { _id: 1 }, tenant: { tenant: 1 } };
 const FIELDS = {
-  number: { kind: 'ticket', as: 'number' },
-  serial: { kind: 'ticket', as: 'number', strict: true },
-  ofTenant: { kind: 'ticket', as: 'number', scope: 'tenant' },
+  number: { kind: 'ticket', as: 'number', unique: false },
+  serial: { kind: 'ticket', as: 'number', strict: true, unique: false },
+  ofTenant: { kind: 'ticket', as: 'number', scope: 'tenant', unique: false },
 };
 
 /** Each gives something with `insertMany`, `updateOne` and `findOne`. */

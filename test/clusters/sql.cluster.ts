@@ -7,7 +7,7 @@ import { tally } from '../chaos/tally.js';
 import { BILLS, OPENERS } from '../gapless/bills.js';
 import { sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
-import { expectDistinct, recordEvents, recordWarnings, times } from '../support/helpers.js';
+import { expectDistinct, recordEvents, times, typed } from '../support/helpers.js';
 import { builtRelease } from '../support/release.js';
 import { CLUSTERS } from './clusters.js';
 
@@ -56,6 +56,12 @@ describe.each(['group-one-primary', 'group-multi-primary', 'galera'])('%s', (nam
     test.each(Object.keys(TICKETS))('tickets, %s, with a writer on each node', async (kind) => {
       const [urls, events] = [await database(BILLS), recordEvents()];
       const { gapless } = TICKETS[kind];
+      if (gapless && name === 'group-multi-primary') {
+        const bills = await OPENERS[orm]('mysql', urls[0], TICKETS[kind]);
+        onTestFinished(bills.close);
+        const write = bills.transaction((tx) => tx.insert([{ tenant: 'a' }]));
+        return expect(write).rejects.toEqual(typed('UNSUPPORTED', /several primaries/));
+      }
       const writers = urls.map(async (url) => {
         const bills = await OPENERS[orm]('mysql', url, TICKETS[kind]);
         onTestFinished(bills.close);
@@ -113,21 +119,19 @@ describe.each(['group-one-primary', 'group-multi-primary', 'galera'])('%s', (nam
     expect(fleet.events['store-forgot']).toBeUndefined();
   });
 
-  test('what an ordinary account cannot see is told, at start-up and by doctor', async () => {
-    const [[url], warnings] = [await database(), recordWarnings()];
+  test('what an ordinary account cannot see is told by doctor, and refused where it could repeat keys', async () => {
+    const [url] = await database();
     await sql(url, "CREATE USER app IDENTIFIED BY 'pw'");
     await sql(url, `GRANT ALL ON ${new URL(url).pathname.slice(1)}.* TO app`);
     const asApp = url.replace(/\/\/.*@/, '//app:pw@');
-    expect([await (await strictAt(asApp)).next(), await (await strictAt(url)).next()]).toEqual([1n, 2n]);
-    const [told, found] = {
-      'group-one-primary': [[], []],
-      'group-multi-primary': [
-        [expect.stringMatching(/forced quorum/)],
-        ['warning unseen-quorum The database'],
-      ],
-      galera: [[], ['note unseen-quorum The database']],
+    const outcomeOf = async (account) => (await strictAt(account)).next().catch(({ code }) => code);
+    const [outcomes, found] = {
+      'group-one-primary': [[1n, 2n], []],
+      'group-multi-primary': [['STORE_DENIED', 1n], ['warning unseen-quorum The database']],
+      galera: [[1n, 2n], ['note unseen-quorum The database']],
     }[name];
-    expect([warnings, await doctor(asApp)]).toEqual([told, { code: 0, found }]);
+    expect([await outcomeOf(asApp), await outcomeOf(url)]).toEqual(outcomes);
+    expect(await doctor(asApp)).toEqual({ code: 0, found });
   });
 
   test('a node that leaves is no loss, and a minority that is forced on is one', async () => {

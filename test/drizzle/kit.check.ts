@@ -16,7 +16,7 @@ describeOn(SQL, 'drizzle-kit', (kind) => {
        import { ${prefix}Key as key } from 'keyflake/drizzle';
        export const orders = table('orders', {
          id: key('snowflake').primaryKey(),
-         number: key({ kind: 'ticket', as: 'number' }, { type: 'int' }),
+         number: key({ kind: 'ticket', as: 'number' }, { type: 'int' }).unique(),
          token: key('uuidv7'),
          label: key({ kind: 'typeid', prefix: 'ord' }),
          own: key(() => 'x', { name: 'own_key', length: 40 }),

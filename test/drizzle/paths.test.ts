@@ -234,7 +234,7 @@ test("a placeholder for a key may be null, and a key's scope may be a placeholde
   );
   onTestFinished(close);
   db.$client.exec(
-    "CREATE TABLE item (id TEXT PRIMARY KEY, own_tenant TEXT, number INTEGER); INSERT INTO item VALUES ('', 'a', 6)",
+    "CREATE TABLE item (id TEXT PRIMARY KEY, own_tenant TEXT, number INTEGER, UNIQUE (own_tenant, number)); INSERT INTO item VALUES ('', 'a', 6)",
   );
   const row = {
     id: raw.placeholder('id'),

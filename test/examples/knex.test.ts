@@ -72,7 +72,7 @@ describeOn(['postgres'], 'the Knex example', (kind) => {
     for (const statement of SHOP) await sql(url, statement);
     const tables = {
       orders: { id: 'snowflake' },
-      line: { id: 'ticket', order_id: { references: 'orders' } },
+      line: { id: { kind: 'ticket', startAbove: 0 }, order_id: { references: 'orders' } },
     };
     const { db, keys } = knexWithKeys(configOf(url), {
       tables,

@@ -1,4 +1,5 @@
 // One table of numbered bills through each adapter. The workers load this too, so it imports no test runner.
+// Its numbers have no unique index, so that a repeat would be stored, and seen.
 export const BILLS = [
   'CREATE TABLE IF NOT EXISTS bill (id VARCHAR(36) PRIMARY KEY, tenant VARCHAR(400) NOT NULL, number INTEGER NOT NULL, note VARCHAR(50) UNIQUE)',
   'CREATE INDEX bill_number ON bill (tenant, number)',
@@ -32,15 +33,18 @@ async function inSavepoint(writer, body) {
 }
 
 export const OPENERS = {
-  async typeorm(kind, url, ticket, options, load = loadAdapter) {
+  async typeorm(kind, url, ticket, options) {
     const { DataSource, EntitySchema } = await import('typeorm');
-    const { keyColumn, keysOf, withKeys } = await load('typeorm');
+    const { keyColumn, keysOf, withKeys } = await loadAdapter('typeorm');
     const Bill = new EntitySchema({
       name: 'bill',
       columns: {
         id: keyColumn('uuidv7'),
         tenant: { type: 'varchar' },
-        number: keyColumn({ kind: 'ticket', ...ticket }, { primary: false, type: 'int', as: 'number' }),
+        number: keyColumn(
+          { kind: 'ticket', unique: false, ...ticket },
+          { primary: false, type: 'int', as: 'number' },
+        ),
         note: { type: 'varchar', nullable: true },
       },
     });
@@ -70,13 +74,13 @@ export const OPENERS = {
     };
   },
 
-  async drizzle(kind, url, ticket, options, load = loadAdapter) {
+  async drizzle(kind, url, ticket, options) {
     const { openDrizzle, DIALECTS } = await import('../drizzle/open.js');
     const { sql } = await import('drizzle-orm');
-    const { keysOf, withKeys, ...helpers } = await load('drizzle');
+    const { keysOf, withKeys, ...helpers } = await loadAdapter('drizzle');
     const { table, text } = DIALECTS[kind];
     const key = helpers[`${kind === 'postgres' ? 'pg' : kind}Key`];
-    const number = key({ kind: 'ticket', as: 'number', ...ticket }, { type: 'int' }).notNull();
+    const number = key({ kind: 'ticket', as: 'number', unique: false, ...ticket }, { type: 'int' }).notNull();
     const bill = table('bill', { id: key('uuidv7').primaryKey(), tenant: text(), number, note: text() });
     // The transactions of better-sqlite3 cannot wait.
     const { db, close } = await openDrizzle(
@@ -100,11 +104,14 @@ export const OPENERS = {
     return { ...writer(db), client: db, stored, keys: bound(keysOf(db), bill), transaction, close };
   },
 
-  async kysely(kind, url, ticket, options, load = loadAdapter) {
+  async kysely(kind, url, ticket, options) {
     const { openKysely, upsert } = await import('../kysely/open.js');
     const { sql } = await import('kysely');
-    const tables = { bill: 'uuidv7', 'bill.number': { kind: 'ticket', as: 'number', ...ticket } };
-    const { keysOf, withKeys } = await load('kysely');
+    const tables = {
+      bill: 'uuidv7',
+      'bill.number': { kind: 'ticket', as: 'number', unique: false, ...ticket },
+    };
+    const { keysOf, withKeys } = await loadAdapter('kysely');
     const db = openKysely(kind, url, { tables, ...options }, {}, withKeys);
     const writer = (tx) => ({
       insert: (rows) => tx.insertInto('bill').values(rows).execute(),
@@ -128,15 +135,15 @@ export const OPENERS = {
     };
   },
 
-  async prisma(kind, url, ticket, options, load = loadAdapter) {
-    const { keyflake, keysOf } = await load('prisma');
+  async prisma(kind, url, ticket, options) {
+    const { keyflake, keysOf } = await loadAdapter('prisma');
     const { PrismaClient } = await {
       sqlite: () => import('../prisma/generated/sqlite/client/client.ts'),
       mysql: () => import('../prisma/generated/mysql/client/client.ts'),
       postgres: () => import('../prisma/generated/postgres/client/client.ts'),
     }[kind]();
     const adapter = (await import('../prisma/adapters.js')).ADAPTERS[kind](url);
-    const models = { Bill: 'uuidv7', 'Bill.number': { kind: 'ticket', ...ticket } };
+    const models = { Bill: 'uuidv7', 'Bill.number': { kind: 'ticket', unique: false, ...ticket } };
     const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models, ...options }));
     const writer = (tx) => ({
       insert: async (data) => tx.bill.createMany({ data }),

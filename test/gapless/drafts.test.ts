@@ -59,7 +59,7 @@ describeOn(SQL, 'a number taken ahead of its row', (kind) => {
   });
 
   const DDL =
-    'CREATE TABLE tenant (id BIGINT PRIMARY KEY); CREATE TABLE draft (id BIGINT PRIMARY KEY, tenant BIGINT, number INT)';
+    'CREATE TABLE tenant (id BIGINT PRIMARY KEY); CREATE TABLE draft (id BIGINT PRIMARY KEY, tenant BIGINT, number INT, UNIQUE (tenant, number))';
   const NUMBER = { kind: 'ticket', as: 'number', ...GAPLESS };
   const stored = async (url) =>
     (await sql(url, 'SELECT number FROM draft ORDER BY id')).map(({ number }) => number && Number(number));
@@ -109,6 +109,7 @@ describeOn(SQL, 'a number taken ahead of its row', (kind) => {
           number: typeorm.keyColumn(NUMBER, { primary: false, nullable: true, type: 'int' }),
         },
         relations: { tenant: { type: 'many-to-one', target: 'tenant' } },
+        uniques: [{ columns: ['tenant', 'number'] }],
       }),
     ];
     const { manager } = await openDataSource(url, entities, {}, { publicIds: { secret } });

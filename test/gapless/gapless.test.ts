@@ -98,6 +98,7 @@ describeOn(SQL, 'numbers for each tenant', (kind) => {
       name: 'Bill',
       columns: { id: keyColumn('snowflake'), year: { type: 'int' }, number },
       relations: { shop: { type: 'many-to-one', target: 'Shop', inverseSide: 'bills' } },
+      uniques: [{ columns: ['shop', 'year', 'number'] }],
     });
     const { manager } = await openDataSource(await freshDatabase(kind), [Shop, Bill]);
     const shop = await manager.save(Shop, { bills: [{ year: 2026 }, { year: 2026 }, { year: 2027 }] });
@@ -145,6 +146,7 @@ describeOn(['mongodb'], 'numbers for each tenant', (kind) => {
     onTestFinished(() => client.close());
     const tenant = new ObjectId();
     await client.db().collection('bills').insertOne({ tenant, number: 41 });
+    await client.db().collection('bills').createIndex({ tenant: 1, number: 1 }, { unique: true });
     const bills = await keyedCollection(client.db(), 'bills', { fields: { number } });
     await bills.insertMany(of(7, tenant, 7n));
     await bills.updateOne({ tenant, note: 'x' }, { $set: { paid: true } }, { upsert: true });
@@ -158,6 +160,7 @@ describeOn(['mongodb'], 'numbers for each tenant', (kind) => {
     const connection = mongoose.createConnection(await freshDatabase(kind));
     onTestFinished(() => connection.close());
     const schema = new mongoose.Schema({ tenant: mongoose.Schema.Types.ObjectId });
+    schema.index({ tenant: 1, number: 1 }, { unique: true });
     const Bill = connection.model('Bill', schema.plugin(plugin, { fields: { number } }));
     const [a, b] = times(2, () => new mongoose.Types.ObjectId());
     const bills = [await Bill.create({ tenant: a }), ...(await Bill.insertMany(of(`${a}`, b)))];

@@ -81,24 +81,22 @@ test('mistakes in a choice or in the options are named', () => {
     [() => keySpec(Promise.resolve(), 'id'), /Promise.*await it first/],
     [() => keySpec({ generator: 5 }, 'id'), /is 5.*a generator/],
     [() => keySpec({ kind: 'ticket', scope: ['a', 5] }, 'id'), /scope of id/],
-    [() => keySpec({ kind: 'ticket', name: 'c' }, 'id'), /mean counter/],
-    [() => keySpec({ kind: 'snowflake', layout: 'discord' }, 'id'), /mean lease.layout/],
-    [() => keySpec({ kind: 'typeid', prefx: 'a' }, 'id'), /mean prefix/],
-    [() => keySpec({ kind: 'ulid', lettercase: 'lower' }, 'id'), /mean letterCase/],
-    [() => checkKeyOptions({ lease: { store: memoryStore() } }, 'x'), /mean store/],
+    [() => keySpec({ kind: 'ticket', countr: 'c' }, 'id'), /nearest is counter/],
+    [() => keySpec({ kind: 'snowflake', layout: 'discord' }, 'id'), /nearest is lease.layout/],
+    [() => keySpec({ kind: 'typeid', prefx: 'a' }, 'id'), /nearest is prefix/],
+    [() => keySpec({ kind: 'ulid', lettercase: 'lower' }, 'id'), /nearest is letterCase/],
+    [() => checkKeyOptions({ lease: { store: memoryStore() } }, 'x'), /beside lease/],
     [() => checkKeyOptions({ lease: 60_000 }, 'x'), /lease is 60000/],
-    [() => checkKeyOptions({ workerId: 1 }, 'x'), /mean lease.workerIds/],
-    [() => checkKeyOptions({ publicIds: { secret, prefix: 'a' } }, 'x'), /mean prefixes/],
+    [() => checkKeyOptions({ workerId: 1 }, 'x'), /nearest is lease.workerIds/],
+    [() => checkKeyOptions({ publicIds: { secret, prefix: 'a' } }, 'x'), /nearest is prefixes/],
     [() => checkKeyOptions({ publicIds: { secret, prefixes: { a: '!' } } }, 'x'), /prefix/],
     [() => checkKeyOptions({ publicIds: secret }, 'x'), /must be an object/],
     [() => wrapMethod(new Map(), 'absent', () => {}), /Map.absent\(\)/],
   ];
   for (const [mistake, message] of mistakes)
-    expect(mistake).toThrow(
+    expect(mistake, String(message)).toThrow(
       expect.objectContaining({ name: 'KeyflakeError', message: expect.stringMatching(message) }),
     );
-  const store = memoryStore();
-  checkKeyOptions({ store, lease: { store } }, 'x');
   expect([keySpec({ kind: 'ulid', as: 'string', publicName: 'a' }, 'id').scope, warnings]).toEqual([[], []]);
 });
 

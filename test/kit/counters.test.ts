@@ -10,8 +10,8 @@ import { openKysely } from '../kysely/open.js';
 import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
 import { faultyLink, typed } from '../support/helpers.js';
 
-const GAPLESS = { kind: 'ticket', as: 'number', gapless: true };
-const SCOPED = [{ scope: 'tenant' }, { scope: 'tenant', gapless: true }];
+const GAPLESS = { kind: 'ticket', as: 'number', gapless: true, unique: false };
+const SCOPED = [false, true].map((gapless) => ({ scope: 'tenant', gapless, unique: false }));
 const IGNORING_CASE = {
   sqlite: ['CREATE TABLE bill (tenant TEXT COLLATE NOCASE, number INTEGER)'],
   mysql: ['CREATE TABLE bill (tenant VARCHAR(40) COLLATE utf8mb4_general_ci, number INTEGER)'],
@@ -43,7 +43,7 @@ describeOn(SQL, 'counters', (kind) => {
       'INSERT INTO bill (number) VALUES (1), (4)',
       'INSERT INTO credit (number) VALUES (2), (3), (5)',
     ]);
-    const shared = { kind: 'ticket', counter: 'documents', gapless };
+    const shared = { kind: 'ticket', counter: 'documents', gapless, unique: false };
     await insert(open(kind, url, { 'bill.number': shared, 'credit.number': shared }), of('a'));
     expect(await numbers(url)).toEqual([1, 4, 6]);
   });
@@ -95,7 +95,7 @@ describeOn(SQL, 'counters', (kind) => {
     const link = await faultyLink(url);
     const db = open(kind, link.url, { 'bill.number': GAPLESS });
     link.refusing = true;
-    await keysOf(db).ready();
+    await expect(keysOf(db).ready()).rejects.toThrow();
     link.refusing = false;
     await insert(db, of(1));
     expect(await numbers(url)).toEqual([1]);
@@ -134,7 +134,7 @@ describeOn(SQL, 'counters', (kind) => {
     if (kind === 'postgres') await sql(url, `GRANT SELECT, INSERT, UPDATE ON keyflake_gapless TO ${user}`);
     sent.length = 0;
     for (const tenant of [1, 2]) await insert(limited, of(tenant));
-    expect(sent.filter((text) => /CREATE TABLE|to_regclass/.test(text))).toHaveLength(1);
+    expect(sent.filter((text) => /CREATE TABLE|to_regclass\(\$1/.test(text))).toHaveLength(1);
     expect(await numbers(url)).toEqual([1, 2]);
   });
 

@@ -1,16 +1,16 @@
-import { createSnowflake, createTickets, decodeSnowflake, KeyflakeError, leaseSnowflake } from 'keyflake';
+import { createSnowflake, createTickets, decodeSnowflake, leaseSnowflake } from 'keyflake';
 import { createKeys } from 'keyflake/kit';
 import { memoryStore } from 'keyflake/stores';
 import { useTestKeys } from 'keyflake/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { withFacts } from '../../adapters/stores/place.js';
 import { database } from '../production/forgetful.js';
-import { recordWarnings, times, typed } from '../support/helpers.js';
+import { times, typed } from '../support/helpers.js';
 import { key, openKeys } from './host.js';
 
 const ID = { isId: true };
 const ITEM = 'CREATE TABLE item (id INTEGER, number INTEGER, tenant TEXT, year INTEGER);';
-const ticket = (choice, facts) => key({ kind: 'ticket', as: 'number', ...choice }, facts);
+const ticket = (choice, facts) => key({ kind: 'ticket', as: 'number', unique: false, ...choice }, facts);
 const heldIn = async (store) =>
   (await store.readLeases('default')).leases.filter(({ owner }) => owner).length;
 
@@ -40,8 +40,8 @@ test('each row gets the keys of its own entity, or the only one that it names', 
 });
 
 test('one row whose key is in hand is written at once, and several let other work run', async () => {
-  const { keys, insert } = openKeys({ item: { id: key('snowflake', ID) } });
-  await keys.lease();
+  const { handle, insert } = openKeys({ item: { id: key('snowflake', ID) } }, { ddl: ITEM });
+  await handle.ready();
   const write = vi.fn();
   const inserts = [1, 2].map((count) =>
     insert(
@@ -65,9 +65,10 @@ test('lease() takes the lease and opens no counter; ready() opens them, and rese
     const tryFill = (only) => keys.tryFill(rowsOf('item', [{ tenant: 'a' }], { only }));
     expect([tryFill('id'), tryFill('number')]).toEqual([false, false]);
     await keys.lease();
-    expect([tryFill('id'), statements.length]).toEqual([true, 0]);
+    const readsOfKeys = () => statements.filter((text) => text.includes('MAX(')).length;
+    expect([tryFill('id'), readsOfKeys()]).toEqual([true, 0]);
     await handle.ready();
-    expect([statements.length, advance.mock.calls.length]).toEqual([1, Number(stocksTickets)]);
+    expect([readsOfKeys(), advance.mock.calls.length]).toEqual([1, Number(stocksTickets)]);
     expect([tryFill('number'), tryFill('year')]).toEqual([stocksTickets, false]);
   }
 });
@@ -76,7 +77,9 @@ test('before a transaction, tickets are reserved only where it could crowd the s
   const reserved = async (isPooled, sql) => {
     const store = withFacts(memoryStore(), { place: `${Math.random()}`, isPooled: () => isPooled });
     const advance = vi.spyOn(store, 'advanceCounter');
-    const host = { access: () => ({ readStored: async () => ({}), sql }) };
+    const host = {
+      access: () => ({ readColumn: async () => ({ visibleRows: 'all' }), readStored: async () => ({}), sql }),
+    };
     await openKeys({ item: { id: ticket() } }, { store, host }).keys.beforeTransaction();
     return advance.mock.calls.length;
   };
@@ -147,7 +150,7 @@ test('next() takes the id or the only key, and names what else it needs', async 
   await refused(handle.next('none'), /one with a keyflake key/);
   await refused(handle.next('one', 'a'), /\{ field \} or \{ count \}/);
   await refused(handle.next('one', 3), /\{ field \} or \{ count \}/);
-  await refused(handle.next('one', { cuont: 3 }), /Did you mean count/);
+  await refused(handle.next('one', { cuont: 3 }), /nearest is count/);
   await refused(handle.next('scoped'), /is scoped/, 'UNSUPPORTED');
 });
 
@@ -211,14 +214,14 @@ test('a scope is one counter in any spelling, under a name that fits', async () 
 });
 
 test('a counter starts above hidden rows only if it is told where, or is in use', async () => {
-  const open = (choice, store) =>
-    openKeys(
-      { item: { id: ticket(choice) } },
-      { store, host: { access: () => ({ readStored: async () => ({ hidden: true }) }) } },
-    ).handle;
-  const warnings = recordWarnings();
-  expect([await open({ startAbove: 5 }).next('item'), warnings.length]).toEqual([6, 0]);
-  expect([await open({}).next('item'), warnings.length]).toEqual([1, 1]);
+  const { store } = database().link();
+  const access = () => ({ readColumn: async () => ({ visibleRows: 'some', isEmpty: false }) });
+  const next = (choice) =>
+    openKeys({ item: { id: ticket({ strict: true, ...choice }) } }, { store, host: { access } }).handle.next(
+      'item',
+    );
+  await expect(next({})).rejects.toEqual(typed('NOT_SET_UP', /startAbove/));
+  expect([await next({ startAbove: 5 }), await next({})]).toEqual([6, 7]);
 });
 
 function openGapless(choice = {}, facts = {}) {
@@ -290,8 +293,7 @@ test('a host that lacks a part, and a scope that is no property, are refused by 
   );
 });
 
-test('snowflakes must fit their column, and text that will sort wrongly gets a warning', () => {
-  const warnings = recordWarnings();
+test('snowflakes must fit their column', () => {
   const open = (choice, facts, options) => () =>
     openKeys({ [`item${Math.random()}`]: { id: key(choice, facts) } }, { options });
   const safe = { lease: { layout: 'safe53' } };
@@ -303,28 +305,6 @@ test('snowflakes must fit their column, and text that will sort wrongly gets a w
   );
   expect(open('snowflake', { max: 2n ** 53n - 2n }, safe)).toThrow(typed('KEY_TYPE_MISMATCH'));
   open('snowflake', { as: 'number' }, safe)();
-  open('snowflake', { as: 'padded', isText: true })();
-  open('snowflake', { isText: true }, { lease: { layout: 'twitter' } })();
-  open('ticket', { isText: true })();
-  expect(warnings).toEqual([]);
-  vi.useFakeTimers({ now: Date.UTC(2026, 0, 1) });
-  open('snowflake', { isText: true })();
-  expect(warnings).toEqual([expect.stringMatching(/sorts wrongly from \d+ July 2027/)]);
-});
-
-test("a table outside its client's schema gets a warning, if it needs the default store", () => {
-  const warnings = recordWarnings();
-  const open = (choice, schema, home, options) =>
-    openKeys({ [`item${Math.random()}`]: { id: key(choice, { schema }) } }, { host: { home }, options });
-  open('ticket', 'shared', undefined);
-  open('ticket', undefined, 'own');
-  open('ticket', 'own', 'own');
-  open('uuidv7', 'shared', 'own');
-  open({ kind: 'ticket', gapless: true }, 'shared', 'own');
-  open('ticket', 'shared', 'own', { store: memoryStore() });
-  expect(warnings).toEqual([]);
-  for (const choice of ['ticket', 'snowflake']) open(choice, 'shared', 'own');
-  expect(warnings).toEqual(times(2, () => expect.stringMatching(/^shared\.item.* lies outside/)));
 });
 
 test('a key that is in hand clears the latest error, and one that is not leaves it', async () => {
@@ -380,9 +360,9 @@ test('a table with no index on its key is scanned only for a new counter', async
 });
 
 test('an answer that is not a list of rows with the columns asked for is refused', async () => {
-  for (const answer of [[], undefined, [null], ['ab'], [{ one: 1 }], { rows: [] }]) {
+  for (const answer of [[], undefined, [null], ['ab'], [{ one: 1, two: 2 }], { rows: [] }]) {
     const { handle, session } = openKeys({ item: { id: ticket() } });
-    session.query = async () => answer;
+    session.query = async (text) => (text.includes('MAX(') ? answer : []);
     await expect(handle.next('item')).rejects.toEqual(typed('UNSUPPORTED', /cannot read the rows/));
   }
 });
@@ -424,31 +404,22 @@ test("a question mark in a table's name is no placeholder, and ready() makes the
   const { store } = database().link();
   const readCounters = vi.spyOn(store.recovery, 'readCounters');
   const { handle, session } = openKeys({ 'why?': { id: ticket() } }, { store });
-  Object.assign(session, { dialect: 'postgres', query: vi.fn(async () => [[null, false]]) });
+  Object.assign(session, {
+    dialect: 'postgres',
+    query: vi.fn(async (text) => (text.includes('MAX(') ? [[null]] : [])),
+  });
   await handle.ready();
-  expect([session.query.mock.calls, readCounters.mock.calls.length]).toEqual([
-    [[expect.stringContaining('FROM "why?"'), []]],
-    1,
-  ]);
+  expect(readCounters).toHaveBeenCalledTimes(1);
+  await handle.next('why?');
+  expect(session.query).toHaveBeenLastCalledWith(expect.stringContaining('FROM "why?"'), []);
 });
 
 test('an adapter with no SQL has no gapless numbers, and SQLite makes their table only in a write', async () => {
   const item = { number: ticket({ gapless: true }) };
-  const documents = openKeys({ item }, { host: { access: () => ({}) } });
+  const documents = openKeys({ item }, { host: { access: () => ({ readColumn: async () => undefined }) } });
   await documents.handle.ready();
   await expect(documents.insert('item', [{}])).rejects.toEqual(typed('UNSUPPORTED', /in no transaction/));
   const { handle, statements } = openGapless();
   await handle.ready();
-  expect(statements).toEqual([]);
-});
-
-test('an account with no right to the lease table still gets scoped tickets', async () => {
-  recordWarnings();
-  const { store } = database().link();
-  vi.spyOn(store.recovery, 'readLease').mockRejectedValue(new KeyflakeError('STORE_DENIED', 'no'));
-  const { insert } = openKeys(
-    { item: { number: ticket({ scope: 'tenant' }), tenant: {} } },
-    { ddl: ITEM, store },
-  );
-  expect(await insert('item', [{ tenant: 'acme' }])).toEqual([{ tenant: 'acme', number: 1 }]);
+  expect(statements.filter((text) => text.includes('CREATE'))).toEqual([]);
 });

@@ -13,7 +13,7 @@ export function openKeys(entities, { options, host, ddl = '', store = memoryStor
     dialect: 'sqlite',
     transaction: undefined,
     async query(text, values) {
-      statements.push(text);
+      if (!text.includes('pragma_table_')) statements.push(text);
       const statement = db.prepare(text);
       return statement.reader ? statement.all(values) : statement.run(values) && [];
     },

@@ -34,7 +34,7 @@ test("Kysely's log gets a harmless mark where a new key goes", async () => {
   onTestFinished(() => db.destroy());
   await db.insertInto('orders').values({ who: 'a' }).execute();
   expect(showsSecret([events, db, kysely.keysOf(db)])).toBe(false);
-  expect(JSON.stringify(events[0].query.parameters)).toBe('["a","<new orders.id>"]');
+  expect(JSON.stringify(events.at(-1).query.parameters)).toBe('["a","<new orders.id>"]');
 });
 
 test('a TypeORM data source, its options and its entities lead to no secret', async () => {

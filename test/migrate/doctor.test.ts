@@ -44,16 +44,20 @@ describeOn([...SQL, 'mariadb'], 'keyflake doctor', (kind) => {
        CREATE TABLE texts (id VARCHAR(20) PRIMARY KEY); INSERT INTO texts VALUES ('312590077454712837');
        CREATE TABLE users (id CHAR(36) PRIMARY KEY); INSERT INTO users VALUES ('${uuidV4()}');
        CREATE TABLE docs (id CHAR(26) PRIMARY KEY); INSERT INTO docs VALUES ('01arz3ndektsv4rrffq69g5faw');
-       CREATE TABLE bill (id BIGINT PRIMARY KEY); INSERT INTO bill VALUES (50);
+       CREATE TABLE bill (id BIGINT PRIMARY KEY, n INT); INSERT INTO bill VALUES (50, 1);
        ${kind === 'postgres' ? `CREATE TABLE copy (bill INT REFERENCES bill); CREATE SCHEMA other; ${storeSchema(kind, { schema: 'other' }).join(';')}` : ''}`,
     );
     await useStore(kind === 'postgres' ? `${url}?schema=public` : url, 'bill.id');
+    await createTickets({ store: await storeAt(url), name: 'bill.n["a"]' }).next();
     const { code, found } = await doctor(url);
     const expected = [
       ...(kind === 'sqlite' ? [] : ['serious key-near-limit Full.id']),
       'serious counter-behind bill.id',
+      'serious no-unique-index bill.n',
       `${kind === 'postgres' ? 'warning' : 'serious'} auto-increment-on-snowflakes flake.id`,
-      'warning unpadded-snowflakes texts.id',
+      'serious unpadded-snowflakes texts.id',
+      // The leases here have a layout of 14 low bits.
+      'warning keys-ahead flake.id',
       'warning worker-ids Namespace "default"',
       'note other-letter-case docs.id',
       'note uuid-as-text users.id',

@@ -14,6 +14,7 @@ describeOn(['mongodb'], 'the driver', (kind) => {
   test('a field other than _id gets keys above those stored, and keeps them', async () => {
     const db = await database();
     await db.collection('orders').insertOne({ n: 0, number: 500 });
+    await db.collection('orders').createIndex({ number: 1 }, { unique: true });
     const orders = await keyedCollection(db, 'orders', {
       fields: { number: { kind: 'ticket', as: 'number' } },
     });
@@ -68,6 +69,7 @@ describeOn(['mongodb'], 'the driver', (kind) => {
       id: 'snowflake',
       fields: { number: 'ticket' },
     });
+    await items.createIndex({ number: 1 }, { unique: true });
     const _id = `${(await items.insertOne({ name: 'a', old: true })).insertedId}`;
     for (const $project of [{ old: 0 }, { name: 1 }])
       await items.updateOne({ _id }, [{ $project }], { upsert: true });

@@ -204,7 +204,10 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
       { id: 'uuidv7', fields: { number: 'ticket' } },
     );
     const Order = (await connect()).model('Order', schema);
-    const Refund = Order.discriminator('Refund', keyed({}, { fields: { refundId: 'ticket' } }));
+    const Refund = Order.discriminator(
+      'Refund',
+      keyed({}, { fields: { refundId: { kind: 'ticket', unique: false } } }),
+    );
     const order = await Order.create({ n: 1 });
     await Refund.create({ n: 2 });
     await Refund.updateOne({ n: 3 }, { n: 3 }, { upsert: true });
@@ -236,7 +239,10 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
   });
 
   test('overwrite() keeps a ticket, as it keeps the _id', async () => {
-    const Bill = (await connect()).model('Bill', keyed({ note: String }, { fields: { number: 'ticket' } }));
+    const Bill = (await connect()).model(
+      'Bill',
+      keyed({ note: String, number: { type: BigInt, unique: true } }, { fields: { number: 'ticket' } }),
+    );
     await (await Bill.create({ note: 'a' })).overwrite({ note: 'b' }).save();
     expect(await raw(Bill)).toMatchObject([{ note: 'b', number: 1n }]);
   });

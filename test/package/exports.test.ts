@@ -5,7 +5,7 @@ import { succeed } from '../support/helpers.js';
 // A name, once released, stays.
 const EXPORTS = {
   keyflake: `KeyflakeError createPublicIds createSnowflake createTickets decodeObjectId decodeSnowflake decodeTypeId decodeUlid decodeUuid encodeSnowflake
-    keyRange leaseSnowflake objectId snowflakeRange typeId ulid uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
+    keyRange leaseSnowflake objectId recoverStore snowflakeRange typeId ulid uuidFromBytes uuidToBytes uuidV1 uuidV4 uuidV6 uuidV7`,
   'keyflake/stores':
     'd1Store libsqlStore mariadbStore memoryStore mongoStore mysqlStore pgliteStore postgresJsStore postgresStore prismaAdapterStore sqlStore sqliteStore storeSchema',
   'keyflake/flickr': 'addFlickrServer flickrTickets',
@@ -15,7 +15,7 @@ const EXPORTS = {
   'keyflake/mongoose': 'keyflake keysOf',
   'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
   'keyflake/kysely': 'keysOf withKeys',
-  'keyflake/kit': `KeyCodec KeyField KeyflakeError bigIntReplacer bindIntegersExactly checkKeyOptions checkOptions choiceOptionsOf comparisonsIn createKeys defaultStore invalidOption keySpec
+  'keyflake/kit': `KeyCodec KeyField KeyflakeError bigIntReplacer bindIntegersExactly checkKeyOptions checkOptions choiceOptionsOf comparisonsIn createKeys defaultStore invalidOption isPaddedInText keySpec
     mapKeys onceFor publicSpelling quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod`,
   'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
 };

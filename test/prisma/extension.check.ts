@@ -5,7 +5,7 @@ import { decodeUuid, uuidFromBytes } from 'keyflake';
 import { bigIntReplacer, keyflake } from 'keyflake/prisma';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { describeOn, freshDatabase, heldLeases, SQL, sql } from '../support/databases.js';
+import { describeOn, freshDatabase, heldLeases, inStore, SQL, sql } from '../support/databases.js';
 import { expectAscending, faultyLink, typed } from '../support/helpers.js';
 import { migratedDatabase, openClient, prismaProject } from './support.js';
 
@@ -144,7 +144,10 @@ describeOn(SQL, 'the Prisma extension', (kind) => {
     expect(await prisma('db', 'push')).toMatch(/already in sync/);
     expect(await heldLeases(url)).toHaveLength(1);
     expect(
-      await sql(kind === 'sqlite' ? `${url}.keyflake` : url, 'SELECT last_ticket FROM keyflake_counters'),
+      await sql(
+        kind === 'sqlite' ? `${url}.keyflake` : inStore(url),
+        'SELECT last_ticket FROM keyflake_counters',
+      ),
     ).toHaveLength(1);
   });
 });

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { chosenKeys } from '../../adapters/prisma/chosen-keys.js';
 import { readSchema } from '../../adapters/prisma/schema.js';
 import { describeOn, SQL } from '../support/databases.js';
-import { recordWarnings, setClock, typed } from '../support/helpers.js';
+import { setClock, typed } from '../support/helpers.js';
 import { migratedDatabase, openClient } from './support.js';
 
 const ALL = {
@@ -57,23 +57,18 @@ test('$primary() of the read-replicas extension makes keys, in a transaction too
   expect([await db.$primary().größe.count(), await db.größe.count()]).toEqual([2, 0]);
 });
 
-test('snowflakes in text get one warning that names the day, or sort across it when padded', async () => {
+test('snowflakes in text sort across the day when they gain a digit', async () => {
   const { extend } = await open('sqlite');
-  const warnings = recordWarnings();
   setClock('2027-07-21');
-  const lease = { maxClockSkewMs: Number.POSITIVE_INFINITY };
-  const db = extend({ TextItem: { kind: 'snowflake', as: 'padded' } }, { lease });
+  const db = extend({ TextItem: 'snowflake' }, { lease: { maxClockSkewMs: Number.POSITIVE_INFINITY } });
   const before = await db.textItem.create({ data: { email: 'a' } });
-  expect(warnings).toEqual([]);
-  for (let round = 0; round < 2; round++) extend({ TextItem: 'snowflake' });
-  expect(warnings).toEqual([expect.stringMatching(/TextItem\.id .* 22 July 2027.*padded/)]);
 
   setClock('2027-07-23');
   const after = await db.textItem.create({ data: { email: 'b' } });
   expect(await db.textItem.findMany({ where: { id: { gt: `${BigInt(before.id)}` } } })).toEqual([after]);
 });
 
-test('$allModels names, in one warning, the ids that it takes from a default of their own', () => {
+test('$allModels leaves alone the ids that have a default of their own', () => {
   const defaults = { Session: 'cuid()', Account: 'uuid()', Exempt: 'cuid()', Order: 'dbgenerated()' };
   const text = Object.entries(defaults).map(
     ([name, value]) => `model ${name} {\n id String @id @default(${value})\n}`,
@@ -82,10 +77,7 @@ test('$allModels names, in one warning, the ids that it takes from a default of 
     name,
     { fields: [{ name: 'id', kind: 'scalar', type: 'String' }] },
   ]);
-  const warnings = recordWarnings();
-  chosenKeys(readSchema(Object.fromEntries(models), text.join('\n')), {
-    $allModels: 'uuidv7',
-    Exempt: false,
-  });
-  expect(warnings).toEqual([expect.stringMatching(/the ids of Session, Account, which/)]);
+  const schema = readSchema(Object.fromEntries(models), text.join('\n'));
+  const keyed = chosenKeys(schema, { $allModels: 'uuidv7', Exempt: false });
+  expect([...keyed.keys()]).toEqual([schema.get('Order').fields.get('id')]);
 });

@@ -4,7 +4,7 @@ import { memoryStore, mysqlStore, postgresStore, sqlStore } from 'keyflake/store
 import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js';
+import { describeOn, freshDatabase, inStore, sql, storeAt } from '../support/databases.js';
 import {
   expectAscending,
   expectDistinct,
@@ -100,7 +100,7 @@ describeOn(SERVERS, "the store's connection", (kind) => {
     const ids = await leaseSnowflake({ store: await storeAt(link.url), layout: 'sonyflake', leaseMs: 300 });
     onTestFinished(() => ids.close());
     const rows = times(64_000, (index) => `('default', ${1500 + index}, 1, 'token', '', 'layout')`);
-    await sql(url, `INSERT INTO keyflake_leases VALUES ${rows}`);
+    await sql(inStore(url), `INSERT INTO keyflake_leases VALUES ${rows}`);
     const [events, before] = [recordEvents(), link.bytesBack];
     await expect
       .poll(() => events.filter((event) => event.type === 'lease-renewed').length)

@@ -5,7 +5,7 @@ import { jumpSize, nextNote } from '../../src/recovery/counter-note.js';
 import { currentEra } from '../../src/recovery/era.js';
 import { readNote, STORE_NOTE } from '../../src/recovery/notes.js';
 import { recoverStore } from '../../src/recovery/recover.js';
-import { recordEvents, recordWarnings, typed } from '../support/helpers.js';
+import { recordEvents, typed } from '../support/helpers.js';
 import { database } from './forgetful.js';
 
 test('a new identity starts one era, after a pause, and only those who see it begin tell of it', async () => {
@@ -68,17 +68,10 @@ test('a suspicion counts once, and a store that takes no note is given up on', a
   expect(insert).toHaveBeenCalledTimes(100);
 });
 
-test('only an account that never could read the note goes on without it', async () => {
-  recordWarnings();
-  const { link } = database();
-  const failing = (own, code) =>
-    vi.spyOn(own.store.recovery, 'readLease').mockRejectedValue(new KeyflakeError(code, 'no')) &&
-    currentEra(own);
-  expect(await failing(link(), 'STORE_DENIED')).toEqual({ losses: 0, since: 0, previousSince: 0 });
-  await expect(failing(link(), 'STORE_TIMEOUT')).rejects.toEqual(typed('STORE_TIMEOUT'));
-  const known = link();
-  await currentEra(known);
-  await expect(failing(known, 'STORE_DENIED')).rejects.toEqual(typed('STORE_DENIED'));
+test('an account that may not read the note is refused, since it would not see a loss', async () => {
+  const link = database().link();
+  vi.spyOn(link.store.recovery, 'readLease').mockRejectedValue(new KeyflakeError('STORE_DENIED', 'no'));
+  await expect(currentEra(link)).rejects.toEqual(typed('STORE_DENIED'));
 });
 
 test('a counter jumps once for a new identity, and past its own grants if it went back unseen', async () => {
@@ -102,8 +95,8 @@ test('a counter jumps once for a new identity, and past its own grants if it wen
 test("recover moves each counter by the user's jump, or by the estimate", async () => {
   const { link } = database();
   await createTickets({ store: link().store, name: 'c', strict: true }).nextBatch(5);
-  expect(await recoverStore(link(), 10n)).toEqual([{ counter: 'c', from: 5n, to: 16n }]);
-  expect(await recoverStore(link())).toEqual([{ counter: 'c', from: 16n, to: 5017n }]);
+  expect(await recoverStore(link().store, { jump: 10 })).toEqual([{ counter: 'c', from: 5n, to: 16n }]);
+  expect(await recoverStore(link().store)).toEqual([{ counter: 'c', from: 16n, to: 5017n }]);
 });
 
 const CALM = { losses: 0, since: 0, previousSince: 0 };

@@ -2,12 +2,11 @@ import { copyFileSync, renameSync, rmSync } from 'node:fs';
 import { createTickets, decodeSnowflake, leaseSnowflake } from 'keyflake';
 import { MongoClient } from 'mongodb';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { storeSchema } from '../../adapters/stores/schema.js';
+import { storeSchema } from '../../adapters/stores/store-schema.js';
 import { startMysqld } from '../../bench/servers/mysqld.js';
-import { startPostgres } from '../../bench/servers/postgres.js';
-import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js';
+import { describeOn, freshDatabase, inStore, sql, storeAt } from '../support/databases.js';
 import { expectAscending, expectDistinct, keyflake, recordEvents, times } from '../support/helpers.js';
-import { locate, startMariadb } from '../support/servers.js';
+import { locate } from '../support/servers.js';
 
 const TABLES = ['keyflake_leases', 'keyflake_counters'];
 const ALL = ['sqlite', 'mysql', 'mariadb', 'postgres', 'mongodb'];
@@ -26,7 +25,7 @@ async function backUp(kind, url, { unseen = false } = {}) {
       }
     };
   }
-  const tables = kind === 'sqlite' ? `${url}.keyflake` : url;
+  const tables = kind === 'sqlite' ? `${url}.keyflake` : inStore(url);
   if (kind === 'sqlite' && !unseen) {
     const file = tables.slice('sqlite:'.length);
     copyFileSync(file, `${file}.saved`);
@@ -129,7 +128,7 @@ describeOn(['postgres'], 'after a loss', (kind) => {
     const restore = await backUp(kind, url);
     const forgotten = await join(url, lease);
     const [{ reserved_until: forgottenEnd }] = await sql(
-      url,
+      inStore(url),
       "SELECT * FROM keyflake_leases WHERE owner <> ''",
     );
     await restore();
@@ -154,13 +153,16 @@ describeOn(['postgres'], 'after a loss', (kind) => {
 
   test('a table that is being restored is left alone until it is whole', async () => {
     const { url, first } = await storeThatLoses(kind);
-    await sql(url, 'ALTER TABLE keyflake_counters RENAME TO old; CREATE TABLE keyflake_counters (LIKE old)');
+    await sql(
+      inStore(url),
+      'ALTER TABLE keyflake_counters RENAME TO old; CREATE TABLE keyflake_counters (LIKE old)',
+    );
     const waiting = first.tickets.next();
     await expect(leaseSnowflake({ store: await storeAt(url), timeoutMs: 500 })).rejects.toThrow(
       /did not answer/,
     );
     await sql(
-      url,
+      inStore(url),
       'INSERT INTO keyflake_counters TABLE old; ALTER TABLE keyflake_counters ADD PRIMARY KEY (name)',
     );
     expect(await waiting).toBe(5002n);
@@ -172,31 +174,13 @@ describeOn(['postgres'], 'after a loss', (kind) => {
     await owner.tickets.next();
     const user = new URL(url).pathname.slice(1);
     await sql(
-      url,
+      inStore(url),
       `CREATE USER ${user} PASSWORD 'pw'; GRANT SELECT, INSERT, UPDATE ON ${TABLES} TO ${user}; REVOKE EXECUTE ON FUNCTION pg_control_system, pg_current_wal_lsn FROM PUBLIC`,
     );
     onTestFinished(() => sql(url, `DROP OWNED BY ${user}; DROP USER ${user}`));
     const limited = await join(url.replace(/\/\/.*@/, `//${user}:pw@`));
     expect([await limited.tickets.next(), await (await join(url)).tickets.next()]).toEqual([2n, 3n]);
   });
-});
-
-test.each(
-  [
-    ['postgres', startPostgres, 'SIGINT'],
-    ['mysqld', startMysqld, 'SIGTERM'],
-    ['mariadbd', startMariadb, 'SIGTERM'],
-  ].filter(([program]) => locate(program)),
-)('a restart of %s is no loss', async (_, start, signal) => {
-  const server = await start();
-  onTestFinished(() => server.stop());
-  const events = recordEvents();
-  const { tickets } = await join(server.url);
-  await tickets.next();
-  await server.kill(signal);
-  await server.start();
-  expect([await tickets.next(), await (await join(server.url)).tickets.next()]).toEqual([2n, 3n]);
-  expect(ofType(events, 'store-forgot')).toEqual([]);
 });
 
 test.runIf(locate('mysqld'))(

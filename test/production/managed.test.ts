@@ -3,13 +3,13 @@ import { chmodSync } from 'node:fs';
 import { createClient } from '@libsql/client';
 import { drizzle } from 'drizzle-orm/libsql';
 import { sqliteTable } from 'drizzle-orm/sqlite-core';
-import { createTickets } from 'keyflake';
+import { createTickets, recoverStore } from 'keyflake';
 import { sqliteKey, withKeys } from 'keyflake/drizzle';
-import { libsqlStore, mariadbStore, postgresStore } from 'keyflake/stores';
+import { libsqlStore, mariadbStore, postgresStore, storeSchema } from 'keyflake/stores';
 import mariadb from 'mariadb';
 import pg from 'pg';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js';
+import { describeOn, freshDatabase, inStore, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
 import { keyflake, recordEvents, typed } from '../support/helpers.js';
 
@@ -48,30 +48,30 @@ describeOn(['postgres'], 'a managed service', (kind) => {
   test('doctor finds tables that the callers of an HTTP API may change', async () => {
     const url = await freshDatabase(kind);
     await strictOn(await storeAt(url)).next();
-    await sql(url, 'CREATE ROLE web_anon; GRANT ALL ON keyflake_leases TO web_anon');
+    await sql(inStore(url), 'CREATE ROLE web_anon; GRANT ALL ON keyflake_leases TO web_anon');
     onTestFinished(() => sql(url, 'DROP OWNED BY web_anon; DROP ROLE web_anon'));
-    expect(await doctor(url)).toEqual({ code: 2, found: ['serious open-store keyflake_leases'] });
-    await sql(url, 'ALTER TABLE keyflake_leases ENABLE ROW LEVEL SECURITY');
+    expect(await doctor(url)).toEqual({ code: 2, found: ['serious open-store keyflake.keyflake_leases'] });
+    await sql(inStore(url), 'ALTER TABLE keyflake_leases ENABLE ROW LEVEL SECURITY');
     expect((await keyflake(['doctor', '--db', url])).stdout).toMatch(/^Nothing to mend.*disk snapshot/s);
   });
 
-  test("the store follows the search path of a pool's onConnect, unless it is in use elsewhere", async () => {
+  test("an earlier store is found on the search path of a pool's onConnect, or without it", async () => {
     const onConnect = (client) => client.query('SET search_path = shop');
-    const [fresh, used] = [await freshDatabase(kind), await freshDatabase(kind)];
-    await strictOn(await storeAt(used)).next();
-    for (const url of [fresh, used]) await sql(url, 'CREATE SCHEMA shop');
-    expect(await strictOn(await poolStore(fresh, { onConnect })).next()).toBe(1n);
-    expect(await sql(fresh, 'SELECT name FROM shop.keyflake_counters')).toEqual([{ name: 'c' }]);
-    expect(await strictOn(await poolStore(used, { onConnect })).next()).toBe(2n);
+    for (const schema of ['shop', 'public']) {
+      const url = await freshDatabase(kind);
+      await sql(url, `CREATE SCHEMA shop; ${storeSchema(kind, { schema }).join(';')}`);
+      await strictOn(await storeAt(`${url}?schema=${schema}`)).next();
+      expect(await strictOn(await poolStore(url, { onConnect })).next()).toBe(2n);
+    }
   });
 
   test('a counter that was raised by hand jumps once, by its real use', async () => {
     const url = await freshDatabase(kind);
     const tickets = strictOn(await storeAt(url), { max: 2 ** 31 - 1 });
     await tickets.next();
-    await sql(url, 'UPDATE keyflake_counters SET last_ticket = 300000000');
+    await sql(inStore(url), 'UPDATE keyflake_counters SET last_ticket = 300000000');
     await sql(
-      url,
+      inStore(url),
       'ALTER TABLE keyflake_counters RENAME TO old; CREATE TABLE keyflake_counters (LIKE old INCLUDING ALL); INSERT INTO keyflake_counters TABLE old',
     );
     expect(await tickets.next()).toBe(300_005_001n);
@@ -96,12 +96,12 @@ describeOn(['mariadb'], 'MariaDB', (kind) => {
       "SELECT CREATE_TIME AS at FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 'keyflake_counters'";
     const [{ at }] = await sql(url, dated);
     const [{ file }] = await sql(
-      url,
+      inStore(url),
       "SELECT CONCAT(@@datadir, DATABASE(), '/keyflake_counters.frm') AS file",
     );
     await vi.waitUntil(() => Date.now() > at.getTime() + 2100, { timeout: 5000 });
     chmodSync(file, 0o600);
-    await sql(url, 'FLUSH TABLES keyflake_counters');
+    await sql(inStore(url), 'FLUSH TABLES keyflake_counters');
     expect((await sql(url, dated))[0].at).not.toEqual(at);
     expect([await tickets.next(), await strictOn(await storeAt(url)).next(), events]).toEqual([2n, 3n, []]);
   });
@@ -129,4 +129,10 @@ test('a libSQL replica grants nothing that it cannot send to its server', async 
   expect(await tickets.next()).toBe(1n);
   sync.mockRejectedValue(new Error('offline'));
   await expect(tickets.next()).rejects.toEqual(typed('STORE_UNAVAILABLE', /offline/));
+});
+
+test('recovery can be called on a libSQL server', async () => {
+  const store = await libsqlStore(await libsqlAs({ protocol: 'http' }));
+  await strictOn(store).next();
+  expect(await recoverStore(store, { jump: 100 })).toEqual([{ counter: 'c', from: 1n, to: 102n }]);
 });

@@ -85,7 +85,7 @@ describeOn(['postgres'], 'PgBouncer in transaction mode', (kind) => {
         direct,
         `CREATE TABLE seen (setting TEXT);
          CREATE FUNCTION note() RETURNS TRIGGER LANGUAGE plpgsql AS 'BEGIN INSERT INTO seen VALUES (current_setting(''synchronous_commit'')); RETURN NULL; END';
-         CREATE CONSTRAINT TRIGGER at_commit AFTER UPDATE ON keyflake_counters INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()`,
+         CREATE CONSTRAINT TRIGGER at_commit AFTER UPDATE ON keyflake.keyflake_counters INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()`,
       );
       await tickets.next();
       expect(await sql(direct, 'TABLE seen')).toEqual([{ setting: 'on' }]);

@@ -8,7 +8,7 @@ import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { startPostgres } from '../../bench/servers/postgres.js';
 import { mysqlNodes } from '../clusters/mysql-nodes.js';
-import { apart, sql, storeAt } from '../support/databases.js';
+import { apart, inStore, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
 import { expectDistinct, faultyLink, keyflake, recordWarnings, times, typed } from '../support/helpers.js';
 import { locate, startStandby } from '../support/servers.js';
@@ -59,11 +59,13 @@ describe.runIf(locate('postgres'))('PostgreSQL', () => {
     await caughtUp();
     address.target = new URL(target.url);
     await sleep(1100);
-    const [{ last_ticket: leftAt }] = await sql(source.url, 'TABLE keyflake_counters');
+    const [{ last_ticket: leftAt }] = await sql(inStore(source.url), 'TABLE keyflake_counters');
     const late = application(address.url);
     ids.push(...(await Promise.all([old(3000), late(300)])).flat());
     expectDistinct(ids, 3400);
-    expect(await sql(source.url, 'TABLE keyflake_counters')).toMatchObject([{ last_ticket: leftAt }]);
+    expect(await sql(inStore(source.url), 'TABLE keyflake_counters')).toMatchObject([
+      { last_ticket: leftAt },
+    ]);
   });
 
   test("a subscriber without keyflake's tables starts past the blocks and leases in hand", async () => {
@@ -74,7 +76,7 @@ describe.runIf(locate('postgres'))('PostgreSQL', () => {
     await caughtUp();
     expect((await doctor(source.url)).found).toEqual(['warning unpublished-store Publication "shop"']);
 
-    const [{ last_ticket: reserved }] = await sql(source.url, 'TABLE keyflake_counters');
+    const [{ last_ticket: reserved }] = await sql(inStore(source.url), 'TABLE keyflake_counters');
     expect((await application(target.url)(1))[0]).toBeGreaterThan(Number(reserved));
     const newcomer = await leaseSnowflake({ store: await storeAt(target.url) });
     onTestFinished(() => newcomer.close());
@@ -124,7 +126,7 @@ test.runIf(locate('mysqld'))('two MySQL primaries in a ring stop tickets, and re
   const [first, second] = nodes.map(({ url }) => url);
   const taken = [await (await strictAt(first)).next()];
   await expect
-    .poll(() => sql(second, 'SELECT last_ticket FROM keyflake_counters'))
+    .poll(() => sql(inStore(second), 'SELECT last_ticket FROM keyflake_counters'))
     .toEqual([{ last_ticket: '1' }]);
   expect((await doctor(second)).found).toEqual(['warning two-primaries The database']);
 

@@ -1,6 +1,6 @@
 import { PrismaMariaDb } from '@prisma/adapter-mariadb';
 import { PrismaPg } from '@prisma/adapter-pg';
-import { createSnowflake, createTickets, decodeSnowflake, leaseSnowflake } from 'keyflake';
+import { createSnowflake, decodeSnowflake, leaseSnowflake } from 'keyflake';
 import { pkFactory } from 'keyflake/mongodb';
 import { keyflake } from 'keyflake/prisma';
 import { memoryStore, postgresStore, storeSchema } from 'keyflake/stores';
@@ -10,8 +10,8 @@ import pg from 'pg';
 import { EntitySchema } from 'typeorm';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { migratedDatabase, openClient } from '../prisma/support.js';
-import { describeOn, freshDatabase, heldLeases, SQL, sql, storeAt } from '../support/databases.js';
-import { expectDistinct, faultyLink, recordWarnings, setClock, times, typed } from '../support/helpers.js';
+import { describeOn, freshDatabase, heldLeases, SQL, sql } from '../support/databases.js';
+import { expectDistinct, faultyLink, setClock, times, typed } from '../support/helpers.js';
 import { openDataSource } from '../typeorm/support.js';
 
 const ONE_WORKER = { workerIds: { min: 9, max: 9 } };
@@ -55,17 +55,11 @@ describeOn(['mongodb'], 'one pkFactory for many databases', (kind) => {
 });
 
 describeOn(['postgres'], 'tenants in schemas', (kind) => {
-  test('a table outside the schema gets a warning, whose cure is one worker id and one connection for forty', async () => {
+  test('forty tenants that name one store cost one worker id and one connection', async () => {
     const url = await freshDatabase(kind);
     await sql(url, times(40, (index) => `CREATE SCHEMA t${index}`).join(';'));
     const Outbox = entity('snowflake', { schema: 'public', tableName: 'outbox' });
-    const warnings = recordWarnings();
-    await openDataSource(url, [entity('snowflake')], { schema: 't0' });
-    expect(warnings).toEqual([]);
     await openDataSource(url, [Outbox], { schema: 't0' });
-    expect(warnings).toEqual([
-      expect.stringMatching(/public\.outbox.*store: postgresStore\(pool, \{ schema: "public" \}\)/),
-    ]);
 
     const link = await faultyLink(url);
     const store = postgresStore(new pg.Pool({ connectionString: link.url }), { schema: 'public' });
@@ -74,26 +68,11 @@ describeOn(['postgres'], 'tenants in schemas', (kind) => {
       times(40, (index) => openDataSource(url, [Outbox], options(index), { store })),
     );
     expectDistinct(await Promise.all(tenants.map(insert)), 40);
-    expect([(await heldLeases(url)).length, link.accepted, warnings.length]).toEqual([1, 1, 1]);
+    expect([(await heldLeases(url)).length, link.accepted]).toEqual([1, 1]);
     await Promise.all(tenants.slice(1).map((tenant) => tenant.destroy()));
     expect(await heldLeases(url)).toHaveLength(1);
     await tenants[0].destroy();
     expect(await heldLeases(url)).toEqual([]);
-  });
-
-  test('two sets of tables found by the search path get a warning', async () => {
-    const url = await freshDatabase(kind);
-    await sql(url, 'CREATE SCHEMA other');
-    const warnings = recordWarnings();
-    await createTickets({ store: await storeAt(url), name: 'c' }).next();
-    expect(warnings).toEqual([]);
-    await createTickets({
-      store: await storeAt(`${url}?options=-c search_path=other,public`),
-      name: 'c',
-    }).next();
-    expect(warnings).toEqual([]);
-    await createTickets({ store: await storeAt(`${url}?options=-c search_path=other`), name: 'c' }).next();
-    expect(warnings).toEqual([expect.stringMatching(/"other", "public".*postgresStore/)]);
   });
 
   test('row-level security cannot make a ticket start below hidden rows', async () => {

@@ -24,7 +24,7 @@ async function shop(options = { publicIds }) {
     name: 'Order',
     columns: {
       id: keyColumn('snowflake', { publicName: 'order' }),
-      number: keyColumn('ticket', { primary: false, as: 'number', publicName: false }),
+      number: keyColumn('ticket', { primary: false, unique: true, as: 'number', publicName: false }),
       meta: { type: 'simple-json', nullable: true },
     },
     relations: { lines: { type: 'one-to-many', target: 'Line', inverseSide: 'order', cascade: true } },
@@ -141,7 +141,7 @@ describeOn(['mongodb'], 'public ids', (kind) => {
       [
         ['products', 'objectid'],
         ['orders', 'snowflake'],
-      ].map(([name, id]) => mongodb.keyedCollection(client.db(), name, { id, publicIds })),
+      ].map(([name, id]) => mongodb.keyedCollection(client.db(), name, { id, publicIds: { secret } })),
     );
     const product = (await products.insertOne({})).insertedId;
     const { insertedId } = await orders.insertOne({ lines: [{ product, count: 2n }] });
@@ -224,7 +224,7 @@ test("a copy keeps its row's class, so that a serializer still leaves out what t
     columns: { id: keyColumn('snowflake') },
     relations: { author: { type: 'many-to-one', target: 'Member', eager: true } },
   });
-  const dataSource = await openDataSource('sqlite::memory:', [Members, Posts], {}, { publicIds });
+  const dataSource = await openDataSource('sqlite::memory:', [Members, Posts], {}, { publicIds: { secret } });
   const { manager } = dataSource;
   const author = await manager.save(Member, { name: 'Kim', passwordHash: 'hash' });
   await manager.save('Post', { author });

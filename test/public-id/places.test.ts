@@ -97,13 +97,13 @@ test("an instance is a row of its class's entity, under any name", () => {
   expect(keys.toPublic('invoice', { buyer: new Customer() }).buyer.id).toBe(idsOf('customer').encode(2));
 });
 
-test('a prefix whose name fits nothing is told of, with the nearest', () => {
-  const warnings = recordWarnings();
-  shop({ prefixes: { Invoices: 'inv', customer: 'cus', zebra: 'z' } });
-  expect(warnings).toEqual([
-    expect.stringMatching(/"Invoices".*Did you mean invoice\?/),
-    expect.stringMatching(/"zebra".*The names are/),
-  ]);
+test('a prefix whose name fits nothing is refused, with the nearest', () => {
+  expect(() => shop({ prefixes: { Invoices: 'inv' } })).toThrow(
+    typed('INVALID_OPTION', /"Invoices".*nearest is invoice;/),
+  );
+  expect(() => shop({ prefixes: { customer: 'cus', zebra: 'z' } })).toThrow(
+    typed('INVALID_OPTION', /"zebra".*the names are/),
+  );
 });
 
 test('fromPublic reads input that shares its parts once', () => {

@@ -12,7 +12,7 @@ const orders = sqliteTable('orders', { id: sqliteKey('snowflake').primaryKey(), 
 
 export async function throughDrizzle(drizzle, client, count) {
   const db = forDrizzle.withKeys(drizzle(client, { schema: { orders } }));
-  await db.run(sql`CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, number INTEGER)`);
+  await db.run(sql`CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIMARY KEY, number INTEGER UNIQUE)`);
   const rows = [];
   while (rows.length < count - 1) rows.push(...(await db.insert(orders).values({}).returning()));
   const { id } = rows.at(-1);

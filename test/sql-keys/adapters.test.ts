@@ -9,7 +9,7 @@ import { BILLS, OPENERS } from '../gapless/bills.js';
 import { openKysely } from '../kysely/open.js';
 import { run, runScript } from '../migrate/support.js';
 import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js';
-import { recordWarnings, times, typed } from '../support/helpers.js';
+import { times, typed } from '../support/helpers.js';
 import { openDataSource, pendingMigration } from '../typeorm/support.js';
 import { addDefault, itemDatabase, schemaScript } from './support.js';
 
@@ -83,14 +83,13 @@ describeOn(['postgres', 'mysql'], 'a key with inDatabase', (kind) => {
     }
   });
 
-  test('warns where the table has no such default', async () => {
-    const [url, warnings] = [await freshDatabase(kind), recordWarnings()];
-    await run(url, `CREATE TABLE bare_${kind} (id BIGINT PRIMARY KEY, n INT)`);
-    await kyselyOn(kind, url, { tables: { [`bare_${kind}`]: KEY } })
-      .insertInto(`bare_${kind}`)
-      .values({ n: 1 })
-      .execute();
-    expect(warnings).toEqual([expect.stringMatching(/migrate --default/)]);
+  test('where the table has no such default, only the statement that needs it is refused', async () => {
+    const url = await freshDatabase(kind);
+    await run(url, 'CREATE TABLE bare (id BIGINT UNIQUE, n INT)');
+    const db = kyselyOn(kind, url, { tables: { bare: KEY } });
+    await db.insertInto('bare').values({ n: 1 }).execute();
+    const copy = db.insertInto('bare').columns(['n']).expression(db.selectFrom('bare').select('n'));
+    await expect(copy.execute()).rejects.toEqual(typed('UNSAFE_TABLE', /migrate --default/));
   });
 });
 

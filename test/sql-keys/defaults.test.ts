@@ -3,14 +3,17 @@ import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { autoKey, migration, run, runScript } from '../migrate/support.js';
-import { describeOn, freshDatabase, sql, storeAt } from '../support/databases.js';
+import { describeOn, freshDatabase, inStore, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
 import { expectAscending, expectDistinct, keyflake, times, typed } from '../support/helpers.js';
 import { addDefault, itemDatabase, numbers, SERVERS, SHIFT, schemaScript } from './support.js';
 
 const idsIn = async (url) => (await sql(url, 'SELECT id FROM item ORDER BY n')).map(({ id }) => BigInt(id));
 const leasesIn = (url) =>
-  sql(url, "SELECT worker_id, reserved_until, token FROM keyflake_leases WHERE owner = 'the database'");
+  sql(
+    inStore(url),
+    "SELECT worker_id, reserved_until, token FROM keyflake_leases WHERE owner = 'the database'",
+  );
 
 async function session(url) {
   const client = url.startsWith('postgres') ? new pg.Client(url) : await mysql.createConnection(url);
@@ -152,9 +155,9 @@ describeOn(SERVERS, 'a default that makes snowflakes', (kind) => {
       `INSERT INTO item VALUES (${(await leaseOn(await freshDatabase(kind), { workerIds: { min: 9, max: 9 } })).next()}, 1)`,
     );
     expect((await doctor(url)).found).toEqual(['warning default-mismatch item.id']);
-    await run(url, "UPDATE keyflake_leases SET layout = 't41.w5.s7/1ms@0' WHERE worker_id = 0");
+    await run(inStore(url), "UPDATE keyflake_leases SET layout = 't41.w5.s7/1ms@0' WHERE worker_id = 0");
     expect((await keyflake(['doctor', '--db', url])).stdout).toMatch(/SERIOUS.*\n.*layout/);
-    await run(url, 'DELETE FROM keyflake_leases');
+    await run(inStore(url), 'DELETE FROM keyflake_leases');
     expect((await keyflake(['doctor', '--db', url])).stdout).toMatch(
       /SERIOUS.*\n.*does not hold worker id 1023/,
     );
@@ -213,7 +216,7 @@ describeOn(['postgres'], 'the function', (kind) => {
 
   test('refuses to run in a copy of the schema that lacks its lease', async () => {
     const url = await itemDatabase(kind);
-    await sql(url, `DELETE FROM keyflake_leases; SELECT setval(${SHIFT}, 0, false)`);
+    await sql(inStore(url), `DELETE FROM keyflake_leases; SELECT setval(${SHIFT}, 0, false)`);
     await expect(sql(url, 'SELECT keyflake_snowflake()')).rejects.toThrow(/lost its worker id/);
     await runScript(url, await schemaScript(url, '--functions'));
     expect(await sql(url, 'SELECT keyflake_snowflake()')).toHaveLength(1);

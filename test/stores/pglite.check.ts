@@ -18,7 +18,9 @@ describe('PGlite', () => {
       const store = await pgliteStore(database);
       await store.close();
       const own = new PGlite(`${path}.keyflake`);
-      await own.exec('DROP TABLE IF EXISTS keyflake_leases, keyflake_counters').finally(() => own.close());
+      await own
+        .exec('DROP TABLE IF EXISTS keyflake.keyflake_leases, keyflake.keyflake_counters')
+        .finally(() => own.close());
       return Array(count).fill({ ...store });
     },
   });

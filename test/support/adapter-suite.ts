@@ -34,7 +34,7 @@ export const idsOf = (stored, rows) =>
 
 /** Orders, their lines and the lines' notes, with keys that a double cannot hold. */
 export const SHOP = [
-  'CREATE TABLE orders (id BIGINT NOT NULL PRIMARY KEY, number BIGINT, total INTEGER)',
+  'CREATE TABLE orders (id BIGINT NOT NULL PRIMARY KEY, number BIGINT UNIQUE, total INTEGER)',
   'CREATE TABLE line (id BIGINT NOT NULL PRIMARY KEY, order_id BIGINT)',
   'CREATE TABLE note (id VARCHAR(36) NOT NULL PRIMARY KEY, line_id BIGINT)',
   'INSERT INTO orders VALUES (312590077454712837, 7, 5), (9, 8, 6)',

@@ -65,6 +65,12 @@ export function apart(url) {
   return setting ? `${url}${url.includes('?') ? '&' : '?'}${setting}` : url;
 }
 
+/** The same database, for SQL that names the store's tables without their schema. */
+export const inStore = (url) =>
+  url.startsWith('postgres')
+    ? `${url}${url.includes('?') ? '&' : '?'}options=-c search_path=keyflake,public`
+    : url;
+
 export async function storeAt(url) {
   const { store, close } = await openStore(parseDatabaseUrl(apart(url)));
   onTestFinished(close);

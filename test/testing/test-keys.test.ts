@@ -16,7 +16,10 @@ const everyKind = () =>
   new EntitySchema({
     name: 'Item',
     columns: Object.fromEntries(
-      KINDS.map((kind) => [kind, keyColumn(kind, { primary: kind === 'snowflake' })]),
+      KINDS.map((kind) => [
+        kind,
+        keyColumn(kind, { primary: kind === 'snowflake', unique: kind === 'ticket' }),
+      ]),
     ),
   });
 

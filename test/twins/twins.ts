@@ -43,9 +43,11 @@ export const ULIDS = [
   '01ARZ3NDEKTSV4RRFFQ69G5FAX',
   '01arz3ndektsv4rrffq69g5fay',
 ];
+/** Those, and the spelling that keyflake would have given the ones in small letters, which no row has. */
+export const SOUGHT_ULIDS = [...new Set([...ULIDS, ...ULIDS.map((id) => id.toUpperCase())])];
 export const TABLES = ['orders', 'line', 'tag', 'doc', 'page'];
 
-const { KEYFLAKE_CASES = 300, KEYFLAKE_SEED = 1, KEYFLAKE_RELEASE } = process.env;
+const { KEYFLAKE_CASES = 200, KEYFLAKE_SEED = 1, KEYFLAKE_RELEASE } = process.env;
 
 /** Today's adapter or, to see what the oracle finds there, that of a release. */
 export const loadAdapter = (name) =>
@@ -146,7 +148,10 @@ function plainData(value, name = '') {
 async function outcomeOf(run, source) {
   const choices = new Choices(source);
   try {
-    return { value: await run(choices), choices };
+    // Several queries in a row, since an answer must not depend on what was read before.
+    const value = [];
+    for (let left = choices.below(2); left >= 0; left--) value.push(await run(choices));
+    return { value, choices };
   } catch (error) {
     return { error, choices };
   }

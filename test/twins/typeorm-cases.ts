@@ -11,7 +11,7 @@ import {
   Not,
   Or,
 } from 'typeorm';
-import { DECOYS, orderOf, ULIDS, undone } from './twins.js';
+import { DECOYS, orderOf, SOUGHT_ULIDS, ULIDS, undone } from './twins.js';
 
 /** `key(kind)` makes a key column. */
 export function twinEntities(key) {
@@ -139,7 +139,7 @@ export function typeormCase(source, keyOf, choices) {
         .getRawMany(),
     'text key': () =>
       manager.find('doc', {
-        where: { id: matching(ulid) },
+        where: { id: matching(() => pick(...SOUGHT_ULIDS)) },
         order: { total: 'ASC' },
         relations: { pages: true },
         relationLoadStrategy: strategy(),

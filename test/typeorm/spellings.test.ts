@@ -119,7 +119,7 @@ describeOn(SQL, 'TypeORM', (kind) => {
     @Entity()
     class Upload {
       @SnowflakeId({ early: true }) id;
-      @TicketId({ primary: false }) late;
+      @TicketId({ primary: false, unique: true }) late;
       @Column('varchar') path;
       @ManyToOne(
         () => Upload,
@@ -233,7 +233,7 @@ describeOn(['postgres'], 'TypeORM', (kind) => {
 });
 
 test('the handle names what it cannot give', async () => {
-  const columns = { number: keyColumn('ticket', { primary: false, as: 'bigint' }) };
+  const columns = { number: keyColumn('ticket', { primary: false, unique: true, as: 'bigint' }) };
   const keys = keysOf(await openDataSource('sqlite::memory:', [item(keyColumn('uuidv7'), columns)]));
   expect(await keys.next('Item', { field: 'number', count: 2 })).toEqual([1n, 2n]);
   await expect(keys.next('Item', { field: 'name' })).rejects.toEqual(

@@ -1,6 +1,6 @@
 import { invalidOption } from '../../../src/input/options.js';
 import { type FieldFacts, KeyField } from '../keys/field.js';
-import type { KeySpec } from '../keys/spec.js';
+import { isPaddedInText, type KeySpec } from '../keys/spec.js';
 import type { KeyOptions } from '../options.js';
 import { idOf, type KeyedEntity, type Property } from './entity.js';
 
@@ -134,7 +134,7 @@ function fieldOf<Name>(
     column = property,
   } = own;
   const { as = spec.as ?? 'string', isId = false, options: _holdsSecret, ...facts } = own;
-  const isPadded = as === 'string' && spec.as === 'padded';
+  const isPadded = as === 'string' && (own.isText ? isPaddedInText(spec) : spec.as === 'padded');
   return new KeyField(spec, {
     ...facts,
     entity,

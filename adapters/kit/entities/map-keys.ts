@@ -24,6 +24,8 @@ const NOT_FILTERS = new Set(['orderBy', 'order', 'sort', '$sort', 'projection', 
 /** Operators whose operand is not a key. */
 const NOT_COMPARISONS = new Set(['mode', '$exists', '$type', '$size', '$position', '$slice']);
 
+const TEXT_SEARCHES = new Set(['contains', 'startsWith', 'endsWith', 'search']);
+
 export function tooDeep(entity: string): KeyflakeError {
   return new KeyflakeError(
     'INVALID_OPTION',
@@ -52,6 +54,10 @@ export function mapKeys(entity: KeyedEntity, input: unknown, mapping: KeyMapping
     if (!known.has(value)) known.set(value, map());
     return known.get(value);
   }
+
+  // From outside, a search in a key's text would tell its digits, so there it must be a whole id.
+  const holdsNoKey = (operator: string) =>
+    NOT_COMPARISONS.has(operator) || (!mapping.isStrict && TEXT_SEARCHES.has(operator));
 
   function inEntity(owner: KeyedEntity, value: unknown, depth: number, where = owner.name): unknown {
     if (depth > MAX_DEPTH) throw tooDeep(entity.name);
@@ -91,7 +97,7 @@ export function mapKeys(entity: KeyedEntity, input: unknown, mapping: KeyMapping
       return inEntity(related, value, depth);
     if (isPlain(value))
       return once(property, value, () =>
-        mapValues(value, (name, operand) => (NOT_COMPARISONS.has(name) ? operand : again(operand))),
+        mapValues(value, (name, operand) => (holdsNoKey(name) ? operand : again(operand))),
       );
     return mapping.convert(value, { ...property, key }, where);
   }

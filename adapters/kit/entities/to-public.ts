@@ -1,5 +1,5 @@
 import { KeyflakeError } from '../../../src/errors.js';
-import { addTo } from '../groups.js';
+import { addTo } from '../../../src/groups.js';
 import type { KeyField } from '../keys/field.js';
 import type { Key } from '../keys/types.js';
 import { type Conversion, isJsonValue, NO_KEY, unplaced } from './conversion.js';

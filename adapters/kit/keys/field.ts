@@ -37,6 +37,8 @@ export class KeyField extends KeyCodec {
   /** Whether a key can be made only for a given row, in the write itself. */
   readonly needsRow: boolean;
   readonly needsStore: boolean;
+  /** Whether its counter must be told of the keys that rows bring. */
+  readonly followsGivenKeys: boolean;
 
   constructor(
     spec: KeySpec,
@@ -48,6 +50,7 @@ export class KeyField extends KeyCodec {
     this.scope = spec.scope;
     this.isGapless = spec.kind === 'ticket' && Boolean(spec.gapless);
     this.needsRow = this.isGapless || this.scope.length > 0;
+    this.followsGivenKeys = spec.kind === 'ticket' && !spec.gapless;
     this.needsStore = spec.kind === 'snowflake' || (spec.kind === 'ticket' && !spec.gapless);
   }
 

@@ -5,6 +5,7 @@ import type { IntegerId } from '../../../src/input/integer-id.js';
 import { checkOptions } from '../../../src/input/known-options.js';
 import { checkChoice, invalidOption } from '../../../src/input/options.js';
 import { objectId } from '../../../src/object-id/generate.js';
+import type { SnowflakeLayout } from '../../../src/snowflake/layout.js';
 import { uuidV1, uuidV6 } from '../../../src/uuid/gregorian.js';
 import { uuidV4 } from '../../../src/uuid/v4.js';
 import { uuidV7 } from '../../../src/uuid/v7.js';
@@ -69,6 +70,8 @@ export interface CommonChoice {
 export interface IntegerGenerator {
   nextBatch(count: number): bigint[] | Promise<bigint[]>;
   nextBatchAsync?(count: number): Promise<bigint[]>;
+  /** Only a generator of snowflakes has one. */
+  readonly layout?: SnowflakeLayout;
 }
 
 /** Any other maker of text keys, such as `nanoid`. It is given no argument. */
@@ -168,6 +171,13 @@ export function keySpec(choice: KeyChoice, where: string, takesPublic = false): 
     };
   return { ...common, type: kind === 'objectid' ? kind : 'uuid', kind };
 }
+
+export const makesSnowflakes = (spec: KeySpec) =>
+  spec.kind === 'snowflake' || (spec.kind === 'custom' && spec.generator.layout !== undefined);
+
+/** Whether the key is padded where it is stored as text. A snowflake is, since it would otherwise sort wrongly one day. */
+export const isPaddedInText = (spec: KeySpec) =>
+  spec.as === 'padded' || (makesSnowflakes(spec) && spec.ordered !== false);
 
 function checkMayBePublic({ generator, publicName }: Options, where: string, takesPublic: boolean): void {
   if (!takesPublic)

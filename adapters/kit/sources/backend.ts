@@ -4,22 +4,18 @@ import { releaseWide } from '../../../src/process-wide.js';
 import { currentEra } from '../../../src/recovery/era.js';
 import { callStore, type StoreLink } from '../../../src/store/call-store.js';
 import type { KeyStore } from '../../../src/store/key-store.js';
-import type { BlockTickets } from '../../../src/ticket/blocks.js';
-import type { TicketGenerator } from '../../../src/ticket/generator.js';
 import { factsOf, fingerprint } from '../../stores/place.js';
-import type { KeyField } from '../keys/field.js';
 import type { KeyOptions } from '../options.js';
 import { Lazy } from './lazy.js';
 import { SnowflakeSource } from './snowflakes.js';
+import type { TableRules } from './table-check.js';
 
 /** What an adapter says of its library's client. */
-export interface ClientInfo {
+export interface ClientInfo extends TableRules {
   /** Keys with the same client and options share a lease and counters, and close together. */
   client: object;
   /** Tells apart the databases of one client. */
   database?: unknown;
-  /** The schema or database that the client was told to use. Tables outside it get a warning. */
-  home?: string;
   /** Whether another object, given to `useTestKeys`, stands for this client. */
   isClient?(other: object): boolean;
   /** Opens the store for a user who gave none. */
@@ -29,8 +25,6 @@ export interface ClientInfo {
   /** Has `ready` reserve a block of tickets, for an adapter that relies on `tryFill`. */
   stocksTickets?: boolean;
 }
-
-export type Tickets = TicketGenerator & Partial<Pick<BlockTickets, 'stock' | 'batchInHand'>>;
 
 const backends = releaseWide('backends', () => new WeakMap<object, Map<string, Backend>>());
 
@@ -49,11 +43,8 @@ export async function closeBackends(client: object): Promise<void> {
 /** What one client holds of one store: a connection, a lease, and the counters that it has opened. */
 export class Backend {
   readonly snowflakes: SnowflakeSource;
-  readonly tickets = new Map<string, Tickets>();
-  /** The most recently used last. */
-  readonly scopedTickets = new Map<string, Tickets>();
-  /** The columns that take from each counter that the user has named. */
-  readonly counterUsers = new Map<string, Map<string, KeyField>>();
+  /** What sources keep until the client closes, such as their open counters. */
+  private readonly kept = new Map<string, Map<string, unknown>>();
   /** The schemas that are known to have the gapless table. */
   readonly gaplessSchemas = new Set<string | undefined>();
   /** Resolves once the store answers and has its tables. */
@@ -79,9 +70,16 @@ export class Backend {
     };
   }
 
+  /** One map for each purpose, shared by all the keys of the client. */
+  keep<Item>(purpose: string): Map<string, Item> {
+    const items = this.kept.get(purpose) ?? new Map<string, unknown>();
+    this.kept.set(purpose, items);
+    return items as Map<string, Item>;
+  }
+
   /** Gives the lease back. The next key takes a new one. */
   async close(): Promise<void> {
-    for (const opened of [this.tickets, this.scopedTickets, this.gaplessSchemas]) opened.clear();
+    for (const opened of [...this.kept.values(), this.gaplessSchemas]) opened.clear();
     this.backOffUntil = 0;
     const [store] = await Promise.all([
       this.defaultStore.takeAway(),

@@ -1,26 +1,30 @@
 import { KeyflakeError, reasonOf } from '../../../src/errors.js';
 import { callStore } from '../../../src/store/call-store.js';
+import { firstRow, type SqlSession } from '../../sql/session.js';
 import { DIALECTS } from '../../stores/dialects/index.js';
 import { factsOf } from '../../stores/place.js';
+import { publishesNewTables, shutOutApiRoles, wouldStallSubscribers } from '../../stores/postgres-schema.js';
 import { tableDefinitions } from '../../stores/schema.js';
-import { firstRow, type SqlSession } from '../table-access.js';
-import type { CountedField } from './counted-field.js';
+import type { Backend } from './backend.js';
 import type { GaplessTransaction } from './gapless-transaction.js';
 
 const MISSING_TABLE = /no such table|keyflake_gapless.* (does not|doesn't) exist/;
+const DENIED = /permission denied|command denied/;
 
 /** Beside the user's table and not in the store, since it must commit and roll back with their rows. */
-const definitionOf = ({ dialect }: SqlSession, { field }: CountedField) =>
-  tableDefinitions(DIALECTS[dialect], field.facts.schema).gapless;
+const definitionOf = ({ dialect }: SqlSession, schema: string | undefined) =>
+  tableDefinitions(DIALECTS[dialect], schema).gapless;
 
 /** Runs outside any transaction. A failure is left for a write to report, and is tried again. */
-export async function makeGaplessTable(session: SqlSession, counted: CountedField): Promise<void> {
-  const { gaplessSchemas } = counted.backend;
-  const { schema } = counted.field.facts;
+export async function makeGaplessTable(
+  session: SqlSession,
+  { gaplessSchemas }: Backend,
+  schema: string | undefined,
+): Promise<void> {
   if (gaplessSchemas.has(schema)) return;
-  const { quoted, ddl } = definitionOf(session, counted);
-  await session
-    .query(ddl, [])
+  const { quoted, ddl } = definitionOf(session, schema);
+  const making = session.dialect === 'postgres' ? makeOnPostgres(session, schema) : session.query(ddl, []);
+  await making
     // An account that may not make tables is refused even if this one is there.
     .catch(() => session.query(`SELECT name FROM ${quoted} WHERE 1 = 0`, []))
     .then(
@@ -29,12 +33,25 @@ export async function makeGaplessTable(session: SqlSession, counted: CountedFiel
     );
 }
 
+async function makeOnPostgres(session: SqlSession, schema: string | undefined): Promise<void> {
+  const table = definitionOf(session, schema);
+  if (await isMissingOnPostgres(session, table.quoted)) {
+    const published = await session.query(`SELECT 1 AS one WHERE ${publishesNewTables(schema)}`, []);
+    if (published.length > 0) throw wouldStallSubscribers([table.ddl]);
+    await session.query(table.ddl, []);
+  }
+  await session.query(shutOutApiRoles([table]), []);
+}
+
+async function isMissingOnPostgres(session: SqlSession, table: string): Promise<boolean> {
+  return (await session.query('SELECT 1 AS one WHERE to_regclass($1) IS NULL', [table])).length > 0;
+}
+
 /** The counters of gapless numbers, as one transaction reaches them. */
-export function gaplessTable(transaction: GaplessTransaction, counted: CountedField) {
+export function gaplessTable(transaction: GaplessTransaction, backend: Backend, schema: string | undefined) {
   const { session, query } = transaction;
-  const { backend, field } = counted;
   const dialect = DIALECTS[session.dialect];
-  const { quoted: table, ddl } = definitionOf(session, counted);
+  const { quoted: table, ddl } = definitionOf(session, schema);
   const integer = `CAST(? AS ${dialect.integerCast})`;
 
   const makers = {
@@ -42,7 +59,7 @@ export function gaplessTable(transaction: GaplessTransaction, counted: CountedFi
     sqlite: () => query(ddl.replace('IF NOT EXISTS ', '')).catch(() => {}),
     async postgres() {
       await transaction.lockName(table);
-      await query(ddl);
+      await makeOnPostgres(session, schema);
     },
     // On the user's connection it would commit their transaction.
     async mysql() {
@@ -57,7 +74,7 @@ export function gaplessTable(transaction: GaplessTransaction, counted: CountedFi
 
   /** PostgreSQL is asked first, since a statement on a missing table would abort the transaction. */
   async function isKnownMissing(): Promise<boolean> {
-    if (session.dialect !== 'postgres' || backend.gaplessSchemas.has(field.facts.schema)) return false;
+    if (session.dialect !== 'postgres' || backend.gaplessSchemas.has(schema)) return false;
     return (await query('SELECT 1 AS one WHERE to_regclass(?) IS NULL', table)).length > 0;
   }
 
@@ -73,8 +90,9 @@ export function gaplessTable(transaction: GaplessTransaction, counted: CountedFi
         );
       if (await isKnownMissing()) await makeTable();
       await insert().catch(async (cause) => {
+        if (DENIED.test(reasonOf(cause))) throw denied(table, cause);
         if (!MISSING_TABLE.test(reasonOf(cause))) throw cause;
-        backend.gaplessSchemas.delete(field.facts.schema);
+        backend.gaplessSchemas.delete(schema);
         await makeTable();
         await insert().catch((again) =>
           Promise.reject(MISSING_TABLE.test(reasonOf(again)) ? missing(table, again) : again),
@@ -95,7 +113,16 @@ export function gaplessTable(transaction: GaplessTransaction, counted: CountedFi
   };
 }
 
+function denied(table: string, cause: unknown): KeyflakeError {
+  return new KeyflakeError(
+    'STORE_DENIED',
+    `Gapless tickets need the table ${table}: ${reasonOf(cause)}. Have an administrator run: GRANT SELECT, INSERT, UPDATE ON ${table} TO <account>.`,
+    { cause },
+  );
+}
+
 function missing(table: string, cause: unknown): KeyflakeError {
+  if (cause instanceof KeyflakeError && cause.code === 'NOT_SET_UP') return cause;
   return new KeyflakeError(
     'NOT_SET_UP',
     `Gapless tickets need the table ${table}, and it could not be made. Run the output of "keyflake schema --gapless" there, and grant SELECT, INSERT and UPDATE on it.`,

@@ -1,8 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { reasonOf } from '../../../src/errors.js';
+import type { SqlSession } from '../../sql/session.js';
 import { DIALECTS } from '../../stores/dialects/index.js';
 import type { KeyField } from '../keys/field.js';
-import type { SqlSession, TableAccess } from '../table-access.js';
+import type { TableAccess } from '../table-access.js';
 
 interface Queue {
   transaction: object;
@@ -13,10 +14,11 @@ const queues = new WeakMap<object, Queue>();
 /** A listener may insert from inside a write. Such inserts queue among themselves, or they would wait for it. */
 const innerQueue = new AsyncLocalStorage<Queue>();
 
-const MULTI_PRIMARY =
-  "SHOW VARIABLES WHERE Variable_name = 'group_replication_single_primary_mode' AND Value = 'OFF'";
+/** Gives two rows in such a group. */
+const MULTI_PRIMARY = `SHOW VARIABLES WHERE Variable_name = 'group_replication_single_primary_mode' AND Value = 'OFF'
+  OR Variable_name = 'group_replication_group_name' AND Value <> ''`;
 const GROUP_MODE_KEPT_MS = 60_000;
-const groupModes = new WeakMap<KeyField, { isMultiPrimary: boolean; until: number }>();
+const groupCheckedUntil = new WeakMap<KeyField, number>();
 
 /** The caller's transaction, as one write with gapless numbers uses it. */
 export class GaplessTransaction {
@@ -71,30 +73,22 @@ export class GaplessTransaction {
    * unknown to the library. So the server is asked.
    */
   async confirmOpen(): Promise<void> {
-    const { dialect, isOpen = () => this.askServer() } = this.session;
+    const { dialect, isOpen = () => this.keepsSavepoint() } = this.session;
     if (dialect === 'mysql' && !(await isOpen())) throw this.ended();
   }
 
   /**
-   * In a multi-primary group, a savepoint can make MySQL forget that it has rolled a transaction back for
-   * another member's. That one then commits, and the other members leave the group.
+   * In a multi-primary group, any savepoint can make MySQL forget that it has rolled a transaction back for
+   * another member's. That one then commits its number too.
    */
-  private async askServer(): Promise<boolean> {
-    let known = groupModes.get(this.field);
-    if (!known || performance.now() > known.until) {
-      const isMultiPrimary = (await this.query(MULTI_PRIMARY)).length > 0;
-      known = { isMultiPrimary, until: performance.now() + GROUP_MODE_KEPT_MS };
-      groupModes.set(this.field, known);
-    }
-    return known.isMultiPrimary ? this.refusesNewSettings() : this.keepsSavepoint();
-  }
-
-  /** Not the usual way to ask, since libraries log the error. */
-  private refusesNewSettings(): Promise<boolean> {
-    return this.query('SET TRANSACTION READ WRITE').then(
-      () => false,
-      (error) => /characteristics can't be changed/.test(reasonOf(error)) || Promise.reject(error),
-    );
+  async refuseMultiPrimary(): Promise<void> {
+    if (this.session.dialect !== 'mysql' || performance.now() < (groupCheckedUntil.get(this.field) ?? 0))
+      return;
+    if ((await this.query(MULTI_PRIMARY)).length === 2)
+      throw this.field.refuseGapless(
+        'a replication group with several primaries can commit one twice. Switch the group to a single primary, or take strict tickets, which may leave gaps',
+      );
+    groupCheckedUntil.set(this.field, performance.now() + GROUP_MODE_KEPT_MS);
   }
 
   /** Outside a transaction, a savepoint is gone as soon as it is set. */

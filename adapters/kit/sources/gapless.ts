@@ -1,6 +1,7 @@
 import { MAX_INT64 } from '../../../src/input/integer-id.js';
-import { larger } from '../../../src/larger.js';
+import { larger, smaller } from '../../../src/larger.js';
 import { exhausted } from '../../../src/ticket/counter.js';
+import type { TableAccess } from '../table-access.js';
 import type { CountedField } from './counted-field.js';
 import { gaplessTable, makeGaplessTable } from './gapless-table.js';
 import type { GaplessTransaction } from './gapless-transaction.js';
@@ -14,18 +15,26 @@ export function gaplessSource(counted: CountedField): KeySource {
   return {
     async take({ count, scope, access, transaction: given }) {
       const transaction = given as GaplessTransaction;
-      const table = gaplessTable(transaction, counted);
+      await transaction.refuseMultiPrimary();
+      const table = gaplessTable(transaction, counted.backend, await schemaOfCounters(counted, access));
       const name = counterName(field, scope);
-      // Read each time, since rows may also come from an import or from an older release.
-      const readFloor = async () => (await counted.readFloor(scope, access)).floor;
-
+      // The lock comes before any read: MySQL would keep an older snapshot, and SQLite would not wait for it.
       const stored = await table.lock(name);
+
+      const column = await counted.table.reach(access);
+      const users = await counted.users(column, access);
+      // Read each time, since rows may also come from an import or from an older release.
+      const readFloor = () => counted.readFloor(users, scope, access);
+
       const before = larger(stored, await readFloor());
       const last = before + BigInt(count);
-      const max = field.max ?? MAX_INT64;
-      if (last > max) throw exhausted(name, max);
+      const max = smaller(field.max ?? MAX_INT64, column.facts?.max ?? MAX_INT64);
+      if (last > max) {
+        counted.table.forget();
+        throw exhausted(name, max);
+      }
       await transaction.confirmOpen();
-      const claim = before === counted.startAbove && (await spellingClaim(field, scope, access));
+      const claim = before === counted.startAbove && (await spellingClaim(field, column, scope, access));
       if (claim && (await table.lock(claim.name, claim.mark)) !== claim.mark)
         throw misspelt(field, scope, 'otherwise');
       await table.move(name, stored, last);
@@ -40,8 +49,17 @@ export function gaplessSource(counted: CountedField): KeySource {
     },
 
     /** On SQLite the table is made by the write itself. */
-    async prepare({ sql }) {
-      if (sql && sql.dialect !== 'sqlite') await makeGaplessTable(sql, counted);
+    async prepare(access, isForTransaction) {
+      const { sql } = access;
+      if (!isForTransaction) await counted.table.reach(access);
+      if (sql && sql.dialect !== 'sqlite') await makeGaplessTable(sql, counted.backend, field.facts.schema);
     },
   };
+}
+
+/** On PostgreSQL, each tenant's counters lie beside the table that its search path reaches. */
+async function schemaOfCounters({ field, table }: CountedField, access: TableAccess) {
+  if (access.sql?.dialect !== 'postgres') return field.facts.schema;
+  const { place } = await table.reach(access);
+  return table.followsSearchPath ? place.schema : field.facts.schema;
 }

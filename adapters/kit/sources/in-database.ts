@@ -1,11 +1,11 @@
 import { KeyflakeError, reasonOf } from '../../../src/errors.js';
 import { callStore } from '../../../src/store/call-store.js';
-import { warn } from '../../../src/warn.js';
+import { literal, type SqlSession } from '../../sql/session.js';
 import { quote } from '../../stores/dialects/index.js';
 import { LEASES } from '../../stores/schema.js';
 import { NEVER } from '../../stores/sql-keys/worker.js';
 import type { KeyField } from '../keys/field.js';
-import type { SqlSession, TableAccess } from '../table-access.js';
+import type { TableAccess } from '../table-access.js';
 import type { Backend } from './backend.js';
 import type { KeySource } from './source.js';
 
@@ -27,10 +27,7 @@ export function besideDatabase(
 
   async function checkStore(sql: SqlSession): Promise<void> {
     const tokens = await tokensOfDefault(sql, field);
-    if (tokens.length === 0)
-      return warn(
-        `${field.label} has inDatabase, but its table has no such default. Add it with "keyflake migrate --default".`,
-      );
+    if (tokens.length === 0) return;
     const link = await backend.link();
     const { leases } = await callStore(link, (call) => link.store.readLeases(namespace, call));
     if (leases.some(({ token }) => tokens.includes(token))) return;
@@ -45,12 +42,39 @@ export function besideDatabase(
       if (!isChecked) await check(request.access);
       return source.take(request);
     },
-    tryTake: (count, couldWait) => (isChecked ? source.tryTake?.(count, couldWait) : undefined),
+    tryTake: (count) => (isChecked ? source.tryTake?.(count) : undefined),
     async prepare(access, isForTransaction) {
       if (!isChecked) await check(access);
       await source.prepare?.(access, isForTransaction);
     },
   };
+}
+
+/** For a statement that leaves the key to the database, which might otherwise store null or 0. */
+export async function requireDefault(field: KeyField, access: TableAccess): Promise<void> {
+  const { sql } = access;
+  const column = await access.readColumn(field.facts);
+  if (!column) return;
+  if (sql?.dialect === 'mysql' ? await mayHaveTrigger(sql, field) : column.hasDefault || column.isAuto)
+    return;
+  throw new KeyflakeError(
+    'UNSAFE_TABLE',
+    `${field.label} has inDatabase, and this statement gives it no key, but its table has no such default. Add it with "keyflake migrate --default".`,
+  );
+}
+
+/** An account without the TRIGGER privilege sees no trigger, and is believed. */
+async function mayHaveTrigger(sql: SqlSession, { facts }: KeyField): Promise<boolean> {
+  const schema = facts.schema ? literal('mysql', facts.schema) : 'DATABASE()';
+  const table = literal('mysql', facts.table);
+  const account = `CONCAT('''', REPLACE(CURRENT_USER(), '@', '''@'''), '''')`;
+  const lacksGrant = (level: string, where: string) =>
+    `NOT EXISTS (SELECT 1 FROM information_schema.${level}_PRIVILEGES WHERE GRANTEE = ${account} AND PRIVILEGE_TYPE = 'TRIGGER' ${where})`;
+  const statement = `SELECT 1 AS one FROM DUAL WHERE EXISTS (SELECT 1 FROM information_schema.TRIGGERS
+      WHERE EVENT_OBJECT_SCHEMA = ${schema} AND EVENT_OBJECT_TABLE = ${table} AND EVENT_MANIPULATION = 'INSERT')
+    OR ${lacksGrant('USER', '')} AND ${lacksGrant('SCHEMA', `AND ${schema} LIKE TABLE_SCHEMA`)}
+      AND ${lacksGrant('TABLE', `AND TABLE_SCHEMA = ${schema} AND TABLE_NAME = ${table}`)}`;
+  return (await sql.query(statement, [])).length > 0;
 }
 
 /** Of the lease rows that the database holds for itself. On PostgreSQL, no statement here can fail and abort a transaction. */

@@ -22,9 +22,10 @@ export function scopeOf(field: KeyField, row: { get(property: string): unknown }
   });
 }
 
-/** Stored as the counter's name, so this is a format. */
-export function counterName({ spec, facts }: KeyField, scope: Scope = []): string {
-  const counter = checkName('counter', (spec as TicketChoice).counter ?? `${facts.table}.${facts.column}`);
+/** Stored as the counter's name, so this is a format. `schema` is the table's, for a store that counts by schema. */
+export function counterName({ spec, facts }: KeyField, scope: Scope = [], schema = 'public'): string {
+  const table = schema === 'public' ? facts.table : `${schema}.${facts.table}`;
+  const counter = checkName('counter', (spec as TicketChoice).counter ?? `${table}.${facts.column}`);
   if (scope.length === 0) return counter;
   const name = counter + JSON.stringify(scope.map(spell));
   return fitsName(name) && !/\p{Cc}/u.test(name) ? name : `scope:${sha256(name)}`;

@@ -1,7 +1,7 @@
 import { type LeaseOptions, leaseSettings } from '../../../src/lease/settings.js';
 import { releaseWide } from '../../../src/process-wide.js';
 import { type LeasedSnowflake, leaseSnowflake } from '../../../src/snowflake/leased.js';
-import { factsOf, fingerprint } from '../../stores/place.js';
+import { factsOf, fingerprint, locationOf } from '../../stores/place.js';
 
 export interface LeaseHold {
   generator: LeasedSnowflake;
@@ -18,7 +18,8 @@ interface SharedLease {
 export async function holdLease(options: LeaseOptions): Promise<LeaseHold> {
   const leases = releaseWide('shared-leases', () => new Map<string, SharedLease>());
   const { store, ...settings } = leaseSettings(options);
-  const key = fingerprint(factsOf(store).place, settings);
+  const { place } = (await locationOf({ store, timeoutMs: settings.timeoutMs })) ?? factsOf(store);
+  const key = fingerprint(place, settings);
   const shared = leases.get(key) ?? { leasing: leaseSnowflake(options), holders: 0 };
   leases.set(key, shared);
   shared.holders++;

@@ -1,11 +1,12 @@
 // A column may take "Acme" and "acme" for one value, and their two counters would make the same numbers.
 // So a scope keeps the spelling of its stored rows or, until it has any, the spelling that claimed it first.
-import { detailsOf, KeyflakeError, show } from '../../../src/errors.js';
+import { KeyflakeError, show } from '../../../src/errors.js';
 import { counterNoteKey, readNote } from '../../../src/recovery/notes.js';
 import type { StoreLink } from '../../../src/store/call-store.js';
 import type { KeyField } from '../keys/field.js';
 import type { Scope, TableAccess } from '../table-access.js';
 import { counterName, sha256, spell, UUID } from './scope.js';
+import type { CheckedColumn } from './table-check.js';
 
 /** What collations ignore. The database says which of these a column does. */
 const FOLDS = [
@@ -22,40 +23,43 @@ export function checkSpelling(field: KeyField, scope: Scope, stored: unknown[] =
 }
 
 /** All spellings of a scope claim one name, each with a mark of its own. Undefined if there is only one spelling. */
-export async function spellingClaim(field: KeyField, scope: Scope, { isSameInColumn }: TableAccess) {
+export async function spellingClaim(
+  field: KeyField,
+  { place, facts }: CheckedColumn,
+  scope: Scope,
+  access: TableAccess,
+  schema?: string,
+) {
   const isWord = (value: unknown): value is string =>
     typeof value === 'string' && !/^-?\d+$/.test(value) && !UUID.test(value);
-  if (!isSameInColumn || !scope.some(isWord)) return undefined;
+  if (!access.isSameInColumn || facts?.visibleRows === 'none' || !scope.some(isWord)) return undefined;
   const folded = [...scope];
   for (const at of scope.keys()) {
     for (const fold of FOLDS) {
       const text = folded[at];
-      if (isWord(text) && fold(text) !== text && (await isSameInColumn(field, at, text, fold(text))))
+      if (isWord(text) && fold(text) !== text && (await access.isSameInColumn(place, at, text, fold(text))))
         folded[at] = fold(text);
     }
   }
-  const mark = BigInt(`0x1${sha256(counterName(field, scope)).slice(0, 14)}`);
-  return { name: `spelling:${sha256(counterName(field, folded))}`, mark };
+  const mark = BigInt(`0x1${sha256(counterName(field, scope, schema)).slice(0, 14)}`);
+  return { name: `spelling:${sha256(counterName(field, folded, schema))}`, mark };
 }
 
 export async function claimSpellingInStore(
   link: StoreLink,
   field: KeyField,
+  column: CheckedColumn,
   scope: Scope,
   access: TableAccess,
+  schema?: string,
 ): Promise<void> {
-  const claim = link.store.recovery && (await spellingClaim(field, scope, access));
+  const claim = link.store.recovery && (await spellingClaim(field, column, scope, access, schema));
   if (!claim) return;
   const own = { mark: `${claim.mark}`, shown: scope.map(show).join(', ').slice(0, 70) };
   const read = () => readNote<typeof own>(link, counterNoteKey(claim.name));
-  try {
-    let reading = await read();
-    if (!reading.note && !(await reading.replace(own))) reading = await read();
-    if (reading.note && reading.note.mark !== own.mark) throw misspelt(field, scope, reading.note.shown);
-  } catch (error) {
-    // An account that only takes tickets may have no right to the lease table, and has been warned of that.
-    if (detailsOf(error).code !== 'STORE_DENIED') throw error;
-  }
+  let reading = await read();
+  if (!reading.note && !(await reading.replace(own))) reading = await read();
+  if (reading.note && reading.note.mark !== own.mark) throw misspelt(field, scope, reading.note.shown);
 }
 
 export function misspelt(field: KeyField, scope: Scope, earlier: string): KeyflakeError {

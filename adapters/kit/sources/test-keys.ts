@@ -27,13 +27,17 @@ export function testTicketSource(standIn: StandIn, counted: CountedField): KeySo
   const make = (count: number, name: string, floor: bigint) =>
     times(count, () => standIn.nextTicket(name, floor));
   return {
-    tryTake: (count, couldWait) =>
-      couldWait ? undefined : make(count, counterName(field), counted.startAbove),
+    takeNow: ({ count }) => make(count, counterName(field), counted.startAbove),
     async take({ count, scope, access, transaction }) {
-      const name = counterName(field, scope);
+      const column = await counted.table.reach(access);
+      const name = counterName(
+        field,
+        scope,
+        counted.table.followsSearchPath ? column.place.schema : undefined,
+      );
       const dialect = field.isGapless ? transaction?.session.dialect : undefined;
       if (dialect === 'postgres') await transaction?.lockName(name);
-      const { floor } = await counted.readFloor(scope, access);
+      const floor = await counted.readFloor(await counted.users(column, access), scope, access);
       // Where writers take turns, the stored rows alone can be the counter, and a rollback gives its numbers back.
       if (dialect && dialect !== 'mysql') return times(count, (at) => floor + BigInt(at + 1));
       return make(count, name, floor);

@@ -1,75 +1,134 @@
-import { KeyflakeError } from '../../../src/errors.js';
-import { callStore, type StoreLink } from '../../../src/store/call-store.js';
-import { createTickets } from '../../../src/ticket/tickets.js';
-import { warn } from '../../../src/warn.js';
-import { factsOf, fingerprint } from '../../stores/place.js';
+// Tickets from counters in the store: one for each scope, and for each tenant's table.
+import { detailsOf } from '../../../src/errors.js';
+import { larger } from '../../../src/larger.js';
+import { factsOf, fingerprint, locationOf } from '../../stores/place.js';
 import type { Scope, TableAccess } from '../table-access.js';
-import type { Tickets } from './backend.js';
 import type { CountedField } from './counted-field.js';
+import { openCounter } from './open-counter.js';
 import { counterName } from './scope.js';
-import type { KeySource } from './source.js';
-import { claimSpellingInStore } from './spelling.js';
+import type { KeyRequest, KeySource } from './source.js';
+import type { CheckedColumn } from './table-check.js';
+import type { TableTickets } from './table-tickets.js';
 
 const MAX_SCOPES_KEPT = 1000;
 
-/** Tickets from a counter in the store. */
-export function ticketSource(counted: CountedField, stocksTickets = false): KeySource {
-  const { field, choice, backend } = counted;
-  const { schema, table, column } = field.facts;
-  const id = fingerprint(schema, table, column, field.max, choice);
+export class TicketSource implements KeySource {
+  private readonly id: string;
+  private readonly unscoped: Map<string, TableTickets>;
+  /** The most recently used last. */
+  private readonly scoped: Map<string, TableTickets>;
+  private failures = 0;
+  /** The key of the one counter, once every statement is known to reach the same table. */
+  private settledKey?: { column: CheckedColumn; key: string };
+
+  /** `keepsStock` is for an adapter whose callers cannot wait for a block. */
+  constructor(
+    private readonly counted: CountedField,
+    private readonly keepsStock = false,
+  ) {
+    const { field, choice, backend } = counted;
+    this.unscoped = backend.keep('tickets');
+    this.scoped = backend.keep('scoped tickets');
+    this.id = fingerprint(field.facts.table, field.facts.column, field.max, choice);
+  }
+
+  async take(request: KeyRequest): Promise<bigint[]> {
+    const { scope, access } = request;
+    const { tickets, forget } = await this.open(scope, access);
+    try {
+      if (this.endDoubt(tickets)) await tickets.catchUp(access);
+      return await tickets.take(request);
+    } catch (error) {
+      // The column may be widened, which must need no restart.
+      if (detailsOf(error).code === 'COUNTER_EXHAUSTED') forget();
+      throw error;
+    }
+  }
+
+  tryTake(count: number): bigint[] | undefined {
+    const tickets = this.opened();
+    return tickets?.failuresSeen === this.failures ? tickets.blocks?.takeInHand(count) : undefined;
+  }
+
+  takeNow(request: KeyRequest): bigint[] | undefined {
+    const tickets = this.opened();
+    return tickets?.takeNow(request, Boolean(request.access.findStoredNow) && this.endDoubt(tickets));
+  }
+
+  doubt(): void {
+    this.failures++;
+  }
+
+  async moveAfter(given: bigint[], scope: Scope, access: TableAccess): Promise<void> {
+    const opened = scope.length === 0 ? this.opened() : undefined;
+    const moving = opened?.moveAfter(given, this.keepsStock);
+    moving?.catch(() => {});
+    // Behind a pooler, the caller's transaction may hold the connection that the store needs.
+    const { store } = await this.counted.backend.link();
+    if (access.sql?.transaction && factsOf(store).isPooled?.()) {
+      if (!moving) this.doubt();
+      return;
+    }
+    if (moving) return moving;
+    const { tickets } = await this.open(scope, access, given.reduce(larger));
+    await tickets.moveAfter(given, this.keepsStock);
+  }
+
+  async prepare(access: TableAccess, isForTransaction: boolean): Promise<void> {
+    const { field, backend, table } = this.counted;
+    const store = await backend.readyStore.get();
+    // Only behind a pooler can a transaction crowd the store out. Without one, a block reserved now may be wasted.
+    if (isForTransaction && (field.needsRow || table.followsSearchPath || !factsOf(store).isPooled?.()))
+      return;
+    const column = await table.reach(access, true);
+    if (field.needsRow || !column.facts) return;
+    const { tickets } = await this.open([], access);
+    if (isForTransaction || this.keepsStock) await tickets.blocks?.stock();
+  }
+
+  /** True if a write has failed since these tickets were last checked against their table. */
+  private endDoubt(tickets: TableTickets): boolean {
+    const isInDoubt = tickets.failuresSeen !== this.failures;
+    tickets.failuresSeen = this.failures;
+    return isInDoubt;
+  }
+
+  private opened(): TableTickets | undefined {
+    const column = this.counted.table.settled;
+    if (!column) return undefined;
+    if (this.settledKey?.column !== column) this.settledKey = { column, key: this.keyOf(column, []) };
+    return this.unscoped.get(this.settledKey.key);
+  }
+
+  private keyOf({ place }: CheckedColumn, scope: Scope): string {
+    return JSON.stringify([this.id, place.schema, counterName(this.counted.field, scope)]);
+  }
 
   // Early callers each read the largest key on their own connection. Were they to share one read,
   // a transaction could end up waiting for a caller that is waiting for its connection.
-  async function ticketsOf(scope: Scope, access: TableAccess): Promise<Tickets> {
-    const isScoped = scope.length > 0;
-    const [kept, key] = isScoped
-      ? [backend.scopedTickets, id + counterName(field, scope)]
-      : [backend.tickets, id];
-    const opened = kept.get(key) ?? (await openCounter(counted, scope, access));
-    const tickets = kept.get(key) ?? opened;
+  private async open(scope: Scope, access: TableAccess, seeded?: bigint) {
+    const { counted } = this;
+    const { backend, table } = counted;
+    // The store's connection is opened meanwhile.
+    const column =
+      table.settled ?? (await Promise.all([table.reach(access), backend.link().then(locationOf)]))[0];
+    const kept = scope.length > 0 ? this.scoped : this.unscoped;
+    const key = this.keyOf(column, scope);
+    let tickets = kept.get(key);
+    if (!tickets) {
+      const { failures } = this;
+      const opened = Object.assign(await openCounter(counted, column, scope, access, seeded), {
+        failuresSeen: failures,
+      });
+      tickets = kept.get(key) ?? opened;
+    }
     kept.delete(key);
     kept.set(key, tickets);
-    if (isScoped && kept.size > MAX_SCOPES_KEPT) kept.delete(kept.keys().next().value as string);
-    return tickets;
+    if (scope.length > 0 && kept.size > MAX_SCOPES_KEPT) kept.delete(kept.keys().next().value as string);
+    const forget = () => {
+      kept.delete(key);
+      table.forget();
+    };
+    return { tickets, forget };
   }
-
-  return {
-    take: async ({ count, scope, access }) => (await ticketsOf(scope, access)).nextBatch(count),
-    tryTake: (count) => backend.tickets.get(id)?.batchInHand?.(count),
-    async prepare(access, isForTransaction) {
-      const store = await backend.readyStore.get();
-      // Only behind a pooler can a transaction crowd the store out. Without one, a block reserved now may be wasted.
-      if (field.needsRow || (isForTransaction && !factsOf(store).isPooled?.())) return;
-      const tickets = await ticketsOf([], access);
-      if (isForTransaction || stocksTickets) await tickets.stock?.();
-    },
-  };
-}
-
-/** The generator starts above the keys that the table holds. */
-async function openCounter(counted: CountedField, scope: Scope, access: TableAccess): Promise<Tickets> {
-  const { field, choice, backend } = counted;
-  const link = await backend.link();
-  const name = counterName(field, scope);
-  const skipsScan = field.facts.isUnindexed && (await isInUse(link, name));
-  const { floor, isHidden } = skipsScan
-    ? { floor: counted.startAbove, isHidden: false }
-    : await counted.readFloor(scope, access);
-  if (isHidden && choice.startAbove === undefined) await checkCounterExists(link, name, field.label);
-  if (floor === counted.startAbove) await claimSpellingInStore(link, field, scope, access);
-  // A block for each scope would be mostly lost, when the scope is next forgotten.
-  const { strict = scope.length > 0, jump } = choice;
-  return createTickets({ ...link, name, strict, jump, startAbove: floor, max: field.max });
-}
-
-/** A counter in use is already above the rows that cannot be seen; a new one would not be. */
-async function checkCounterExists(link: StoreLink, name: string, label: string): Promise<void> {
-  const problem = `Row-level security may hide the largest key of ${label}, so its counter cannot start above it. Read that key as the table's owner, and set the ticket's startAbove to it.`;
-  if (!link.store.recovery) warn(problem);
-  else if (!(await isInUse(link, name))) throw new KeyflakeError('NOT_SET_UP', problem);
-}
-
-async function isInUse(link: StoreLink, name: string): Promise<boolean> {
-  const counters = await callStore(link, async (call) => link.store.recovery?.readCounters(name, call));
-  return Boolean(counters?.get(name));
 }

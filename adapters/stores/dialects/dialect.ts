@@ -23,14 +23,16 @@ export type StoreTables = { leases: TableName; counters: TableName };
 
 /** How a database tells that another server or a restored table has taken over. */
 export interface IdentityRules {
+  /** Selects the names and values of the server's settings that decide which facts it has. */
+  survey?: string;
   /** Checked by every write. */
-  facts(tables: StoreTables): Facts;
+  facts(tables: StoreTables, settings: Partial<Facts>): Facts;
   /** Read only with the store's own note, being slow or needless for a write. */
-  details?(tables: StoreTables): Facts;
-  /** `parts` are those of the facts that make up the identity. `caveat` is what the user must be told. */
-  interpret(
-    facts: Partial<Facts>,
-  ): Omit<StoreIdentity, 'identity' | 'guard'> & { parts: Partial<Facts>; caveat?: string };
+  details?(tables: StoreTables, settings: Partial<Facts>): Facts;
+  /** Whether replicas run each statement again, so that a write must not depend on the server. */
+  replaysStatements?(settings: Partial<Facts>): boolean;
+  /** `parts` are those of the facts that make up the identity. */
+  interpret(facts: Partial<Facts>): Omit<StoreIdentity, 'identity' | 'guard'> & { parts: Partial<Facts> };
 }
 
 /** All that differs between SQL databases. Statements are written with `?` for parameters. */
@@ -58,16 +60,8 @@ export interface Dialect {
   onPrimary: string;
   /** A condition, always true, that makes its own write durable and limits its wait. */
   writeSettings?: string;
-  /** A condition: replicas run each statement again, so a write must not depend on the server. */
-  replaysStatements?: string;
   /** A condition: a restore is running in this database. */
   isRestoring?: string;
-  /** Selects the schemas that hold a table of ours. */
-  schemasWithTables?: string;
-  /** A condition: the table has rows, and a policy may hide some from this account. */
-  hidesRows?(quotedTable: string): string;
-  /** A condition: changes to the table go to every subscriber, which must have it too. */
-  isPublished?(table: TableName): string;
   identity: IdentityRules;
   concat(texts: string[]): string;
   /** The UPDATE that sets `last_ticket` to `value` and reports the result. */

@@ -1,3 +1,4 @@
+import { KeyflakeError } from '../../../src/errors.js';
 import type { Membership } from '../../../src/store/key-store.js';
 import type { Facts, IdentityRules, TableName } from './dialect.js';
 
@@ -16,34 +17,56 @@ const dateOf = ({ bare }: TableName) =>
 const innodbIdOf = ({ bare }: TableName) =>
   `(SELECT TABLE_ID FROM information_schema.INNODB_SYS_TABLES WHERE NAME = CONCAT(DATABASE(), '/${bare}'))`;
 
+const GROUP_FACTS: Facts = {
+  group: "NULLIF(@@group_replication_group_name, '')",
+  hasOnePrimary: 'NULLIF(@@group_replication_single_primary_mode, 0)',
+  // The view's generation and number, and the count of members. Outside the group, the view is empty.
+  members: `CASE WHEN @@group_replication_group_name <> ''
+    THEN (SELECT CONCAT(COALESCE(MAX(VIEW_ID), ''), ':', COUNT(*)) FROM ${GROUP_MEMBERS}) END`,
+};
+
+const GALERA_FACTS: Facts = {
+  galera: `CASE WHEN @@wsrep_on THEN (
+    SELECT GROUP_CONCAT(VARIABLE_VALUE ORDER BY VARIABLE_NAME SEPARATOR ':') FROM ${STATUS}
+    WHERE VARIABLE_NAME IN ('wsrep_cluster_conf_id', 'wsrep_cluster_size', 'wsrep_cluster_state_uuid')) END`,
+};
+
 export const MYSQL_IDENTITY: IdentityRules = {
-  facts: ({ leases, counters }) => ({
+  survey: `SHOW VARIABLES WHERE Variable_name IN
+    ('version', 'log_bin', 'binlog_format', 'group_replication_group_name', 'wsrep_on')`,
+
+  replaysStatements: (settings) => settings.log_bin === 'ON' && settings.binlog_format === 'STATEMENT',
+
+  facts: ({ leases, counters }, settings) => ({
     server: '/*!50700 @@server_uuid */ /*M! @@server_id */',
+    // These bits of UUID_SHORT() are the second of the server's start. Its status variables cost far more to read.
+    run: '(UUID_SHORT() >> 24) & 4294967295',
     leases: dateOf(leases),
     counters: dateOf(counters),
-    group: "NULLIF(@@group_replication_group_name, '')",
-    hasOnePrimary: 'NULLIF(@@group_replication_single_primary_mode, 0)',
-    // The view's generation and number, and the count of members. Outside the group, the view is empty.
-    members: `CASE WHEN @@group_replication_group_name <> ''
-      THEN (SELECT CONCAT(COALESCE(MAX(VIEW_ID), ''), ':', COUNT(*)) FROM ${GROUP_MEMBERS}) END`,
-    galera: `CASE WHEN @@wsrep_on THEN (
-      SELECT GROUP_CONCAT(VARIABLE_VALUE ORDER BY VARIABLE_NAME SEPARATOR ':') FROM ${STATUS}
-      WHERE VARIABLE_NAME IN ('wsrep_cluster_conf_id', 'wsrep_cluster_size', 'wsrep_cluster_state_uuid')) END`,
+    ...('group_replication_group_name' in settings && GROUP_FACTS),
+    ...('wsrep_on' in settings && GALERA_FACTS),
   }),
 
-  details: ({ leases, counters }) => ({
-    leasesId: innodbIdOf(leases),
-    countersId: innodbIdOf(counters),
-    started:
-      "(SELECT UNIX_TIMESTAMP() - VARIABLE_VALUE FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME = 'UPTIME')",
-  }),
+  details({ leases, counters }, { version = '' }): Facts {
+    if (!version.includes('MariaDB')) return {};
+    return {
+      leasesId: innodbIdOf(leases),
+      countersId: innodbIdOf(counters),
+      started:
+        "(SELECT UNIX_TIMESTAMP() - VARIABLE_VALUE FROM information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME = 'UPTIME')",
+    };
+  },
 
   interpret(facts) {
     const { server, leases, counters, leasesId, countersId } = facts;
     const { name = 'none', isOneStore, ...cluster } = clusterOf(facts);
     if (!isOneStore) {
-      const parts = { server, cluster: name, leases, counters, leasesId, countersId };
-      return { ...cluster, parts, isHarmless: (part, recorded) => isSameTable(facts, part, recorded) };
+      return {
+        ...cluster,
+        parts: { server, cluster: name, leases, counters, leasesId, countersId },
+        run: facts.run === undefined ? undefined : { started: facts.run },
+        isHarmless: (part, recorded) => isSameTable(facts, part, recorded),
+      };
     }
     // Each node has its own dates. But only a restored table is newer than the note in it.
     const isHarmless = (part: string, _: URLSearchParams, recordedAt: number) =>
@@ -57,7 +80,6 @@ interface Cluster {
   /** Whether a move from one of its nodes to another is known to lose nothing. */
   isOneStore?: boolean;
   membership?: Membership;
-  caveat?: string;
 }
 
 function clusterOf({ galera, group, members, hasOnePrimary }: Partial<Facts>): Cluster {
@@ -68,8 +90,10 @@ function clusterOf({ galera, group, members, hasOnePrimary }: Partial<Facts>): C
   if (members) return { name: group, isOneStore: true, membership: membershipOf(...members.split(':')) };
   // With one primary, a change of server can be taken for a loss, at the cost of a gap.
   if (hasOnePrimary) return { name: group };
-  const caveat = `This account cannot see the members of its replication group, so a forced quorum may go unnoticed, and repeat keys. Grant it SELECT on ${GROUP_MEMBERS}.`;
-  return { name: group, isOneStore: true, caveat };
+  throw new KeyflakeError(
+    'STORE_DENIED',
+    `This account cannot see the members of its replication group, so a forced quorum would go unnoticed, and repeat keys. Grant it SELECT on ${GROUP_MEMBERS}.`,
+  );
 }
 
 function membershipOf(generation = '', view?: string, size?: string): Membership {

@@ -20,6 +20,7 @@ const FAILURES: Record<number, SqlFailure> = {
   1227: 'denied',
   1235: 'unsupported',
   1290: 'read-only',
+  1305: 'unsupported',
   1412: 'contention',
   1792: 'read-only',
   1836: 'read-only',
@@ -33,6 +34,14 @@ const FAILURES: Record<number, SqlFailure> = {
 export const MYSQL_SESSION = `SET autocommit = 1, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS}, lock_wait_timeout = ${LOCK_WAIT_SECONDS}, NAMES 'utf8mb4'`;
 
 export const mysqlLiteral = (text: string) => `'${text.replace(/['\\]/g, '$&$&')}'`;
+
+/** Saves the round trip of preparing a statement. Written in hex, a value can escape under no SQL mode or character set. */
+export function withMysqlValues(sql: string, values: string[]): string {
+  const left = [...values];
+  return sql.replace(/`[^`]*`|'[^']*'|\?/g, (match) =>
+    match === '?' ? `_utf8mb4 X'${Buffer.from(left.shift() ?? '').toString('hex')}'` : match,
+  );
+}
 
 /** Stops a script unless the condition holds. Only a stored program may SIGNAL, so the problem is given as a bad setting. */
 export const mysqlAssertion = (condition: string, problem: string) => [
@@ -57,7 +66,6 @@ export const MYSQL: Dialect = {
   lockDuplicate: 'ON DUPLICATE KEY UPDATE name = name',
   fromNothing: 'FROM DUAL',
   onPrimary: 'FOR UPDATE',
-  replaysStatements: "@@log_bin AND @@binlog_format = 'STATEMENT'",
   identity: MYSQL_IDENTITY,
   concat: (texts) => `CONCAT(${texts.join(', ')})`,
   advance: (table, value, where) =>

@@ -59,14 +59,18 @@ const IDENTITY: IdentityRules = {
   details: () => ({
     aurora: "to_regproc('aurora_version')",
     subscribed: '(SELECT 1 FROM pg_subscription_rel LIMIT 1)',
+    // Crash recovery resets the statistics, and a clean restart keeps them.
+    lastCrash: '(SELECT CAST(EXTRACT(EPOCH FROM stats_reset) * 1000 AS BIGINT) FROM pg_stat_archiver)',
   }),
-  interpret({ system, timeline, neon, started, leases, counters, aurora, subscribed }) {
+  interpret({ system, timeline, neon, started, leases, counters, aurora, subscribed, lastCrash }) {
     // Where no timeline would change with a promotion, a restart cannot be told from one.
     const showsPromotion = (recorded: URLSearchParams) => !aurora && timeline === recorded.get('timeline');
     return {
       parts: { system, timeline, neon, started, leases, counters },
       isHarmless: (part, recorded) => part === 'started' && showsPromotion(recorded),
       isCopy: subscribed !== undefined,
+      // Neon starts its servers afresh all day, and shows a restore by its timeline.
+      run: started === undefined || neon ? undefined : { started, lastCrash },
     };
   },
 };
@@ -90,14 +94,6 @@ export const POSTGRES: Dialect = {
   writeSettings: `set_config('synchronous_commit', 'on', true) || set_config('lock_timeout', '${LOCK_WAIT_SECONDS}s', true) <> ''`,
   isRestoring:
     "EXISTS (SELECT 1 FROM pg_stat_activity WHERE application_name = 'pg_restore' AND datname = current_database())",
-  schemasWithTables: `SELECT DISTINCT CAST(nspname AS TEXT) FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE relname IN ('keyflake_leases', 'keyflake_counters') ORDER BY 1`,
-  hidesRows(quotedTable) {
-    const table = `CAST(${postgresLiteral(quotedTable)} AS REGCLASS)`;
-    const bytes = `COALESCE((SELECT SUM(pg_relation_size(relid)) FROM pg_partition_tree(${table})), pg_relation_size(${table}))`;
-    return `CASE WHEN row_security_active(${table}) THEN ${bytes} > 0 END`;
-  },
-  isPublished: ({ bare }) => `EXISTS (SELECT 1 FROM pg_publication_tables WHERE tablename = '${bare}')`,
   identity: IDENTITY,
   concat: (texts) => texts.join(' || '),
   advance: advanceReturning,

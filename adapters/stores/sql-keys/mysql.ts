@@ -4,7 +4,8 @@ import { createHash } from 'node:crypto';
 import { finalTick, layoutSignature, type SnowflakeLayout } from '../../../src/snowflake/layout.js';
 import { quote } from '../dialects/index.js';
 import { mysqlAssertion as assertion, mysqlLiteral as literal, MYSQL } from '../dialects/mysql.js';
-import { LANES, LEASES, storeSchema } from '../schema.js';
+import { LANES, LEASES } from '../schema.js';
+import { storeSchema } from '../store-schema.js';
 import { freeWorkerId, NEVER, OWNER, QUARANTINE_MS, type WorkerRequest } from './worker.js';
 
 const MAX_LANE_BITS = 6;

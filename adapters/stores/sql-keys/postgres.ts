@@ -1,6 +1,7 @@
 import { quote } from '../dialects/index.js';
 import { doBlock, postgresLiteral as literal, POSTGRES } from '../dialects/postgres.js';
-import { GAPLESS, LEASES, storeSchema } from '../schema.js';
+import { makeStore, storeLocation } from '../postgres-schema.js';
+import { GAPLESS, LEASES, OWN_SCHEMA } from '../schema.js';
 import { GAPLESS_FUNCTION } from './postgres-gapless.js';
 import { freeWorkerId, NEVER, OWNER, QUARANTINE_MS, type WorkerRequest } from './worker.js';
 
@@ -40,7 +41,7 @@ BEGIN
       IF shift & ${2 ** START_BITS - 1} IS DISTINCT FROM this_start THEN
         -- A crash or a promotion may have lost the latest ids, and the clock may be another.
         wanted := wanted + ${RESTART_JUMP_MS} / {tick_ms};
-        IF NOT EXISTS (SELECT FROM {schema}.${LEASES} WHERE token = {token}) THEN
+        IF NOT EXISTS (SELECT FROM {store}.${LEASES} WHERE token = {token}) THEN
           RAISE 'keyflake_snowflake() has lost its worker id. Run the output of "keyflake schema postgres --functions" again.';
         END IF;
       END IF;
@@ -57,10 +58,16 @@ BEGIN
     | ((taken & {sequence_mask}) << {sequence_shift});
 END $function$`;
 
+const storeOf = ({ schema, holdsStore }: WorkerRequest) => (holdsStore ? { schema } : { home: schema });
+
 /** Runs in the store's schema, with the layout that the namespace has by then. */
-const claimAndCreate = (request: WorkerRequest, leases: string) => `
+const claimAndCreate = (request: WorkerRequest) => `
 DECLARE
-  home CONSTANT text := (SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = ${literal(leases)}::regclass);
+  path CONSTANT text := current_setting('search_path');
+  store CONSTANT text := (SELECT quote_ident(schema) FROM (${storeLocation(storeOf(request))}) AS found);
+  -- The function must be where a column's default finds it.
+  home CONSTANT text := CASE store WHEN '${OWN_SCHEMA}'
+    THEN quote_ident(${request.schema ? literal(request.schema) : 'current_schema()'}) ELSE store END;
   space CONSTANT text := ${literal(request.namespace)};
   -- The sequences keep out of the application's schemas, where migration tools drop those that they do not know.
   apart CONSTANT boolean := ${!request.isScratch} AND COALESCE(
@@ -74,15 +81,17 @@ DECLARE
   item record;
 BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('keyflake_install'));
-  INSERT INTO ${leases} VALUES (space, 0, 0, '', '', COALESCE(
-    (SELECT MIN(layout) FROM ${leases} WHERE namespace = space), ${literal(request.layout)})) ON CONFLICT DO NOTHING;
-  signature := (SELECT layout FROM ${leases} WHERE namespace = space AND worker_id = 0);
+  PERFORM set_config('search_path', store, true);
+  INSERT INTO ${LEASES} VALUES (space, 0, 0, '', '', COALESCE(
+    (SELECT MIN(layout) FROM ${LEASES} WHERE namespace = space), ${literal(request.layout)})) ON CONFLICT DO NOTHING;
+  signature := (SELECT layout FROM ${LEASES} WHERE namespace = space AND worker_id = 0);
   IF ${request.isLayoutChosen} AND signature <> ${literal(request.layout)} THEN
     RAISE 'Namespace "%" holds ids of layout %. Leave out --layout, and that one is used.', space, signature;
   END IF;
   installed := obj_description(to_regprocedure(home || '.keyflake_snowflake()'), 'pg_proc');
-  IF EXISTS (SELECT FROM ${leases} WHERE token = installed->>'token' AND reserved_until = ${NEVER})
+  IF EXISTS (SELECT FROM ${LEASES} WHERE token = installed->>'token' AND reserved_until = ${NEVER})
     AND to_regclass((installed->>'state') || '_shift') IS NOT NULL THEN
+    PERFORM set_config('search_path', path, true);
     IF installed->>'namespace' = space THEN RETURN; END IF;
     RAISE 'keyflake_snowflake() already serves namespace "%". Remove it first, with --remove.', installed->>'namespace';
   END IF;
@@ -94,15 +103,15 @@ BEGIN
   epoch := substring(signature FROM '@(.+)');
   is_worker_last := signature ~ 'w[0-9]+/';
   LOOP
-    worker := (${freeWorkerId(POSTGRES, leases, 'space', '(1 << worker_bits) - 1', request.workerId)});
+    worker := (${freeWorkerId(POSTGRES, LEASES, 'space', '(1 << worker_bits) - 1', request.workerId)});
     IF worker IS NULL THEN RAISE 'No such worker id is free in namespace "%". Try again when one is.', space; END IF;
-    INSERT INTO ${leases} VALUES (space, worker, 0, '', '', signature) ON CONFLICT DO NOTHING;
-    SELECT reserved_until INTO not_before FROM ${leases} WHERE namespace = space AND worker_id = worker FOR UPDATE;
+    INSERT INTO ${LEASES} VALUES (space, worker, 0, '', '', signature) ON CONFLICT DO NOTHING;
+    SELECT reserved_until INTO not_before FROM ${LEASES} WHERE namespace = space AND worker_id = worker FOR UPDATE;
     EXIT WHEN not_before <= ${POSTGRES.now};
   END LOOP;
-  UPDATE ${leases} SET reserved_until = ${NEVER}, token = new_token, owner = '${OWNER}' WHERE namespace = space AND worker_id = worker;
+  UPDATE ${LEASES} SET reserved_until = ${NEVER}, token = new_token, owner = '${OWNER}' WHERE namespace = space AND worker_id = worker;
   not_before := GREATEST(not_before, epoch,
-    (SELECT (token::json->>'since')::bigint + ${QUARANTINE_MS} FROM ${leases} WHERE namespace = ' ' AND worker_id = 0));
+    (SELECT (token::json->>'since')::bigint + ${QUARANTINE_MS} FROM ${LEASES} WHERE namespace = ' ' AND worker_id = 0));
 
   IF apart AND to_regnamespace('keyflake') IS NULL THEN CREATE SCHEMA keyflake; END IF;
   EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %1$s_count; CREATE SEQUENCE IF NOT EXISTS %1$s_shift MINVALUE 0', state);
@@ -117,14 +126,15 @@ BEGIN
     'worker_part', worker::bigint << CASE WHEN is_worker_last THEN 0 ELSE stripe_bits + sequence_bits END,
     'stripe_bits', stripe_bits, 'stripe_mask', (1::bigint << stripe_bits) - 1,
     'sequence_bits', sequence_bits, 'sequence_mask', (1 << sequence_bits) - 1,
-    'sequence_shift', CASE WHEN is_worker_last THEN worker_bits ELSE 0 END, 'schema', home))
+    'sequence_shift', CASE WHEN is_worker_last THEN worker_bits ELSE 0 END, 'schema', home, 'store', store))
   LOOP
     source := replace(source, '{' || item.key || '}', item.value);
   END LOOP;
   EXECUTE source;
   EXECUTE format('COMMENT ON FUNCTION %s.keyflake_snowflake() IS %L', home,
-    json_build_object('namespace', space, 'workerId', worker, 'layout', signature, 'token', new_token, 'state', state));
+    json_build_object('namespace', space, 'workerId', worker, 'layout', signature, 'token', new_token, 'state', state, 'store', store));
   EXECUTE format('GRANT EXECUTE ON FUNCTION %s.keyflake_snowflake() TO PUBLIC', home);
+  PERFORM set_config('search_path', path, true);
 END`;
 
 /** The 12 bits after the millisecond hold its fraction, as in PostgreSQL's own. */
@@ -148,11 +158,7 @@ END`),
 }
 
 export function postgresSnowflakeFunction(request: WorkerRequest): string[] {
-  const { schema } = request;
-  return [
-    ...storeSchema('postgres', { schema }),
-    doBlock(claimAndCreate(request, quote('postgres', schema, LEASES))),
-  ];
+  return [makeStore(storeOf(request)), doBlock(claimAndCreate(request))];
 }
 
 export function postgresFunctions(request: WorkerRequest): string[] {
@@ -172,14 +178,17 @@ export function postgresRemoval(schema?: string): string[] {
 DECLARE
   installed CONSTANT json := obj_description(to_regprocedure(${literal(`${name('keyflake_snowflake')}()`)}), 'pg_proc');
   state CONSTANT text := installed->>'state';
+  path CONSTANT text := current_setting('search_path');
 BEGIN
   DROP FUNCTION IF EXISTS ${name('keyflake_snowflake')}, ${name('keyflake_uuidv7')}, ${name(`${GAPLESS}_number`)};
   IF installed IS NULL THEN RETURN; END IF;
   -- This waits for the transactions that have taken ids.
   EXECUTE format('ALTER SEQUENCE %s_count NO CYCLE', state);
-  UPDATE ${name(LEASES)} SET owner = '', reserved_until = ${RESTART_JUMP_MS} + GREATEST(${POSTGRES.now},
+  PERFORM set_config('search_path', COALESCE(installed->>'store', ${schema ? `quote_ident(${literal(schema)})` : 'path'}), true);
+  UPDATE ${LEASES} SET owner = '', reserved_until = ${RESTART_JUMP_MS} + GREATEST(${POSTGRES.now},
     ${number('@(.+)')} + ${number('/([0-9]+)ms')} * (${lastTick}))
   WHERE token = installed->>'token';
+  PERFORM set_config('search_path', path, true);
   EXECUTE format('DROP SEQUENCE %1$s_count, %1$s_shift', state);
 END`),
   ];

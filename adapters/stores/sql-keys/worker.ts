@@ -14,8 +14,10 @@ export interface WorkerRequest {
   /** The user named the layout, so a namespace that has another is an error. */
   isLayoutChosen: boolean;
   workerId?: number;
-  /** PostgreSQL: the schema of the store. Default: the search path. */
+  /** PostgreSQL: the schema of the functions. Default: the search path. */
   schema?: string;
+  /** The store is in that schema too, and is not looked for. */
+  holdsStore?: boolean;
   /** That schema will be dropped, so nothing is to be made outside it. */
   isScratch?: boolean;
 }

@@ -1,16 +1,11 @@
 // What a MySQL script checks before it starts, and at its end.
+
+import { type Column, columnLabel, type ForeignKey, labelOf } from '../../../adapters/catalog/catalog.js';
 import {
   mysqlAssertion as assertion,
   mysqlLiteral as literal,
 } from '../../../adapters/stores/dialects/mysql.js';
-import {
-  type Catalog,
-  type Column,
-  columnLabel,
-  type ForeignKey,
-  labelOf,
-  sqlName,
-} from '../../catalog/catalog.js';
+import { type Catalog, sqlName } from '../../catalog/catalog.js';
 import { isTable, type MysqlSchema, name } from './schema.js';
 
 export const hasForeignKey = ({ table, name: key }: Pick<ForeignKey, 'table' | 'name'>) =>

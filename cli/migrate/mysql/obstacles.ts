@@ -1,6 +1,7 @@
 // What would stop the script half-way, or let it finish and then refuse the new keys.
+
+import { type Column, columnLabel, labelOf, type Table } from '../../../adapters/catalog/catalog.js';
 import { reasonOf } from '../../../src/errors.js';
-import { type Column, columnLabel, labelOf, type Table } from '../../catalog/catalog.js';
 import { byTable, LARGEST_SNOWFLAKE } from '../plan.js';
 import { mentions } from '../user-code.js';
 import { isTable, type MysqlSchema, name } from './schema.js';

@@ -1,5 +1,5 @@
 // What pt-online-schema-change cannot copy safely.
-import { labelOf, type Table } from '../../catalog/catalog.js';
+import { labelOf, type Table } from '../../../adapters/catalog/catalog.js';
 import { triggersOf } from './copies.js';
 import { isVersioned, type MysqlSchema } from './schema.js';
 

@@ -1,7 +1,9 @@
 // pt-online-schema-change fills a copy of each table, and keeps it up to date. Dropping AUTO_INCREMENT would copy a
 // table again, so the copy has none, and it takes the table's place only when the user switches.
-import { sqlName, type Table } from '../../catalog/catalog.js';
-import { shellWord } from '../../shell.js';
+
+import type { Table } from '../../../adapters/catalog/catalog.js';
+import { shellWord } from '../../../src/shell-word.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { inMegabytes, sizeOf } from '../notes.js';
 import { type Pace, type Plan, type Program, refuse, tablesOf } from '../plan.js';
 import { terminated } from '../render.js';

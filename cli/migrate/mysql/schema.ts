@@ -1,7 +1,9 @@
 // What a MySQL migration touches, in the server's own words, so that every default, comment and rule is kept.
+
+import type { Column, ForeignKey, Table } from '../../../adapters/catalog/catalog.js';
 import { quote } from '../../../adapters/stores/dialects/index.js';
 import { mysqlLiteral as literal } from '../../../adapters/stores/dialects/mysql.js';
-import { type Column, type ForeignKey, sqlName, type Table } from '../../catalog/catalog.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { byTable, hasOldDefault, type Plan, refuse } from '../plan.js';
 import type { Code } from '../user-code.js';
 

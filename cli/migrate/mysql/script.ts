@@ -1,6 +1,7 @@
+import type { ForeignKey } from '../../../adapters/catalog/catalog.js';
 import { mysqlLiteral as literal } from '../../../adapters/stores/dialects/mysql.js';
-import { storeSchema } from '../../../adapters/stores/schema.js';
-import { type ForeignKey, sqlName } from '../../catalog/catalog.js';
+import { storeSchema } from '../../../adapters/stores/store-schema.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { counterOf, type Plan, refuse, type Script, tablesOf } from '../plan.js';
 import { codeNotes } from '../user-code.js';
 import { checksAfter, checksBefore, hasForeignKey } from './checks.js';

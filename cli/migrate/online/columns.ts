@@ -1,6 +1,7 @@
 // The swap of the columns themselves, with their defaults, sequences, grants and comments.
+
+import type { Column } from '../../../adapters/catalog/catalog.js';
 import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
-import type { Column } from '../../catalog/catalog.js';
 import type { Row } from '../../catalog/reader.js';
 import type { Plan } from '../plan.js';
 import { name } from '../postgres/sql.js';

@@ -1,5 +1,5 @@
 // What cannot be widened while the table is in use.
-import { labelOf } from '../../catalog/catalog.js';
+import { labelOf } from '../../../adapters/catalog/catalog.js';
 import { type Plan, tablesOf } from '../plan.js';
 import type { UserFunction } from '../postgres/functions.js';
 import { insertsInto } from '../user-code.js';

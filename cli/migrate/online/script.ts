@@ -1,12 +1,14 @@
 // The script that widens PostgreSQL tables while they are in use. Each step first asks the catalog whether it is still
 // due, so the script keeps no record of its own, and can be run again after any stop.
+
+import { familyOf, type Table } from '../../../adapters/catalog/catalog.js';
 import {
   doBlock,
   dollarQuoted,
   postgresLiteral as literal,
 } from '../../../adapters/stores/dialects/postgres.js';
 import type { WorkerRequest } from '../../../adapters/stores/sql-keys/worker.js';
-import { familyOf, sqlName, type Table } from '../../catalog/catalog.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { withDefaults } from '../defaults.js';
 import { inMegabytes, sizeOf } from '../notes.js';
 import { type Pace, type Plan, type Program, refuse, tablesOf } from '../plan.js';

@@ -1,8 +1,9 @@
 // Each narrow column gets a wide "shadow" beside it, which a trigger keeps equal until it takes the column's place.
 import { createHash } from 'node:crypto';
+import type { Column, Table } from '../../../adapters/catalog/catalog.js';
 import { quote } from '../../../adapters/stores/dialects/index.js';
 import { dollarQuoted } from '../../../adapters/stores/dialects/postgres.js';
-import { type Column, sqlName, type Table } from '../../catalog/catalog.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { byTable, type Plan } from '../plan.js';
 import { name, wideTypeOf } from '../postgres/sql.js';
 

@@ -1,5 +1,6 @@
+import { columnLabel, familyOf } from '../../../adapters/catalog/catalog.js';
 import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
-import { columnLabel, familyOf, sqlName } from '../../catalog/catalog.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { type Plan, type Program, refuse } from '../plan.js';
 import { failOn, name, withColumns } from '../postgres/sql.js';
 import { locked, SESSION } from './procedures.js';

@@ -1,4 +1,5 @@
-import { columnLabel, sqlName } from '../../catalog/catalog.js';
+import { columnLabel } from '../../../adapters/catalog/catalog.js';
+import { sqlName } from '../../catalog/catalog.js';
 import type { Reader, Row } from '../../catalog/reader.js';
 import { type Plan, refuse } from '../plan.js';
 

@@ -1,9 +1,9 @@
-// What happens to the sequence or identity that numbers a key.
-import { quote } from '../../../adapters/stores/dialects/index.js';
-import { doBlock, postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
-import { COUNTERS, storeSchema } from '../../../adapters/stores/schema.js';
-import { type Column, columnLabel, sqlName } from '../../catalog/catalog.js';
-import { SEQUENCE_OF_COLUMN } from '../../catalog/postgres.js';
+import { type Column, columnLabel } from '../../../adapters/catalog/catalog.js';
+import { SEQUENCE_OF_COLUMN } from '../../../adapters/catalog/postgres.js';
+import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
+import { inStoreSchema, makeStore } from '../../../adapters/stores/postgres-schema.js';
+import { COUNTERS } from '../../../adapters/stores/schema.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { counterOf, hasOldDefault, type Plan, refuse } from '../plan.js';
 import { name } from './sql.js';
 
@@ -52,7 +52,7 @@ export const droppedSequences = ({ switched }: Plan, numberings: Numbering[]) =>
 export function numberingStatements(plan: Plan, numberings: Numbering[]): string[] {
   const isTicket = plan.to === 'ticket';
   return [
-    ...(isTicket ? storeSchema('postgres', { schema: plan.catalog.reader.place }) : []),
+    ...(isTicket ? [makeStore(storeOf(plan))] : []),
     ...numberings.flatMap((each) => [
       ...(isTicket ? [startCounter(plan, each)] : []),
       ...(plan.step === 'widen' ? shareKeys(plan, each) : stopNumbering(plan, each)),
@@ -60,7 +60,14 @@ export function numberingStatements(plan: Plan, numberings: Numbering[]): string
   ];
 }
 
-const countersOf = ({ catalog }: Plan) => quote('postgres', catalog.reader.place, COUNTERS);
+const storeOf = ({ catalog }: Plan) => ({ home: catalog.reader.place });
+
+/** The name of a key's counter, in the store that the script finds. */
+function counterIn(key: Column): string {
+  const [{ schema }, bare] = [key.table, literal(counterOf(key))];
+  if (schema === 'public') return bare;
+  return `CASE location.counts_by_schema WHEN 'true' THEN ${literal(`${schema}.`)} ELSE '' END || ${bare}`;
+}
 
 /** Worked out when it runs, so that the file suits any copy of the database. */
 function startCounter(plan: Plan, { key, table, sequence }: Numbering): string {
@@ -68,9 +75,12 @@ function startCounter(plan: Plan, { key, table, sequence }: Numbering): string {
     ? `(SELECT CASE WHEN is_called THEN last_value ELSE last_value - 1 END FROM ${sequence})`
     : '0';
   const headroom = plan.step === 'widen' && sequence ? ` + ${plan.headroom}` : '';
-  return `INSERT INTO ${countersOf(plan)} AS counter (name, last_ticket)
-  SELECT ${literal(counterOf(key))}, GREATEST(MAX(${name(key.name)}), ${issued}, 0)${headroom} FROM ${table}
-  ON CONFLICT (name) DO UPDATE SET last_ticket = GREATEST(counter.last_ticket, EXCLUDED.last_ticket)`;
+  return inStoreSchema(
+    storeOf(plan),
+    `INSERT INTO ${COUNTERS} AS counter (name, last_ticket)
+  SELECT ${counterIn(key)}, GREATEST(MAX(keyed.${name(key.name)}), ${issued}, 0)${headroom} FROM ${table} AS keyed
+  ON CONFLICT (name) DO UPDATE SET last_ticket = GREATEST(counter.last_ticket, EXCLUDED.last_ticket);`,
+  );
 }
 
 /** A column's sequence keeps its old type when the column is widened. */
@@ -92,11 +102,14 @@ function shareKeys(plan: Plan, numbering: Numbering): string[] {
       `${sequence} numbers more than ${columnLabel(key)}, so it cannot be stopped below the tickets; migrate in one step.`,
     ]);
   // A ceiling is never raised: tickets above it may be in use.
-  const ceiling = `(SELECT LEAST(last_ticket, seqmax) FROM ${countersOf(plan)}, pg_sequence
-    WHERE name = ${literal(counterOf(key))} AND seqrelid = ${literal(sequence as string)}::regclass)`;
+  const ceiling = `(SELECT LEAST(last_ticket, seqmax) FROM ${COUNTERS}, pg_sequence
+    WHERE name = ${counterIn(key)} AND seqrelid = ${literal(sequence as string)}::regclass)`;
   return [
     ...statements,
-    doBlock(`BEGIN EXECUTE ${literal(`ALTER SEQUENCE ${sequence} NO CYCLE MAXVALUE `)} || ${ceiling}; END`),
+    inStoreSchema(
+      storeOf(plan),
+      `EXECUTE ${literal(`ALTER SEQUENCE ${sequence} NO CYCLE MAXVALUE `)} || ${ceiling};`,
+    ),
   ];
 }
 

@@ -1,5 +1,6 @@
+import type { Column } from '../../../adapters/catalog/catalog.js';
 import { doBlock, postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
-import { type Column, sqlName } from '../../catalog/catalog.js';
+import { sqlName } from '../../catalog/catalog.js';
 import { byTable, type Plan, refuse, type Script, tablesOf } from '../plan.js';
 import { codeNotes } from '../user-code.js';
 import { checksOf } from './checks.js';

@@ -1,7 +1,9 @@
 // Pieces of SQL that the PostgreSQL scripts share.
+
+import type { Column } from '../../../adapters/catalog/catalog.js';
 import { quote } from '../../../adapters/stores/dialects/index.js';
 import { doBlock, postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
-import { type Catalog, type Column, sqlName } from '../../catalog/catalog.js';
+import { type Catalog, sqlName } from '../../catalog/catalog.js';
 
 export const name = (text: string) => quote('postgres', text);
 

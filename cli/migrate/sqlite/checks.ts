@@ -1,5 +1,5 @@
 // What a SQLite script checks before it starts, and at its end.
-import type { Column, Table } from '../../catalog/catalog.js';
+import type { Column, Table } from '../../../adapters/catalog/catalog.js';
 import { literal, name } from './sql.js';
 
 /** Stops the script unless the condition holds, with the problem as the name of a constraint. */

@@ -1,5 +1,5 @@
 // What would give wrong rows, or refuse the new keys, once a table has been copied.
-import type { Column, Table } from '../../catalog/catalog.js';
+import type { Column, Table } from '../../../adapters/catalog/catalog.js';
 import { LARGEST_SNOWFLAKE, type Plan } from '../plan.js';
 import { mentions } from '../user-code.js';
 import { checksIn } from './definition.js';

@@ -1,5 +1,6 @@
-import { storeSchema } from '../../../adapters/stores/schema.js';
-import { type Column, columnLabel, groupBy, type Table } from '../../catalog/catalog.js';
+import { type Column, columnLabel, type Table } from '../../../adapters/catalog/catalog.js';
+import { storeSchema } from '../../../adapters/stores/store-schema.js';
+import { groupBy } from '../../../src/groups.js';
 import { byTable, counterOf, hasOldDefault, type Plan, refuse, type Script, tablesOf } from '../plan.js';
 import { codeNotes, searchIn } from '../user-code.js';
 import { assertion, hasSameColumns, listOf, noneIsRowid } from './checks.js';
