@@ -96,7 +96,9 @@ export function hookAwaitedInserts(): void {
 /** Drizzle has no close of its own, so the lease is given back when its client is closed. */
 export function closeWith(client: object, closeKeys: () => Promise<void>): void {
   onceFor(client, 'drizzle-close', () => {
-    if ('end' in client) wrapMethod(client, 'end', (_, args, end) => closeKeys().then(() => end(...args)));
+    const isPglite = 'waitReady' in client;
+    if ('end' in client || isPglite)
+      wrapMethod(client, isPglite ? 'close' : 'end', (_, args, end) => closeKeys().then(() => end(...args)));
     else if ('close' in client)
       wrapMethod(client, 'close', (_, args, close) => {
         // These close at once, and their store is apart from them.

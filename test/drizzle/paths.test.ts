@@ -44,7 +44,7 @@ describeOn(SQL, 'Drizzle', (kind) => {
       const { db, orders } = await openShop(kind, driver);
       const view = DIALECTS[kind].view('recent').as((qb) => qb.select({ id: orders.id }).from(orders));
       await db[kind === 'sqlite' ? 'run' : 'execute'](raw`create view recent as select id from orders`);
-      await db.insert(orders).values({ id: ORDER + 1n, number: 8 });
+      await db.insert(orders).values({ id: ORDER + 1n, number: 20 });
       expect(
         await db
           .select()

@@ -119,13 +119,13 @@ describeOn(SQL, 'Kysely', (kind) => {
     const db = await openShop({ lease: { maxClockSkewMs: Number.POSITIVE_INFINITY } });
     const insert = db
       .insertInto('orders')
-      .values([{ total: 1 }, { total: 1, number: 500 }])
+      .values([{ total: 1 }, { total: 1, number: null }])
       .compile();
     await db.executeQuery(insert);
     setClock(Date.now() + 3_600_000);
     await db.executeQuery(insert);
     const rows = await db.selectFrom('orders').selectAll().where('total', '=', 1).orderBy('id').execute();
-    expect(rows.map(({ number }) => number)).toEqual([9, 500, 10, 500]);
+    expect(rows.map(({ number }) => number)).toEqual([9, null, 10, null]);
     expect(decodeSnowflake(rows[3].id).time).toEqual(new Date());
   });
 
@@ -204,6 +204,7 @@ describeOn(SQL, 'Kysely', (kind) => {
       .createTable('tenant.orders')
       .as(db.selectFrom('orders').select(['id', (each) => each('number', '*', 100).as('number')]))
       .execute();
+    await db.schema.withSchema('tenant').createIndex('one').unique().on('orders').column('number').execute();
     expect(
       await db.withSchema('tenant').insertInto('orders').defaultValues().returning('number').execute(),
     ).toEqual([{ number: 901 }]);

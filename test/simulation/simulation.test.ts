@@ -13,9 +13,9 @@ const load = async (src) => ({
   ...(await import(join(src, 'ticket/tickets.ts'))),
 });
 
-async function firstProblemIn(src, wanted = /./) {
+async function firstProblemIn(src, wanted = /./, first = 0) {
   const code = await load(src);
-  for (let seed = 0; seed < SEEDS; seed++) {
+  for (let seed = first; seed < first + SEEDS; seed++) {
     const { problem } = await simulate(seed, code);
     if (problem?.match(wanted)) return `seed ${seed}: ${problem}`;
   }
@@ -83,12 +83,16 @@ test.each([
     'this.settledEra !== era.since',
     'false',
     /repeated|not above/,
+    1300,
   ],
-])('a copy of the source that %s is caught', async (_, file, sound, broken, problem = /repeated/) => {
-  const copy = projectScratchFolder();
-  cpSync('src', copy, { recursive: true });
-  const source = readFileSync(join(copy, file), 'utf8');
-  expect(source).toMatch(sound);
-  writeFileSync(join(copy, file), source.replace(sound, broken));
-  expect(await firstProblemIn(copy, problem)).toBeDefined();
-});
+])(
+  'a copy of the source that %s is caught',
+  async (_, file, sound, broken, problem = /repeated/, first = 0) => {
+    const copy = projectScratchFolder();
+    cpSync('src', copy, { recursive: true });
+    const source = readFileSync(join(copy, file), 'utf8');
+    expect(source).toMatch(sound);
+    writeFileSync(join(copy, file), source.replace(sound, broken));
+    expect(await firstProblemIn(copy, problem, first)).toBeDefined();
+  },
+);

@@ -6,14 +6,13 @@ import { callStore, type StoreLink } from '../../../src/store/call-store.js';
 import type { KeyStore } from '../../../src/store/key-store.js';
 import { factsOf, fingerprint } from '../../stores/place.js';
 import type { KeyOptions } from '../options.js';
+import { endOfBackgroundReads } from './background-reads.js';
 import { Lazy } from './lazy.js';
 import { SnowflakeSource } from './snowflakes.js';
 import type { TableRules } from './table-check.js';
 
 /** What an adapter says of its library's client. */
 export interface ClientInfo extends TableRules {
-  /** Keys with the same client and options share a lease and counters, and close together. */
-  client: object;
   /** Tells apart the databases of one client. */
   database?: unknown;
   /** Whether another object, given to `useTestKeys`, stands for this client. */
@@ -37,6 +36,7 @@ export function backendOf(info: ClientInfo, { store, lease }: KeyOptions): Backe
 }
 
 export async function closeBackends(client: object): Promise<void> {
+  await endOfBackgroundReads(client);
   await Promise.all([...(backends.get(client)?.values() ?? [])].map((backend) => backend.close()));
 }
 

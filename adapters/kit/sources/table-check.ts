@@ -9,10 +9,13 @@ import { firstRow } from '../../sql/session.js';
 import { textOf } from '../../stores/statements.js';
 import type { KeyField } from '../keys/field.js';
 import type { TableAccess } from '../table-access.js';
+import { inBackground } from './background-reads.js';
 import { checkExactReads } from './exact-reads.js';
 
 /** What an adapter says of its tables, beyond their keys. */
 export interface TableRules {
+  /** Keys with the same client and options share a lease and counters, and close together. */
+  client: object;
   /** The user's tables, on no connection that a write holds. */
   access(): TableAccess;
   /** For a library that knows only the foreign keys that the user has listed: whether this is one of them. */
@@ -90,13 +93,18 @@ export class TableCheck {
   /** Reads outside the caller's transaction if the pool allows, since a read of the last key can fail a SERIALIZABLE one. */
   async readBeside<T>(access: TableAccess, read: (access: TableAccess) => Promise<T>): Promise<T> {
     if (!access.sql?.transaction || access.sql.dialect === 'sqlite') return read(access);
-    const outside = read(this.rules.access()).then(
+    const outside = this.readOutside(read).then(
       (value) => ({ value }),
       // The transaction may be the only one that sees the table.
       () => undefined,
     );
     const answer = await Promise.race([outside, realRuntime.sleep(POOL_PATIENCE_MS)]);
     return answer ? answer.value : read(access);
+  }
+
+  /** Reads on no connection that a write holds. The caller need not wait for it. */
+  readOutside<T>(read: (access: TableAccess) => Promise<T>): Promise<T> {
+    return inBackground(this.rules.client, read(this.rules.access()));
   }
 
   private remember(checked: CheckedColumn, access: TableAccess): void {
@@ -112,15 +120,12 @@ export class TableCheck {
 
   private lookForTenants(): void {
     this.recheckAt = performance.now() + RECHECK_MS;
-    this.rules
-      .access()
-      .readColumn(this.only?.place ?? this.field.facts)
-      .then(
-        (facts) => {
-          this.followsSearchPath ||= Boolean(facts?.reachedBy?.hasTenants);
-        },
-        () => {},
-      );
+    this.readOutside((access) => access.readColumn(this.only?.place ?? this.field.facts)).then(
+      (facts) => {
+        this.followsSearchPath ||= Boolean(facts?.reachedBy?.hasTenants);
+      },
+      () => {},
+    );
   }
 
   private async schemaReached({ sql }: TableAccess): Promise<string> {

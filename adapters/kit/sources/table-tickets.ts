@@ -126,8 +126,8 @@ export class TableTickets {
       (facts.isIndexed || (this.scope.length > 0 && !facts.lacksUniqueIndex));
     const { counted, waiting } = this;
     this.isReadingFloor = true;
-    const reading = counted
-      .readFloor(this.users.filter(isCheap), this.scope, waiting ?? counted.table.rules.access())
+    const read = (access: TableAccess) => counted.readFloor(this.users.filter(isCheap), this.scope, access);
+    const reading = (waiting ? read(waiting) : counted.table.readOutside(read))
       .catch(() => 0n)
       .finally(() => {
         this.isReadingFloor = false;
