@@ -4,7 +4,7 @@ import { KeyflakeError } from '../src/errors.js';
 const MAX_LINE = 10_000;
 
 /** As `readline`, which would hold a line of any length in memory. */
-export async function* linesOf(input: Readable): AsyncGenerator<string> {
+async function* linesOf(input: Readable): AsyncGenerator<string> {
   let [rest, count] = ['', 0];
   for await (const chunk of input.setEncoding('utf8')) {
     const lines = (rest + chunk).split(/\r\n|\n|\r(?!$)/);
@@ -21,16 +21,47 @@ export async function* linesOf(input: Readable): AsyncGenerator<string> {
 }
 
 /** The rules and row counts that psql, mysql and sqlite3 print round a column. */
-export function isTableFrame(line: string): boolean {
+function isTableFrame(line: string): boolean {
   return /^\s*(?:[-+=|─┌┐└┘├┤╭╮╰╯╞╡═]*|\(\d+ rows?\)|\d+ rows? in set.*)\s*$/.test(line);
 }
 
 /** Also drops the separator that some exports leave after the last column. */
-export function withoutBorders(line: string): string {
+function withoutBorders(line: string): string {
   return line.replace(/^\s*[|│](.*)[|│]\s*$/, '$1').replace(/[,;]\s*$/, '');
 }
 
 /** A column's name, such as `id` or `"Order ID"`. It has too few digits to be a damaged id. */
-export function isHeader(line: string): boolean {
+function isHeader(line: string): boolean {
   return /^[\s"'`]*[\p{L}_][\p{L}_ .()-]{0,40}\d{0,2}[\s"'`]*$/u.test(line);
+}
+
+/** A command's arguments or, with none, the lines of standard input. `where` begins a message about that value. */
+export async function* givenValues(
+  values: string[],
+  mayBeHeader: (line: string) => boolean = () => true,
+): AsyncGenerator<{ text: string; where: string }> {
+  if (values.length > 0 && values.join() !== '-') {
+    const filled = values.filter((text) => text.trim() !== '');
+    for (const [at, text] of filled.entries())
+      yield { text, where: filled.length > 1 ? `value ${at + 1}: ` : '' };
+    return;
+  }
+  if (process.stdin.isTTY)
+    throw new KeyflakeError('INVALID_OPTION', 'Give ids as arguments, or pipe them in.');
+
+  let [line, entries] = [0, 0];
+  let header: string | undefined;
+  try {
+    for await (const raw of linesOf(process.stdin)) {
+      line++;
+      const text = withoutBorders(raw);
+      if (text.trim() === '' || isTableFrame(raw)) continue;
+      if (entries++ === 0 && isHeader(text) && mayBeHeader(text)) header = text;
+      else yield { text, where: `line ${line}: ` };
+    }
+  } finally {
+    process.stdin.destroy();
+  }
+  // A word with nothing under it was meant as an id.
+  if (header !== undefined && entries === 1) yield { text: header, where: '' };
 }

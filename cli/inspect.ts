@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { decodeTypeId, parseTypeId } from '../src/base32/type-id.js';
 import { decodeUlid, parseUlid } from '../src/base32/ulid.js';
-import { KeyflakeError } from '../src/errors.js';
 import { parseIntegerId } from '../src/input/integer-id.js';
 import { invalidId, unwrapPasted } from '../src/input/pasted.js';
 import { decodeObjectId, parseObjectId } from '../src/object-id/decode.js';
@@ -9,7 +8,7 @@ import { decodeSnowflake } from '../src/snowflake/codec.js';
 import type { SnowflakeLayout } from '../src/snowflake/layout.js';
 import { decodeUuid } from '../src/uuid/decode.js';
 import { parseUuid } from '../src/uuid/text.js';
-import { isHeader, isTableFrame, linesOf, withoutBorders } from './input-lines.js';
+import { givenValues } from './input-lines.js';
 import { epochOption, type LayoutFlags, layoutOf, layoutOption } from './options.js';
 import { fail, print } from './output.js';
 
@@ -43,33 +42,13 @@ Examples:
 
 async function inspect(ids: string[], flags: Flags): Promise<void> {
   const layout = layoutOf(flags);
-  const piped = ids.length === 0 || ids.join() === '-';
-  if (piped && process.stdin.isTTY)
-    throw new KeyflakeError('INVALID_OPTION', 'Give ids as arguments, or pipe them in.');
-  let [line, entries] = [0, 0];
-  let header: string | undefined;
-  try {
-    for await (const raw of piped ? linesOf(process.stdin) : ids) {
-      line++;
-      const text = piped ? withoutBorders(raw) : raw;
-      if (text.trim() === '' || (piped && isTableFrame(raw))) continue;
-      if (piped && entries++ === 0 && isHeader(text)) {
-        header = text;
-        continue;
-      }
-      let fields: object;
-      try {
-        fields = describe(text, layout, flags);
-      } catch (error) {
-        fail(error, piped ? `line ${line}: ` : '');
-        continue;
-      }
+  for await (const { text, where } of givenValues(ids)) {
+    try {
+      const fields = describe(text, layout, flags);
       await print(flags.json ? JSON.stringify(fields) : asLine(fields));
+    } catch (error) {
+      fail(error, where);
     }
-    // A word with nothing under it was meant as an id.
-    if (header !== undefined && entries === 1) throw invalidId(header, EXPECTED);
-  } finally {
-    if (piped) process.stdin.destroy();
   }
 }
 

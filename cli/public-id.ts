@@ -5,6 +5,7 @@ import { checkChoice } from '../src/input/options.js';
 import { invalidId, unwrapPasted } from '../src/input/pasted.js';
 import { createPublicIds } from '../src/public-id/public-ids.js';
 import { uuidFromBytes, uuidToBytes } from '../src/uuid/text.js';
+import { givenValues } from './input-lines.js';
 import { fail, print } from './output.js';
 
 interface Flags {
@@ -25,8 +26,8 @@ export function addPublicId(program: Command): void {
     .description('turn a key into its public id, or a public id or a URL back into keys')
     .argument('<direction>', 'encode or decode')
     .argument(
-      '<value...>',
-      'keys; or public ids, or URLs that hold them. Put -- before one that begins with -',
+      '[value...]',
+      'keys; or public ids, or URLs that hold them. Default: standard input, one a line. Put -- before one that begins with -',
     )
     .addOption(
       new Option(
@@ -53,11 +54,13 @@ Examples:
     .action(async (typed: string, values: string[], flags: Flags) => {
       const convert = { encode, decode }[checkChoice('The direction', typed, ['encode', 'decode'])];
       const secrets = secretsIn(flags.secretEnv);
-      for (const [at, value] of values.entries()) {
+      // A public id is one word, as a header is.
+      const isHeaderLine = (line: string) => convert === encode || !/[\w-]{22}/.test(line);
+      for await (const { text, where } of givenValues(values, isHeaderLine)) {
         try {
-          await print(convert(value, flags, secrets));
+          await print(convert(text, flags, secrets));
         } catch (error) {
-          fail(error, values.length > 1 ? `value ${at + 1}: ` : '');
+          fail(error, where);
         }
       }
     });

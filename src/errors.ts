@@ -22,6 +22,7 @@ export type KeyflakeErrorCode =
   | 'TIME_EXHAUSTED'
   | 'TWO_PRIMARIES'
   | 'TWO_STORES'
+  | 'UNDECLARED'
   | 'UNSAFE_TABLE'
   | 'UNSUPPORTED'
   | 'WEAK_SECRET'

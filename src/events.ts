@@ -18,6 +18,7 @@ export type KeyflakeEvent =
   | { type: 'lease-error'; namespace: string; error: KeyflakeError }
   | { type: 'store-forgot'; store: string; cause: LossCause; losses: number }
   | { type: 'counter-jumped'; counter: string; from: string; to: string }
+  | { type: 'raw-key-accepted'; publicName: string; key: string }
   | { type: 'clock-step'; workerId: number; stepMs: number }
   | { type: 'ticket-server-down'; server: string; error: KeyflakeError }
   | { type: 'ticket-server-up'; server: string };

@@ -10,8 +10,9 @@ export {
   flatShape,
   forgetCollection,
   keysOfCollection,
+  knownCollections,
   markFactory,
   registerCollection,
 } from './registry.js';
-export { familyOf, keylessIn, keysIn, type Shape } from './shape.js';
-export { FIELD_OPTIONS, type FieldChoices, specsOf } from './specs.js';
+export { familyOf, keylessIn, keysIn, type Shape, shapesIn } from './shape.js';
+export { FIELD_OPTIONS, type FieldChoices, madeKey, OWN_OBJECT_IDS, specsOf } from './specs.js';

@@ -48,14 +48,20 @@ export function flatShape(
   const keyOf = (field: string, spec: KeySpec) =>
     new DocumentKey(spec, { driver, entity: name, collection: name, path: [field] }, options);
   const keys = new Map([...specs].map(([field, spec]) => [field, keyOf(field, spec)]));
-  return { name, keys, children: new Map(), variants: [] };
+  const existingId = specs.get('_id')?.isExisting ? keys.get('_id') : undefined;
+  if (existingId) keys.delete('_id');
+  return { name, keys, existingId, children: new Map(), variants: [] };
 }
 
 /** Each database of a client has its own store, and can be dropped by itself. */
 export function driverClient(driver: Driver, collection: Collection): CollectionRules['client'] {
   const client = clientOf(collection);
   const store = async () => mongoStore(client.db(collection.dbName));
-  return { driver, client: closersOf(collection), isClient: (other) => other === client, store };
+  function shapeOf(given: unknown): Shape | undefined {
+    const other = typeof given === 'string' ? client.db(collection.dbName).collection(given) : given;
+    return other instanceof driver.Collection ? keysOfCollection(driver, other)?.shape : undefined;
+  }
+  return { driver, client: closersOf(collection), isClient: (other) => other === client, store, shapeOf };
 }
 
 /** Adds to what is known of the collection; where two say different things, the later wins. */
@@ -75,6 +81,7 @@ export function registerCollection(
   }
   const merged = {
     ...shape,
+    existingId: shape.existingId ?? earlier.existingId,
     keys: new Map([...earlier.keys, ...shape.keys]),
     children: new Map([...earlier.children, ...shape.children]),
   };
@@ -82,6 +89,11 @@ export function registerCollection(
   collections.set(collection.namespace, keys);
   return keys;
 }
+
+/** All that are registered on the client of this one. */
+export const knownCollections = (collection: Collection) => [
+  ...stateOf(clientOf(collection)).collections.values(),
+];
 
 export function forgetCollection(collection: Collection): void {
   clients.get(clientOf(collection))?.collections.delete(collection.namespace);

@@ -7,6 +7,8 @@ import { scopeText } from './stored-keys.js';
 export interface Shape {
   name: string;
   keys: Map<string, DocumentKey>;
+  /** An `_id` that the library makes, and that keyflake only hides. */
+  existingId?: DocumentKey;
   /** Subdocuments, alone or in arrays. `$*` stands for any key of a map. */
   children: Map<string, Shape>;
   /** What documents with a given value in a given field have besides. */
@@ -15,6 +17,8 @@ export interface Shape {
   isSettled?(document: Document, name: string): boolean;
   /** For public ids: what a field other than a key holds. */
   otherProperty?(name: string): PropertyInfo<Shape> | undefined;
+  /** For an ODM: the names of all its fields. */
+  fieldNames?(): string[];
 }
 
 class KeyInDocument implements NewRow<Shape> {

@@ -15,9 +15,10 @@ import {
 } from 'drizzle-orm';
 import { comparisonsIn } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { definitionOf, keyTypesOf, publicColumns } from './columns.js';
+import { definitionOf, keyTypesOf } from './columns.js';
 import type { InsertConfig } from './internals.js';
 import { isPlaceholder } from './key-slots.js';
+import { publicColumns } from './public-state.js';
 import { keyIn } from './selections.js';
 import type { LookUp } from './spellings.js';
 

@@ -19,8 +19,9 @@ import {
   releaseWide,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { customTypeOf } from './internals.js';
+import { identityOf } from './internals.js';
 import { KeySlot } from './key-slots.js';
+import { noteSent, publicColumns } from './public-state.js';
 
 export interface KeyColumnOptions {
   /** In the database. Default: the property's. */
@@ -68,17 +69,18 @@ export interface Definition {
   binding?: { field: KeyField; settings?: PublicIdSettings; isOpen(): boolean };
 }
 
-const definitions = releaseWide('drizzle-columns', () => new WeakMap<object, Definition>());
-
-/** A program with none is spared the search for them in each statement. */
-export const publicColumns = releaseWide('drizzle-public', () => ({ exist: false }));
+/** By a column's `customTypeParams` or, after `asPublic`, by its `config`. */
+export const definitions = releaseWide('drizzle-columns', () => new WeakMap<object, Definition>());
 
 /** Also for the aliases that Drizzle makes of a column. */
 export function definitionOf(column: Column): Definition | undefined {
-  return definitions.get(customTypeOf(column) ?? column);
+  return definitions.get(identityOf(column));
 }
 
-const knownTypes = new WeakMap<Table, { hasAny: boolean; hasText: boolean; hasPublic: boolean }>();
+const knownTypes = new WeakMap<
+  Table,
+  { hasAny: boolean; hasText: boolean; hasPublic: boolean; publicId?: { name: string; column: Column } }
+>();
 
 /** Of a table's keys and foreign keys. */
 export function keyTypesOf(table: Table) {
@@ -87,10 +89,15 @@ export function keyTypesOf(table: Table) {
   const specs = Object.values<Column>(getTableColumns(table)).flatMap(
     (each) => definitionOf(each)?.spec ?? [],
   );
+  const [name = '', column] =
+    Object.entries<Column>(getTableColumns(table)).find(
+      ([, each]) => each.primary && definitionOf(each)?.spec.isPublic,
+    ) ?? [];
   const found = {
     hasAny: specs.length > 0,
     hasText: specs.some(({ type }) => type !== 'integer'),
     hasPublic: specs.some(({ isPublic }) => isPublic),
+    publicId: column && { name, column },
   };
   knownTypes.set(table, found);
   return found;
@@ -119,6 +126,11 @@ function columnType<Value>(
     'swapTime',
     ...(isReference ? ['to'] : []),
   ]);
+  if (spec.isExisting)
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      'A column that the database numbers keeps its own builder. To hide it, write asPublic(serial().primaryKey(), { publicName }).',
+    );
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"bigint", "string" or "number": the column is an integer');
   if (spec.inDatabase && dialect === 'sqlite')
@@ -132,25 +144,42 @@ function columnType<Value>(
     max: isInt ? 2n ** (isUnsigned ? 32n : 31n) - 1n : undefined,
     isBinary: binary && !(spec.type === 'uuid' && dialect === 'postgres'),
     swapTime,
-    ...(spec.isPublic && publicSpelling(() => definition.binding?.field ?? publicNotSetUp())),
+    ...(spec.isPublic && publicFormOf(() => definition)),
   };
-  if (spec.isPublic) publicColumns.exist = true;
   const codec = new KeyCodec(spec, form, `A ${spec.kind} column`);
-  // Drizzle also passes a slot, and whatever a placeholder is given: null or, for mysql2's `in (?)`, a list.
-  function toDriver(value: unknown): unknown {
-    if (value === null || value === undefined || value instanceof KeySlot) return value;
-    return Array.isArray(value) ? value.map(toDriver) : codec.toStored(value, dialect);
-  }
   const definition: Definition = { spec, form, isReference, to };
   const parameters = {
     dataType: () => sqlTypeOf(dialect, codec, { isInt, isUnsigned, length }),
-    toDriver,
-    fromDriver: (value: unknown) => (form.expected?.(value) ?? codec.read(value)) as Value,
-    // Drizzle 1.0 asks for this wherever a related row travels as JSON.
-    forJsonSelect: (column: SQL) => inJson(column, definition, dialect),
+    ...convertersOf<Value>(definition, codec, dialect),
   };
   definitions.set(parameters, definition);
   return parameters;
+}
+
+export function publicFormOf(definition: () => Definition): PublicSpelling {
+  publicColumns.exist = true;
+  return publicSpelling(() => definition().binding?.field ?? publicNotSetUp());
+}
+
+/** What Drizzle asks of a custom type. */
+export function convertersOf<Value>(definition: Definition, codec: KeyCodec, dialect: SqlDialect) {
+  const { isPublic, type } = definition.spec;
+  // Drizzle also passes a slot, and whatever a placeholder is given: null or, for mysql2's `in (?)`, a list.
+  function toDriver(value: unknown): unknown {
+    if (value === null || value === undefined || value instanceof KeySlot) return value;
+    if (Array.isArray(value)) return value.map(toDriver);
+    const stored = codec.toStored(value, dialect);
+    if (isPublic) noteSent(stored, value);
+    return stored;
+  }
+  const mayWait = isPublic && type === 'integer';
+  return {
+    toDriver,
+    fromDriver: (value: unknown) =>
+      (mayWait && publicColumns.areReadLater ? value : codec.read(value)) as Value,
+    // Drizzle 1.0 asks for this wherever a related row travels as JSON.
+    forJsonSelect: (column: SQL) => inJson(column, definition, dialect),
+  };
 }
 
 export const asText = (value: unknown, dialect: SqlDialect) =>
@@ -188,7 +217,7 @@ function notSetUp(): never {
 function publicNotSetUp(): never {
   throw new KeyflakeError(
     'NOT_SET_UP',
-    'This column has as: "public", but no database knows its table. Wrap the database, and give it the schema: withKeys(drizzle(…, { schema }), { publicIds }).',
+    'This column is public, but no database knows its table. Wrap the database, and give it the schema: withKeys(drizzle(…, { schema }), { publicIds }).',
   );
 }
 

@@ -1,7 +1,8 @@
 import { getTableName, type Query, type Table } from 'drizzle-orm';
 import { KeyflakeError, type Keys } from '../kit/index.js';
-import type { Prepared, Session, Values } from './internals.js';
+import { type Prepared, RUNNERS, type Session, type Values } from './internals.js';
 import { KeySlot, type SlotRow, slotsIn } from './key-slots.js';
+import { collectingSent, publicColumns } from './public-state.js';
 
 export interface Execution {
   keys: Keys<Table, Session>;
@@ -19,8 +20,6 @@ interface SyncResult {
   execute(): Promise<unknown>;
 }
 
-const RUNNERS = ['execute', 'run', 'all', 'get', 'values'];
-
 /** Runs may overlap on an async driver, so each is prepared anew with its own keys, which sends nothing. */
 export function preparedAsync(
   query: Query,
@@ -32,15 +31,18 @@ export function preparedAsync(
   for (const name of RUNNERS.filter((each) => each in outer)) {
     outer[name] = (values, ...rest) => {
       const rows = slots.rowsFor(values);
-      return keys.insert(rows, session, async () => {
+      function fillAndRun() {
         const filled = prepare({
           ...query,
           params: slots.fill([...query.params], rows),
         }) as unknown as Runners;
         // Drizzle sets these after it has prepared a statement.
         Object.assign(filled, { joinsNotNullableMap: outer.joinsNotNullableMap, authToken: outer.authToken });
-        return withReportedIds(await filled[name]?.(values, ...rest), rows);
-      });
+        return filled[name]?.(values, ...rest);
+      }
+      return keys.insert(rows, session, async () =>
+        withReportedIds(await collectingSent(new Map(), fillAndRun), rows),
+      );
     };
   }
   return outer;
@@ -99,10 +101,11 @@ export class PreparedSync {
   #withKeys(values: Values | undefined, isAwaited: boolean, send: () => unknown): unknown {
     const { keys, session, isInTransaction } = this.#execution;
     const rows = this.#slots.rowsFor(values);
-    const fillAndSend = () => {
+    const fillAndRun = () => {
       this.#slots.fill(this.#params, rows);
       return send();
     };
+    const fillAndSend = publicColumns.exist ? () => collectingSent(new Map(), fillAndRun) : fillAndRun;
     if (isAwaited && !isInTransaction()) return keys.insert(rows, session, fillAndSend);
     const written = keys.insertNow(rows, session, fillAndSend);
     if (written) return written.result;

@@ -3,7 +3,7 @@ import { is, type Query, Table } from 'drizzle-orm';
 import { SQLiteInsertBase } from 'drizzle-orm/sqlite-core';
 import { onceFor, releaseWide, wrapMethod } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { keyTypesOf, publicColumns } from './columns.js';
+import { keyTypesOf } from './columns.js';
 import { PreparedSync, preparedAsync, runBatch } from './execution.js';
 import {
   askForBigNumbers,
@@ -15,7 +15,8 @@ import {
 } from './internals.js';
 import { slotsIn } from './key-slots.js';
 import { exactBuilders, type KeyedDatabase } from './keyed-database.js';
-import { encryptTogether } from './public-columns.js';
+import { preparePublic } from './public-runs.js';
+import { statementOf } from './public-statements.js';
 
 /** By the SQL builder, which a database shares with all its transactions. */
 export const keyedDatabases = releaseWide('drizzle-databases', () => new WeakMap<Builder, KeyedDatabase>());
@@ -29,11 +30,15 @@ export function hookSessions(session: Session, dialect: SqlDialect): void {
       'prepareQuery',
       (own, [query, ...rest], original) => {
         const keyed = keyedDatabases.get(own.dialect);
+        const statement = statementOf(query);
         const prepare = (each: Query) => {
           const isExactMysql = dialect === 'mysql' && exactBuilders.has(own.dialect);
-          const prepared = original(isExactMysql ? cacheable(own, each) : each, ...rest);
+          const prepareWith = (...others: unknown[]) =>
+            original(isExactMysql ? cacheable(own, each) : each, ...others);
+          const prepared = statement
+            ? preparePublic(prepareWith, rest, statement, dialect)
+            : prepareWith(...rest);
           if (isExactMysql) askForBigNumbers(own, prepared);
-          if (publicColumns.exist) encryptTogether(prepared, rest[0]);
           return prepared;
         };
         const slots = keyed && slotsIn(query);

@@ -1,3 +1,4 @@
 export type { PublicId } from '../kit/index.js';
+export { asPublic } from './as-public.js';
 export { type KeyColumnOptions, mysqlKey, pgKey, sqliteKey } from './columns.js';
 export { type DrizzleKeys, keysOf, withKeys } from './with-keys.js';

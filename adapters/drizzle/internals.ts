@@ -1,12 +1,16 @@
 // Every private part of Drizzle that the adapter uses.
 import {
-  type Column,
+  Column,
+  getTableName,
+  getViewName,
+  getViewSelectedFields,
   is,
   Param,
   type Query,
   type SQL,
   type Table,
   type TablesRelationalConfig,
+  View,
 } from 'drizzle-orm';
 import { MySqlDialect, getTableConfig as mysqlConfig } from 'drizzle-orm/mysql-core';
 import { PgDialect, getTableConfig as pgConfig } from 'drizzle-orm/pg-core';
@@ -23,6 +27,9 @@ export const READ_BUILDERS = [
   'buildRelationalQueryWithoutPK',
   'buildRelationalQueryWithoutLateralSubqueries',
 ];
+
+/** The methods that run a prepared statement. Each driver has some. */
+export const RUNNERS = ['execute', 'run', 'all', 'get', 'values'];
 
 export interface Builder {
   casing?: { getColumnCasing(column: Column): string };
@@ -74,8 +81,35 @@ export function databaseOf(given: unknown): { db: Database; dialect: SqlDialect 
   throw invalidOption('db', given, 'the result of drizzle(…), on SQLite, MySQL or PostgreSQL');
 }
 
-export function customTypeOf(column: Column): object | undefined {
-  return (column as unknown as { config?: { customTypeParams?: object } }).config?.customTypeParams;
+/** What a column shares with the aliases that Drizzle makes of it. */
+export function identityOf(column: Column): object {
+  const { config } = column as unknown as { config?: { customTypeParams?: object } };
+  return config?.customTypeParams ?? config ?? column;
+}
+
+/** Makes a built column convert as a custom type with these parameters would. */
+export function replaceConverters(
+  column: Column,
+  converters: Record<'toDriver' | 'fromDriver' | 'forJsonSelect', unknown>,
+): void {
+  Object.assign(column, {
+    // A builder that two tables share gives both one config.
+    config: { ...identityOf(column) },
+    mapToDriverValue: converters.toDriver,
+    mapFromDriverValue: converters.fromDriver,
+    // drizzle-zod goes by this.
+    dataType: 'string',
+    // From 1.0, a codec would make a number of the value first.
+    codec: undefined,
+    jsonSelectIdentifier: converters.forJsonSelect,
+  });
+}
+
+/** A view that a query builder made has the columns of its tables, which convert as they do there. */
+export function isDeclaredView(given: unknown): given is Table {
+  if (!is(given, View)) return false;
+  const fields = Object.values(getViewSelectedFields(given));
+  return fields.every((field) => is(field, Column) && getTableName(field.table) === getViewName(given));
 }
 
 /** An alias passes on the real table's second list of columns as it is. */

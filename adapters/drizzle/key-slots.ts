@@ -2,6 +2,7 @@ import { getTableColumns, is, Param, Placeholder, type Query, type Table } from 
 import { type KeyedEntity, type KeyField, KeyflakeError, type NewRow } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import type { InsertConfig, Values } from './internals.js';
+import { noteSent } from './public-state.js';
 
 /** One key column of one insert. */
 interface KeyColumn {
@@ -66,7 +67,10 @@ export class SlotRow implements NewRow<Table> {
     const { field, dialect, bindsBigInts } = this.slot.column;
     const isAsItIs =
       this.key === null || (bindsBigInts && typeof this.key === 'bigint' && !field.spec.isPublic);
-    return isAsItIs ? this.key : field.toStored(this.key, dialect);
+    if (isAsItIs) return this.key;
+    const stored = field.toStored(this.key, dialect);
+    if (field.spec.isPublic) noteSent(stored, this.key);
+    return stored;
   }
 
   private given(property: string): unknown {

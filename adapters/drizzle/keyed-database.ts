@@ -1,4 +1,4 @@
-import { type Column, getTableColumns, is, type Query, Table } from 'drizzle-orm';
+import { type Column, getTableColumns, is, type Query, Table, View } from 'drizzle-orm';
 import {
   createKeys,
   defaultStore,
@@ -19,9 +19,10 @@ import type { Builder, Database, InsertConfig, Session, Values } from './interna
 import { originalOf } from './internals.js';
 import { type KeySlot, noteGivenTickets, withSlots } from './key-slots.js';
 import { bindPublicColumns } from './public-columns.js';
+import { notePublicStatements } from './public-statements.js';
 import type { Release } from './release.js';
 import { spellingLookUp } from './spellings.js';
-import { describeTable } from './tables.js';
+import { describeTable, describeView } from './tables.js';
 import { version0 } from './version-0.js';
 import { version1 } from './version-1.js';
 
@@ -43,6 +44,7 @@ export class KeyedDatabase {
   private readonly bindsBigInts: boolean;
   private readonly isInTransaction = () => this.ownTransaction !== undefined;
   private readonly endedSessions = new WeakSet<Session>();
+  private readonly hasPublicIds: boolean;
   private isOpen = true;
   /** A closure, so that logging the database shows no secret. */
   private readonly bindPublic: (table: Table) => void;
@@ -54,6 +56,7 @@ export class KeyedDatabase {
   ) {
     const release = db._?.relations ? version1(db._.relations, dialect) : version0(db, dialect);
     this.release = release;
+    this.hasPublicIds = options.publicIds !== undefined;
     this.tables = new Set(release.tables);
     this.isSync = db.resultKind === 'sync';
     this.bindsBigInts = 'defaultSafeIntegers' in (db.$client ?? {});
@@ -61,9 +64,12 @@ export class KeyedDatabase {
       {
         client: db.$client ?? db,
         isClient: (other) => (other as Partial<Database>).dialect === db.dialect,
-        entities: () => this.tables,
-        describe: (table) => describeTable(table, dialect, release, this.tables),
-        find: (table) => this.use(table),
+        entities: () => [...this.tables, ...release.views],
+        describe: (table) =>
+          is(table, View) ? describeView(table) : describeTable(table, dialect, release, this.tables),
+        // Set-up looks for the targets of `references` before there are keys to ask.
+        find: (table) =>
+          this.tables.has(table as Table) || this.keys ? this.use(table) : notInSchema(table),
         isPartial: release.tables.length === 0,
         toStored: (table, property, value) => getTableColumns(table)[property]?.mapToDriverValue(value),
         store: () => defaultStore(db.$client),
@@ -75,7 +81,7 @@ export class KeyedDatabase {
     );
     this.bindPublic = (table) =>
       bindPublicColumns(table, this.keys.entity(table), options.publicIds, () => this.isOpen);
-    for (const table of this.tables) this.bindPublic(table);
+    for (const table of [...this.tables, ...release.views]) this.bindPublic(table);
     wrapMethod<Builder, [InsertConfig]>(db.dialect, 'buildInsertQuery', (_, [insert], build) =>
       this.buildInsert(insert, build),
     );
@@ -109,6 +115,7 @@ export class KeyedDatabase {
       if (given) noteGivenTickets(query as Query, given);
       return query;
     });
+    if (this.hasPublicIds) notePublicStatements(db.dialect);
   }
 
   executionOn(session: Session): Execution {
@@ -130,11 +137,17 @@ export class KeyedDatabase {
   }
 
   private use(table: unknown): Table {
-    if (this.tables.has(table as Table)) return table as Table;
+    if (this.tables.has(table as Table) || this.release.views.includes(table as Table)) return table as Table;
     if (!is(table, Table)) throw invalidOption('The table', table, 'a Drizzle table');
     // Described first, so that a table with a mistake does not become known.
     this.bindPublic(table);
     this.tables.add(table);
+    try {
+      this.keys.checkPublicIds();
+    } catch (error) {
+      this.tables.delete(table);
+      throw error;
+    }
     return table;
   }
 
@@ -184,4 +197,12 @@ export class KeyedDatabase {
         : this.keys.beforeTransaction().then(() => begin(watched, config));
     });
   }
+}
+
+function notInSchema(table: unknown): never {
+  throw invalidOption(
+    'A table in publicIds.references',
+    table,
+    'one in the schema that drizzle(…) was given',
+  );
 }

@@ -13,6 +13,8 @@ export interface Release {
   isOne: boolean;
   /** Those that `drizzle(…)` was given. */
   tables: Table[];
+  /** Its views whose columns are declared by hand. They stand in for tables here. */
+  views: Table[];
   columnName(column: Column): string;
   relationsOf(table: Table): Relation[];
   readRows(session: Session, query: Query): PromiseLike<unknown>;

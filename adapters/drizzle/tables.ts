@@ -1,11 +1,47 @@
-import { type Column, getTableColumns, getTableName, type Table } from 'drizzle-orm';
-import { type EntityInfo, KeyflakeError, type PropertyInfo } from '../kit/index.js';
+import {
+  type Column,
+  getTableColumns,
+  getTableName,
+  getViewName,
+  getViewSelectedFields,
+  is,
+  type Table,
+  View,
+} from 'drizzle-orm';
+import { type EntityInfo, KeyflakeError, type KeySpec, type PropertyInfo } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { definitionOf } from './columns.js';
 import { configOf, type Link } from './internals.js';
 import type { Release } from './release.js';
 
-const columnsOf = (table: Table) => Object.entries<Column>(getTableColumns(table));
+export const columnsOf = (table: Table | View) =>
+  Object.entries(is(table, View) ? getViewSelectedFields(table) : getTableColumns(table)) as [
+    string,
+    Column,
+  ][];
+
+export function describeView(view: View): EntityInfo<Table> {
+  const describe = (column: Column): PropertyInfo<Table> => {
+    const definition = definitionOf(column);
+    const target = definition?.to?.();
+    return {
+      ...definition?.form,
+      ...(target ? { references: referenceTo(target) } : { key: definition && asExisting(definition.spec) }),
+      column: column.name,
+      type: column.getSQLType(),
+    };
+  };
+  const properties = Object.fromEntries(columnsOf(view).map(([name, column]) => [name, describe(column)]));
+  return { name: getViewName(view), isView: true, properties };
+}
+
+/** A column that holds keys under a public name of its own, and gets none. Many may share one declaration. */
+const asExisting = (spec: KeySpec): KeySpec => ({ ...spec, isExisting: true, declaration: {} });
+
+function referenceTo(target: Column) {
+  const [property] = columnsOf(target.table).find(([, each]) => each.name === target.name) ?? [];
+  return { entity: target.table, property };
+}
 
 export function describeTable(
   table: Table,
@@ -26,16 +62,24 @@ export function describeTable(
     if (target && definitionOf(target)?.spec.isPublic && !definition?.spec.isPublic)
       throw wouldShowRawKeys(`${name}.${property}`);
     if (!definition && target) checkPlainReference(`${name}.${property}`, target, dialect);
-    const [targetProperty] =
-      (target && columnsOf(target.table).find(([, each]) => each.name === target.name)) ?? [];
+    const isId =
+      column.primary || primaryKeys.some((key) => key.columns.some((each) => each.name === column.name));
+    if (definition?.spec.isExisting && target && !(column.primary && !definitionOf(target)))
+      checkSameName(`${name}.${property}`, definition.spec, target);
+    // After asPublic, a foreign key follows its key, and any other column stands by itself under its public name.
+    const isReference =
+      definition?.isReference ||
+      (definition?.spec.isExisting && target && definitionOf(target)?.spec.isPublic);
+    const own =
+      definition?.spec.isExisting && !column.primary ? asExisting(definition.spec) : definition?.spec;
     return {
       ...definition?.form,
-      key: definition?.isReference ? undefined : definition?.spec,
-      isReference: definition?.isReference,
-      references: target && { entity: target.table, property: targetProperty },
+      key: isReference ? undefined : own,
+      isReference: Boolean(isReference),
+      references: target && referenceTo(target),
       column: release.columnName(column),
-      isId:
-        column.primary || primaryKeys.some((key) => key.columns.some((each) => each.name === column.name)),
+      type: column.getSQLType(),
+      isId,
       isNullable: !column.notNull,
     };
   }
@@ -62,13 +106,33 @@ function targetOf(column: Column, links: Link[]): Column | undefined {
       foreignColumns[columns.findIndex((each) => each.name === column.name)] ?? [],
   );
   // A relation may also be written from the key to its foreign key.
-  return targets.find((target) => definitionOf(column)?.isReference || !definitionOf(target)?.isReference);
+  const isForeign = (each: Column) => {
+    const definition = definitionOf(each);
+    return definition?.isReference || (definition?.spec.isExisting && !each.primary);
+  };
+  return targets.find((target) => isForeign(column) || !isForeign(target));
 }
 
-function wouldShowRawKeys(label: string): KeyflakeError {
+function checkSameName(label: string, { publicName }: KeySpec, target: Column): void {
+  const key = definitionOf(target)?.spec;
+  const wanted = key?.publicName ?? getTableName(target.table);
+  if (
+    key?.isPublic &&
+    (publicName === undefined || publicName === wanted || (!key.publicName && !target.primary))
+  )
+    return;
+  throw new KeyflakeError(
+    'KEY_TYPE_MISMATCH',
+    key?.isPublic
+      ? `${label} has the public name ${publicName}, and its key has ${wanted}. Give both the same.`
+      : `${label} is public, and the key that it refers to is not. Make both public, or neither.`,
+  );
+}
+
+export function wouldShowRawKeys(label: string): KeyflakeError {
   return new KeyflakeError(
     'KEY_TYPE_MISMATCH',
-    `${label} refers to a public key, and would show it raw. Declare it with .ref() and as: "public", as the key is declared.`,
+    `${label} refers to a public key, and would show it raw. Wrap it in asPublic(), or declare it with .ref() and as: "public", as the key is declared.`,
   );
 }
 

@@ -2,7 +2,7 @@
 import { is, One, Table } from 'drizzle-orm';
 import { requirePart } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { type Database, VERSIONS } from './internals.js';
+import { type Database, isDeclaredView, VERSIONS } from './internals.js';
 import type { Release } from './release.js';
 
 export function version0({ dialect: builder, _ }: Database, dialect: SqlDialect): Release {
@@ -11,6 +11,7 @@ export function version0({ dialect: builder, _ }: Database, dialect: SqlDialect)
   return {
     isOne: false,
     tables: Object.values(schema).filter((each) => is(each, Table)),
+    views: Object.values(schema).filter(isDeclaredView),
     columnName: (column) => casing.getColumnCasing(column),
     relationsOf(table) {
       const own = Object.values(_.schema ?? {}).find(({ tsName }) => schema[tsName] === table);

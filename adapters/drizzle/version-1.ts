@@ -1,6 +1,7 @@
 // Where Drizzle 1.0 keeps what 0.40 to 0.45 keep elsewhere.
-import type { Column, Query, Table } from 'drizzle-orm';
+import { type Column, isTable, type Query, type Table } from 'drizzle-orm';
 import type { SqlDialect } from '../stores/index.js';
+import { isDeclaredView } from './internals.js';
 import type { Relation, Release } from './release.js';
 
 interface RelationColumn {
@@ -26,7 +27,8 @@ export function version1(config: Record<string, unknown>, dialect: SqlDialect): 
   const columnsIn = (list: RelationColumn[]) => list.map(({ _ }) => _.column);
   return {
     isOne: true,
-    tables: tables.map(({ table }) => table),
+    tables: tables.map(({ table }) => table).filter(isTable),
+    views: tables.map(({ table }) => table).filter(isDeclaredView),
     columnName: (column) => column.name,
     relationsOf: (wanted) =>
       Object.entries(tables.find(({ table }) => table === wanted)?.relations ?? {}).map(

@@ -1,42 +1,27 @@
 import type { Table } from 'drizzle-orm';
 import {
   checkKeyOptions,
-  type IdSchema,
+  type EntityKeys,
+  type EntityTypes,
   KeyflakeError,
-  type KeyOf,
   type KeyOptions,
-  type KeysHandle,
-  type NextOptions,
-  type NextResult,
-  type Places,
-  type Private,
-  type Public,
 } from '../kit/index.js';
 import { closeWith, hookAwaitedInserts, hookReplicas, hookSessions, keyedDatabases } from './hooks.js';
 import { databaseOf } from './internals.js';
 import { KeyedDatabase } from './keyed-database.js';
 
-export interface DrizzleKeys extends KeysHandle {
-  /** The key before the insert, in the column's own type. */
-  next<
-    Of extends Table,
-    const Options extends NextOptions<keyof Of['$inferSelect'], Of['$inferSelect']> = object,
-  >(table: Of, options?: Options): Promise<NextResult<Of['$inferSelect'], Options>>;
-  /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
-  toPublic<Value, Of extends Table = Table>(
-    table: Of,
-    value: Value,
-    places?: Places<Table>,
-  ): Public<Value, Of['_']['name']>;
-  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
-  fromPublic<Of extends Table, Input, Result = Private<Input, Of['$inferSelect']>>(
-    table: Of,
-    input: Input,
-    places?: Places<Table>,
-  ): Result;
-  fromPublic<Result = unknown>(table: Table, input: unknown, places?: Places<Table>): Result;
-  /** A Standard Schema that takes an id as the outside has it, and gives it as the property holds it. */
-  idSchema<Of extends Table>(table: Of): IdSchema<KeyOf<Of['$inferSelect']>>;
+interface DrizzleTypes extends EntityTypes {
+  entity: Table;
+  row: RowOf<this['given']>;
+  path: never;
+  brand: this['given'] extends Table ? this['given']['_']['name'] : unknown;
+  strangers: never;
+}
+
+type RowOf<Given> = Given extends Table ? Given['$inferSelect'] : never;
+
+/** The keys of a database. An entity is a table. */
+export interface DrizzleKeys extends EntityKeys<DrizzleTypes> {
   /** Gives the lease back. Closing the driver's client does this too. */
   close(): Promise<void>;
 }
@@ -78,5 +63,5 @@ export function keysOf(db: object): DrizzleKeys {
       'ready() knows of no table. Give drizzle(…) your schema or, from 1.0, your relations.',
     );
   }
-  return { ...handle, ready, close } as DrizzleKeys;
+  return { ...handle, ready, close } as unknown as DrizzleKeys;
 }

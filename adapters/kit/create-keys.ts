@@ -1,9 +1,11 @@
+// Joins an adapter's description of its library to the sources of keys and to public ids.
 import { invalidOption } from '../../src/input/options.js';
+import { checkSchema } from '../public-ids/check-schema.js';
+import type { MapOperator } from '../public-ids/from-public.js';
+import { PublicSchema } from '../public-ids/schema.js';
+import { useSettings } from '../public-ids/settings.js';
 import type { KeyedEntity } from './entities/entity.js';
 import { EntityGraph, type EntityInfo } from './entities/graph.js';
-import type { KeyMapping } from './entities/map-keys.js';
-import { checkPrefixes } from './entities/prefixes.js';
-import { settingsOf } from './entities/public-codec.js';
 import { createHandle } from './handle.js';
 import type { KeyField } from './keys/field.js';
 import type { KeyOptions } from './options.js';
@@ -31,7 +33,8 @@ export interface Host<Name, Connection = undefined> extends ClientInfo {
   access(on?: Connection): TableAccess;
   /** Waits until the client can be used. */
   open?(): Promise<unknown>;
-  mapOperator?: KeyMapping['mapOperator'];
+  /** For `fromPublic`, in a library whose filters hold objects of its own. */
+  mapOperator?: MapOperator;
 }
 
 /** A row that is about to be inserted. */
@@ -58,6 +61,8 @@ export interface Keys<Name, Connection = undefined> {
   lease(): Promise<void>;
   /** To be awaited before BEGIN is sent. Never fails. */
   beforeTransaction(on?: Connection): Promise<void>;
+  /** Checks the declarations of public ids, as set-up does. For a library that lists its entities later. */
+  checkPublicIds(): void;
   /** An entity's keys and references, for converting its values. */
   entity(name: Name): KeyedEntity;
   /** What `keysOf` returns. */
@@ -83,7 +88,10 @@ export function createKeys<Name, Connection = undefined>(
   const supplyOf = (field: KeyField) => supplyByField.get(field) as Supply;
   const graph = new EntityGraph<Name>(
     (name) => host.describe(name),
-    (field, own) => supplyByField.set(field, new Supply(field, host, own ?? options ?? {})),
+    (field, own = options) => {
+      useSettings(field, own?.publicIds);
+      if (!field.spec.isExisting) supplyByField.set(field, new Supply(field, host, own ?? {}));
+    },
   );
   const fields = () => [...host.entities()].flatMap((name) => [...graph.get(name).keys.values()]);
   const supplies = () => fields().map(supplyOf);
@@ -133,38 +141,33 @@ export function createKeys<Name, Connection = undefined>(
 
   const withDefault = new WeakSet<KeyField>();
 
-  let hasCheckedPrefixes = false;
-  /** Some libraries list their entities only after set-up. */
-  function publicIds() {
-    if (hasCheckedPrefixes && options?.publicIds) return options.publicIds;
-    const all = fields();
-    const settings = options?.publicIds ?? all.map(settingsOf).find(Boolean);
-    if (!hasCheckedPrefixes && all.length > 0) checkPrefixes(settings, all, host.isPartial);
-    hasCheckedPrefixes ||= all.length > 0;
-    return settings;
-  }
-
   const find = (given: unknown) => (host.find ? host.find(given) : (given as Name));
-  const handleOn = (on?: Connection) =>
-    createHandle({
-      supplies,
-      supplyOf,
-      entityOf: (given: unknown) => graph.get(find(given)),
-      entities: () => [...host.entities()].map((name) => graph.get(name)),
-      entityOfRow(row) {
+  const schema = new PublicSchema(
+    {
+      all: () => [...host.entities()].map((name) => graph.get(name)),
+      find: (given) => graph.get(find(given)),
+      ofRow(row) {
         const name = host.entityOfRow?.(row);
         return name === undefined ? undefined : graph.get(name);
       },
+      isPartial: Boolean(host.isPartial),
+    },
+    options?.publicIds,
+  );
+  const handleOn = (on?: Connection) =>
+    createHandle({
+      schema,
+      supplies,
+      supplyOf,
       toStored: (given, property, value) =>
         host.toStored ? host.toStored(find(given), property, value) : value,
-      publicIds,
       access: () => host.access(on),
       mapOperator: host.mapOperator,
       open: async () => host.open?.(),
     });
 
   // A mistake in a key shows at set-up, and not at the first insert.
-  publicIds();
+  checkSchema(schema);
   return {
     // Not async, which would add turns of the promise queue to every small statement.
     insert(rows, on, write) {
@@ -181,7 +184,8 @@ export function createKeys<Name, Connection = undefined>(
     },
     insertNow,
     tryFill: (rows) => insertNow(rows, undefined, () => {}) !== undefined,
-    checkTable: (field, on) => supplyOf(field).checkTable(() => host.access(on)),
+    checkPublicIds: () => checkSchema(schema),
+    checkTable: (field, on) => supplyByField.get(field)?.checkTable(() => host.access(on)),
     async requireDefaults(fields, on) {
       for (const field of fields) {
         if (!withDefault.has(field)) await requireDefault(field, host.access(on));

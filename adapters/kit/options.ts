@@ -2,14 +2,14 @@ import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import { checkLeaseOptions, LEASE_OPTIONS, type LeaseOptions } from '../../src/lease/settings.js';
 import { checkStore, type KeyStore } from '../../src/store/key-store.js';
-import { checkPublicIdSettings, type PublicIdSettings } from './entities/public-codec.js';
+import { checkPublicIdSettings, type PublicIdSettings } from '../public-ids/settings.js';
 
 /** The options that every adapter takes. */
 export interface KeyOptions {
   /** Where leases and counters live. Default: the adapter's own database. */
   store?: KeyStore;
   lease?: Omit<LeaseOptions, 'store'>;
-  /** For `toPublic` and `fromPublic`. */
+  /** The secret and the names by which keys are hidden. */
   publicIds?: PublicIdSettings;
 }
 

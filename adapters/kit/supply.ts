@@ -1,5 +1,4 @@
 import { detailsOf, KeyflakeError } from '../../src/errors.js';
-import { useSettings } from './entities/public-codec.js';
 import { checkedLayoutOf } from './keys/checks.js';
 import type { KeyField } from './keys/field.js';
 import type { Key } from './keys/types.js';
@@ -12,8 +11,9 @@ import { besideDatabase } from './sources/in-database.js';
 import { functionSource, generatorSource, localSource } from './sources/local.js';
 import { refuseOtherStore } from './sources/shared-table.js';
 import type { KeyRequest, KeySource } from './sources/source.js';
+import { noteRawKeys, standIns } from './sources/stand-ins.js';
 import { TableCheck } from './sources/table-check.js';
-import { standIns, testKeySource, testTicketSource } from './sources/test-keys.js';
+import { testKeySource, testTicketSource } from './sources/test-keys.js';
 import { TicketSource } from './sources/tickets.js';
 import type { Scope, TableAccess } from './table-access.js';
 
@@ -35,7 +35,6 @@ export class Supply {
     options: KeyOptions,
   ) {
     const layout = checkedLayoutOf(field, options);
-    useSettings(field, options.publicIds);
     this.lease = options.lease;
     this.backend = backendOf(info, options);
     const hasDefaultStore = field.needsStore && !options.store;
@@ -135,7 +134,7 @@ export class Supply {
       case 'function':
         return functionSource(spec.generator, label);
       default:
-        return localSource(spec);
+        return localSource(spec as Parameters<typeof localSource>[0]);
     }
   }
 
@@ -159,6 +158,7 @@ export class Supply {
   private checked(keys: Key[]): Key[] {
     const { field } = this;
     const { max } = field;
+    if (standIns.length > 0) noteRawKeys(field, keys);
     const key = max === undefined ? undefined : keys.find((each) => BigInt(each) > max);
     if (key === undefined) return keys;
     // A key that a number cannot hold has an error of its own.

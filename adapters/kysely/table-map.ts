@@ -125,6 +125,7 @@ export class TableMap {
       throw invalidOption(`The "binary" of ${path}`, binary, 'left out for an integer key');
     this.open(table).properties[column] = {
       key,
+      ...(key.kind === 'increment' && !key.isWide && !key.as && { as: 'number' }),
       scope: [...key.scope],
       isId: column === 'id',
       isText: key.as === 'padded',
@@ -167,6 +168,8 @@ export class TableMap {
     };
     const table: MappedTable = lookUp(this.tables, name) ?? {
       name,
+      given: name,
+      hasUnlistedColumns: true,
       table: bare,
       schema,
       properties: {},

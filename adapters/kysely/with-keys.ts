@@ -15,19 +15,14 @@ import {
   checkKeyOptions,
   createKeys,
   defaultStore,
-  type IdSchema,
+  type EntityKeys,
+  type EntityTypes,
   invalidOption,
   KeyflakeError,
-  type KeyOf,
   type Keys,
-  type KeysHandle,
-  type NextOptions,
-  type NextResult,
-  type Places,
-  type Private,
-  type Public,
   readIntegersExactly,
   releaseWide,
+  type StrangersTo,
   sqlAccess,
 } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
@@ -38,32 +33,16 @@ import { rewrite, tableAt } from './rewrite.js';
 import { withExactSelections } from './selections.js';
 import { type KyselyKeyOptions, type MappedTable, TableMap } from './table-map.js';
 
-export interface KyselyKeys<Db> extends KeysHandle {
-  /** The key before the insert, in the column's own type. */
-  next<Name extends keyof Db & string, const Options extends NextOptions<keyof Db[Name], Db[Name]> = object>(
-    table: Name,
-    options?: Options,
-  ): Promise<NextResult<Selectable<Db[Name]>, Options>>;
-  /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
-  toPublic<Value, Name extends keyof Db & string = keyof Db & string>(
-    table: Name,
-    value: Value,
-    places?: Places<keyof Db & string>,
-  ): Public<Value, Name>;
-  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
-  fromPublic<Name extends keyof Db & string, Input, Result = Private<Input, Selectable<Db[Name]>>>(
-    table: Name,
-    input: Input,
-    places?: Places<keyof Db & string>,
-  ): Result;
-  fromPublic<Result = unknown>(
-    table: keyof Db & string,
-    input: unknown,
-    places?: Places<keyof Db & string>,
-  ): Result;
-  /** A Standard Schema that takes an id as the outside has it, and gives it as the property holds it. */
-  idSchema<Name extends keyof Db & string>(table: Name): IdSchema<KeyOf<Selectable<Db[Name]>>>;
+interface KyselyTypes<Db> extends EntityTypes {
+  entity: keyof Db & string;
+  row: Selectable<Db[this['given'] & keyof Db]>;
+  path: never;
+  brand: this['given'];
+  strangers: StrangersTo<keyof this['row'], { [Name in keyof Db]: Selectable<Db[Name]> }[keyof Db]>;
 }
+
+/** The keys of a `Kysely`. An entity is the name of a table. */
+export type KyselyKeys<Db> = EntityKeys<KyselyTypes<Db>>;
 
 /** By the dialect's adapter, which a `Kysely` shares with its transactions and copies. */
 const keyedDialects = releaseWide('kysely-dialects', () => new WeakMap<DialectAdapter, KeyedDialect>());
@@ -115,7 +94,7 @@ export function withKeys(inner: Dialect, options: KyselyKeyOptions): Dialect {
     options,
   );
 
-  const fields = [...map.tables.values()].flatMap((table) => [...keys.entity(table).keys.values()]);
+  const fields = [...map.tables.values()].flatMap((table) => keys.entity(table).ownKeys);
   const integer = fields.find(({ spec }) => spec.type === 'integer');
   if (integer && !dialect)
     throw new KeyflakeError(
@@ -198,7 +177,7 @@ export function keysOf<Db>(db: Kysely<Db>): KyselyKeys<Db> {
     db.withoutPlugins().executeQuery(query as CompiledQuery<Row>);
   const connection = { executeQuery };
   const handle = keyed.keys.handleOn({ connection });
-  if (!db.isTransaction) return handle as KyselyKeys<Db>;
+  if (!db.isTransaction) return handle as unknown as KyselyKeys<Db>;
 
   const next: typeof handle.next = async (name, options) => {
     const lent = await executorOf(db)?.provideConnection(async (own) => keyed.connections.get(own));
@@ -211,5 +190,5 @@ export function keysOf<Db>(db: Kysely<Db>): KyselyKeys<Db> {
       })
       .next(name, options);
   };
-  return { ...handle, next } as KyselyKeys<Db>;
+  return { ...handle, next } as unknown as KyselyKeys<Db>;
 }

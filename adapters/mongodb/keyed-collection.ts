@@ -8,6 +8,7 @@ import {
   keylessIn,
   keysOfShape,
   type MongoKeyOptions,
+  madeKey,
   markFactory,
   registerCollection,
   specsOf,
@@ -19,7 +20,6 @@ import {
   invalidOption,
   type KeyChoice,
   KeyflakeError,
-  keySpec,
   type TextGenerator,
 } from '../kit/index.js';
 
@@ -58,18 +58,35 @@ export type KeyedCollection<Schema extends driver.Document, Choice = 'snowflake'
   }
 >;
 
-/** A collection whose new documents all get their keys from the generators named. Integers read as bigint. */
-export async function keyedCollection<
+type CollectionOptions = MongoKeyOptions & FieldChoices;
+
+/** A collection that keeps the driver's ObjectIds. `publicIds` hides them, and `fields` gives keys to other fields. */
+export function keyedCollection<Schema extends driver.Document = driver.Document>(
+  db: driver.Db,
+  name: string,
+  options: CollectionOptions & { id?: undefined },
+): Promise<KeyedCollection<Schema, 'objectid'>>;
+/**
+ * A collection whose new documents all get their keys from the generators named. Integers read as bigint.
+ *
+ * @example
+ * const orders = await keyedCollection<{ total: number }>(client.db(), 'orders', { id: 'snowflake' });
+ */
+export function keyedCollection<
   Schema extends driver.Document = driver.Document,
   const Choice extends KeyChoice = BigIntChoice,
 >(
   db: driver.Db,
   name: string,
-  options: MongoKeyOptions &
-    FieldChoices & {
-      id?: Choice | (Schema extends { _id?: infer Id } ? (unknown extends Id ? never : KeyChoice) : never);
-    },
-): Promise<KeyedCollection<Schema, Choice>> {
+  options: CollectionOptions & {
+    id?: Choice | (Schema extends { _id?: infer Id } ? (unknown extends Id ? never : KeyChoice) : never);
+  },
+): Promise<KeyedCollection<Schema, Choice>>;
+export async function keyedCollection(
+  db: driver.Db,
+  name: string,
+  options: CollectionOptions & { id?: KeyChoice },
+): Promise<unknown> {
   if (typeof db?.collection !== 'function') throw invalidOption('db', db, 'a Db, from client.db()');
   if (typeof name !== 'string') throw invalidOption('name', name, "a collection's name");
   const specs = specsOf(checkKeyOptions(options, 'keyedCollection()', FIELD_OPTIONS));
@@ -81,12 +98,12 @@ export async function keyedCollection<
   const rules = { castsGiven: true, client: driverClient(driver, collection) };
   const registered = registerCollection(collection, flatShape(driver, name, specs, options), rules);
   await Promise.all([registered.checked(), registered.keys.lease()]);
-  return collection as unknown as KeyedCollection<Schema, Choice>;
+  return collection;
 }
 
 /** For the `pkFactory` option of a client or a database. Unlike a plain factory, it also covers upserts. */
 export function pkFactory(id: KeyChoice, given?: MongoKeyOptions): driver.PkFactory {
-  const spec = keySpec(id, 'id');
+  const spec = madeKey(id, 'id');
   const options = checkKeyOptions(given, 'pkFactory()', ['allowMixedIds']);
   interceptDriver(driver);
   const cannotWait = () =>

@@ -4,6 +4,7 @@ import {
   type DocumentKeys,
   documentHandle,
   keysOfCollection,
+  knownCollections,
   type Shape,
 } from '../documents/index.js';
 import { checkOptions, invalidOption } from '../kit/index.js';
@@ -12,8 +13,8 @@ import { checkOptions, invalidOption } from '../kit/index.js';
 type AnyCollection = Pick<driver.Collection, 'namespace'>;
 
 export interface CollectionKeysOptions {
-  /** For public ids: the collection that each field refers to, by the field's dotted path. */
-  references?: Record<string, AnyCollection>;
+  /** For public ids: the collection that each field refers to, by the field's dotted path, or `false` for plain data. */
+  references?: Record<string, AnyCollection | false>;
 }
 
 /** The keys of a collection from `keyedCollection`, or of one under `pkFactory`. */
@@ -25,13 +26,19 @@ export function keysOf<Schema extends driver.Document>(
   const { references } = checkOptions(options, 'keysOf()', ['references']);
   const targets = Object.entries(references ?? {}).map(([path, target]) => ({
     path,
-    shape: withReferences(requireKeys(target).shape, []),
+    shape: target && requireKeys(target).shape,
   }));
   const shape = withReferences(own, targets);
-  return documentHandle(
-    () => ({ keys, shape }),
-    (place) => withReferences(requireKeys(place as AnyCollection).shape, []),
-  );
+  return documentHandle({
+    current: () => ({ entity: collection, keys, shape }),
+    all: () =>
+      knownCollections(collection as unknown as driver.Collection).map((each) => ({
+        entity: each.collection,
+        keys: each.keys,
+        shape: each.shape,
+      })),
+    isEntity: (value) => value instanceof driver.Collection,
+  });
 }
 
 function requireKeys(collection: AnyCollection): CollectionKeys {
@@ -40,17 +47,19 @@ function requireKeys(collection: AnyCollection): CollectionKeys {
   throw invalidOption('The collection', collection, 'one from keyedCollection(), or under pkFactory()');
 }
 
-function withReferences(shape: Shape, targets: { path: string; shape: Shape }[]): Shape {
+function withReferences(shape: Shape, targets: { path: string; shape: Shape | false }[]): Shape {
+  if (targets.length === 0) return shape;
+  const children = new Map<string, Shape>();
   const otherProperty: Shape['otherProperty'] = (name) => {
     const entity = targets.find(({ path }) => path === name)?.shape;
-    if (entity) return { references: { entity }, relation: entity };
+    if (entity !== undefined) return entity ? { references: { entity }, relation: entity } : {};
     const inner = targets.flatMap((each) =>
       each.path.startsWith(`${name}.`) ? { ...each, path: each.path.slice(name.length + 1) } : [],
     );
-    if (inner.length > 0)
-      return { relation: withReferences({ ...shape, keys: new Map(), variants: [] }, inner) };
-    // Other fields are plain data, and only an operator is looked through.
-    return name.startsWith('$') ? undefined : {};
+    if (inner.length === 0) return undefined;
+    const child = { name: `${shape.name}.${name}`, keys: new Map(), children: new Map(), variants: [] };
+    if (!children.has(name)) children.set(name, withReferences(child, inner));
+    return { relation: children.get(name) };
   };
   return { ...shape, otherProperty };
 }

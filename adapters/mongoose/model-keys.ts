@@ -31,7 +31,7 @@ export function keysOfModel(model: AnyModel): ModelKeys | undefined {
 /** A discriminator adds to its base, whose schema must then be read anew. */
 export const forgetModel = (model: AnyModel) => known.delete(baseModelOf(model));
 
-function anyModel(given: AnyModel): ModelKeys {
+export function anyModel(given: AnyModel): ModelKeys {
   const model = baseModelOf(given);
   if (!known.has(model)) known.set(model, new ModelKeys(model));
   return known.get(model) as ModelKeys;
@@ -51,11 +51,20 @@ export class ModelKeys {
 
   constructor(readonly model: AnyModel) {
     const { db: connection, modelName: name } = model;
+    /** A reference is a model or its name. A function of the document is not followed. */
+    function shapeOfRef(ref: unknown): Shape | undefined {
+      const target = typeof ref === 'string' ? connection.models[ref] : ref;
+      return typeof target === 'function' && 'modelName' in target
+        ? anyModel(target as AnyModel).shape
+        : undefined;
+    }
     this.client = {
       driver,
       client: connection,
       isClient: (other) => other === connection.getClient() || relativesOf(connection).includes(other),
       whenIndexed: () => model.init().catch(() => {}),
+      shapeOf: shapeOfRef,
+      entityOfRow: (row) => (row instanceof mongoose.Model ? shapeOfRef(row.constructor) : undefined),
       store: async () => mongoStore(connection.db as NonNullable<Connection['db']>),
     };
     this.shape = shapeOf({
@@ -68,18 +77,13 @@ export class ModelKeys {
           { driver, entity, collection: model.collection.name, path },
           mark.options,
         );
+        if (mark.spec.isExisting) return key;
         if (!this.byMark.has(mark))
           this.byMark.set(mark, { name, keys: new Map([['key', key]]), children: new Map(), variants: [] });
         castAsKey(type, key);
         return key;
       },
-      // A reference is a model or its name. A function of the document is not followed.
-      shapeOfRef(ref) {
-        const target = typeof ref === 'string' ? connection.models[ref] : ref;
-        return typeof target === 'function' && 'modelName' in target
-          ? anyModel(target as AnyModel).shape
-          : undefined;
-      },
+      shapeOfRef,
     });
     this.keys = keysOfShape(this.shape, this.client, {
       collection: async () => (await this.connected()).collection,

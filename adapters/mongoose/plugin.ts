@@ -9,7 +9,7 @@ import { type KeyMark, markOptions } from './marks.js';
 import { keysOfModel } from './model-keys.js';
 
 export interface KeyflakePluginOptions extends MongoKeyOptions, FieldChoices {
-  /** May be left out if there are `fields`. */
+  /** Left out, Mongoose's own ObjectIds stay, and `publicIds` hides them. */
   id?: KeyChoice;
 }
 
@@ -24,7 +24,8 @@ export function keyflake(schema: Schema, given?: KeyflakePluginOptions): void {
   // Mongoose itself reads the last two.
   const options = checkKeyOptions(given, 'The keyflake plugin', [...FIELD_OPTIONS, 'deduplicate', 'tags']);
   for (const [name, spec] of specsOf(options)) {
-    if (name !== '_id' || schema.path('_id') || schema.get('_id') !== false)
+    if (spec.isExisting) markObjectId(schema, { spec, options });
+    else if (name !== '_id' || schema.path('_id') || schema.get('_id') !== false)
       defineKey(schema, name, spec, options);
     // Only a subdocument can do without an _id.
     else
@@ -44,6 +45,11 @@ function keepInOverwrite(schema: Schema, names: string[]): void {
     for (const [at, name] of names.entries()) if (this.get(name) === undefined) this.set(name, before[at]);
     return this;
   };
+}
+
+function markObjectId(schema: Schema, mark: KeyMark): void {
+  const declared: SchemaType | undefined = schema.path('_id');
+  if (declared?.instance === 'ObjectId') Object.assign(declared.options, markOptions(mark));
 }
 
 function defineLate(model: AnyModel, spec: KeySpec, options: MongoKeyOptions): void {

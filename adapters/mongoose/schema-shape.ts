@@ -1,5 +1,5 @@
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
-import { type DocumentKey, familyOf, type Shape } from '../documents/index.js';
+import { type DocumentKey, familyOf, OWN_OBJECT_IDS, type Shape } from '../documents/index.js';
 import type { PropertyInfo } from '../kit/index.js';
 import { discriminatorsOf, itemOf } from './internals.js';
 import { type KeyMark, markOf } from './marks.js';
@@ -32,6 +32,8 @@ export function shapeOf(model: Model): Shape {
       paths: new Map(),
       isSettled,
       otherProperty,
+      fieldNames: () =>
+        familyOf(shape).flatMap(({ paths, children }) => [...paths.keys(), ...children.keys()]),
     };
     return shape;
   }
@@ -59,7 +61,10 @@ export function shapeOf(model: Model): Shape {
       const [mark, item] = [markOf(type), itemOf(type)];
       const path = [...prefix, ...steps, name];
       holder.paths.set(name, type);
-      if (mark) holder.keys.set(name, model.makeKey(mark, path, type));
+      const isOwnId = name === '_id' && type.instance === 'ObjectId' && !type.options.ref;
+      if (mark ? mark.spec.isExisting : isOwnId)
+        holder.existingId = model.makeKey(mark ?? { spec: OWN_OBJECT_IDS, options: {} }, path, type);
+      else if (mark) holder.keys.set(name, model.makeKey(mark, path, type));
       else if (item.schema)
         holder.children.set(name, inner.get(item.schema) ?? describe(item.schema, path, inner));
     });
@@ -87,12 +92,15 @@ function describeOther(
     if (given === 'id') return { references: { entity: shape } };
     const virtual = schema?.virtualpath(given) as { options?: { ref?: unknown } } | null | undefined;
     const relation = model.shapeOfRef(virtual?.options?.ref);
-    return relation && { relation };
+    if (relation) return { relation };
+    return virtual ? { type: 'String' } : undefined;
   }
   const [{ paths, children }, name] = owner ? [owner, given] : [shape, '$*'];
   if (children.has(name)) return { relation: children.get(name) };
   const path = paths.get(name) as SchemaType;
   const { ref = path.options.ref, refPath = path.options.refPath } = itemOf(path).options;
   const entity = model.shapeOfRef(ref);
-  return entity ? { references: { entity }, relation: entity } : { isReference: Boolean(ref ?? refPath) };
+  return entity
+    ? { references: { entity }, relation: entity }
+    : { isReference: Boolean(ref ?? refPath), type: itemOf(path).instance };
 }

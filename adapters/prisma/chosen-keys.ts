@@ -76,9 +76,11 @@ export function lookUp<T>(items: Map<string, T>, name: string, what: string): T 
 const orSkip = (model: Model) => `or leave the model out with ${model.name}: false`;
 
 function checkType(model: Model, field: Field, { type, kind, as }: KeySpec): void {
-  const integerTypes = { ticket: ['BigInt', 'Int'], custom: ['BigInt', 'Int', 'String', 'Bytes'] }[
-    kind as string
-  ];
+  const integerTypes = {
+    ticket: ['BigInt', 'Int'],
+    increment: ['BigInt', 'Int'],
+    custom: ['BigInt', 'Int', 'String', 'Bytes'],
+  }[kind as string];
   const possible =
     type === 'integer'
       ? (integerTypes ?? ['BigInt', 'String', 'Bytes'])
@@ -105,7 +107,7 @@ function checkColumn(model: Model, field: Field, spec: KeySpec): void {
       `${label} is a ${native} column, which does not fit a ${spec.kind} key of length ${width}. Change its native type, ${orSkip(model)}`,
     );
   }
-  if (field.default === 'autoincrement') {
+  if (field.default === 'autoincrement' && !spec.isExisting) {
     throw mismatch(
       `${label} has @default(autoincrement()), so the database would make keys too. Write @default(dbgenerated()), ${orSkip(model)}`,
     );

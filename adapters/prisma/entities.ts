@@ -26,6 +26,7 @@ export function describeModel(
       key: keys.get(field),
       references: references && { entity: references.model, property: references.field },
       column,
+      type: native?.type === 'Uuid' ? 'uuid' : field.type,
       isId,
       isNullable: isOptional,
       as,
@@ -34,5 +35,11 @@ export function describeModel(
     };
   }
   const properties = Object.fromEntries([...model.fields].map(([name, field]) => [name, describe(field)]));
-  return { name: model.name, table: model.table, schema: model.schema ?? defaultSchema, properties };
+  function otherProperty(name: string): PropertyInfo<string> | undefined {
+    if (name === '_min' || name === '_max' || model.compoundKeys.includes(name))
+      return { relation: model.name };
+    return ['_count', '_sum', '_avg', '_all'].includes(name) ? {} : undefined;
+  }
+  const { name, table, schema = defaultSchema, isView } = model;
+  return { name, table, schema, isView, properties, otherProperty };
 }

@@ -24,6 +24,8 @@ export interface Model {
   fields: Map<string, Field>;
   /** The fields that lead to other models. */
   relations: Field[];
+  /** The names by which `where` takes the values of a compound id or unique index together. */
+  compoundKeys: string[];
 }
 
 const NAME = '[\\p{L}\\p{N}_]+';
@@ -42,7 +44,12 @@ export function readSchema(dataModels: Record<string, DataModel>, text: string):
       .filter(({ kind }) => kind === 'object')
       .map((field) => described.get(field.name) as Field);
     for (const relation of relations) markForeignKeys(described, relation, lines.get(relation.name) ?? '');
-    return { name, table: dbName ?? name, schema, isView: keyword === 'view', fields: described, relations };
+    const compoundKeys = [...body.matchAll(/@@(?:id|unique)\((.*)/g)].map(
+      ([, args = '']) =>
+        /\bname\s*:\s*"(\w+)"/.exec(args)?.[1] ?? namesIn(args, '(?:^|fields\\s*:)').join('_'),
+    );
+    const isView = keyword === 'view';
+    return { name, table: dbName ?? name, schema, isView, fields: described, relations, compoundKeys };
   });
   return new Map(models.map((model) => [model.name, model]));
 }
@@ -88,13 +95,15 @@ function namesIn(text: string, label: string): string[] {
 }
 
 function blocksOf(text: string) {
-  // Strings and comments could hold braces or attributes. Only a schema's name is needed from them.
+  // Strings and comments could hold braces or attributes. Only a schema's name, and single words, are needed from them.
   // A default that calls one of keyflake's functions counts as an empty one.
   const schemas: string[] = [];
   const bare = text.replace(
     /(?<=\bdbgenerated\(\s*)"[^"]*keyflake_\w+\(\)"|@@schema\(\s*("(?:[^"\\]|\\.)*")|("(?:[^"\\\n]|\\.)*")|\/\/.*|\/\*[\s\S]*?\*\//g,
     (_, schema?: string, string?: string) =>
-      schema ? `@@schema(${schemas.push(JSON.parse(schema)) - 1}` : string ? '""' : '',
+      schema
+        ? `@@schema(${schemas.push(JSON.parse(schema)) - 1}`
+        : (string?.replace(/^"\w*[^\w"].*/s, '""') ?? ''),
   );
   return new Map(
     [...bare.matchAll(new RegExp(`\\b(model|view)\\s+(${NAME})\\s*\\{([^}]*)\\}`, 'gu'))].map(

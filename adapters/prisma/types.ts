@@ -1,15 +1,4 @@
-import type {
-  IdSchema,
-  KeyChoice,
-  KeyOf,
-  KeyOptions,
-  KeysHandle,
-  NextOptions,
-  NextResult,
-  Places,
-  Private,
-  Public,
-} from '../kit/index.js';
+import type { EntityKeys, EntityTypes, KeyChoice, KeyOptions, StrangersTo } from '../kit/index.js';
 import type { DriverAdapter } from './internals.js';
 
 type PayloadOf<Delegate> = Delegate extends {
@@ -42,29 +31,13 @@ export type Extension<Client> = unknown extends Client
   ? <Any>(client: Any) => Any
   : (client: Client) => Client;
 
-export interface PrismaKeys<Client = unknown> extends KeysHandle {
-  /** The key before the insert, in the field's own type. */
-  next<
-    Name extends ModelName<Client>,
-    const Options extends NextOptions<keyof FieldsOf<Client, Name>, FieldsOf<Client, Name>> = object,
-  >(model: Name, options?: Options): Promise<NextResult<FieldsOf<Client, Name>, Options>>;
-  /** A copy of a row, a list or a key, with each key and foreign key as a public id. */
-  toPublic<Value, Name extends ModelName<Client> = ModelName<Client>>(
-    model: Name,
-    value: Value,
-    places?: Places<ModelName<Client>>,
-  ): Public<Value, Name>;
-  /** The way back, for an id, a body or a filter. Throws INVALID_PUBLIC_ID. */
-  fromPublic<Name extends ModelName<Client>, Input, Result = Private<Input, FieldsOf<Client, Name>>>(
-    model: Name,
-    input: Input,
-    places?: Places<ModelName<Client>>,
-  ): Result;
-  fromPublic<Result = unknown>(
-    model: ModelName<Client>,
-    input: unknown,
-    places?: Places<ModelName<Client>>,
-  ): Result;
-  /** A Standard Schema that takes an id as the outside has it, and gives it as the property holds it. */
-  idSchema<Name extends ModelName<Client>>(model: Name): IdSchema<KeyOf<FieldsOf<Client, Name>>>;
+interface PrismaTypes<Client> extends EntityTypes {
+  entity: ModelName<Client>;
+  row: FieldsOf<Client, this['given']>;
+  path: never;
+  brand: this['given'];
+  strangers: StrangersTo<keyof this['row'], Payloads<Client>['fields']>;
 }
+
+/** The keys of a client. An entity is the name of a model. */
+export type PrismaKeys<Client = unknown> = EntityKeys<PrismaTypes<Client>>;

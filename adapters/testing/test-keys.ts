@@ -15,7 +15,7 @@ import { uuidToBytes } from '../../src/uuid/text.js';
 import { packV7 } from '../../src/uuid/v7.js';
 import type { KeyField } from '../kit/keys/field.js';
 import type { Key } from '../kit/keys/types.js';
-import { type StandIn, standIns } from '../kit/sources/test-keys.js';
+import { type StandIn, standIns } from '../kit/sources/stand-ins.js';
 
 export interface TestKeys {
   /** Starts every sequence again. */
@@ -37,7 +37,10 @@ export function useTestKeys(client?: object): TestKeys {
   const standIn = new PredictableKeys(client);
   standIns.push(standIn);
   return {
-    reset: () => standIn.latest.clear(),
+    reset() {
+      standIn.latest.clear();
+      standIn.rawKeys.clear();
+    },
     restore: () => void standIns.splice(0, standIns.length, ...standIns.filter((each) => each !== standIn)),
   };
 }
@@ -45,6 +48,7 @@ export function useTestKeys(client?: object): TestKeys {
 /** Each column counts by itself, so that a row added to one table changes no key of another. */
 class PredictableKeys implements StandIn {
   readonly latest = new Map<string, bigint>();
+  readonly rawKeys = new Map<string, string>();
 
   constructor(readonly client: object | undefined) {}
 

@@ -34,7 +34,10 @@ function keyAt(
 
 const fitsNumber = ({ spec }: KeyColumn) =>
   !spec.isPublic &&
-  (spec.kind === 'ticket' || spec.as === 'number' || (spec.kind === 'custom' && !spec.generator.layout));
+  (spec.kind === 'ticket' ||
+    spec.kind === 'increment' ||
+    spec.as === 'number' ||
+    (spec.kind === 'custom' && !spec.generator.layout));
 
 function wouldRound(method: string, { label, column }: KeyColumn): KeyflakeError {
   return new KeyflakeError(

@@ -1,11 +1,12 @@
 import { FindOperator, type ValueTransformer } from 'typeorm';
-import { KeyflakeError, releaseWide } from '../kit/index.js';
+import { invalidOption, KeyflakeError, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { definitionOf } from './definition.js';
 import type { ColumnMetadata } from './internals.js';
 import type { KeyColumn } from './key-column.js';
+import { differsInCase } from './letter-case.js';
+import { isConverted, markedAsPublic, markedAsSql, unmarked } from './marks.js';
 import { keyTransformers } from './operators.js';
-import { differsInCase, marked, unmarked } from './spellings.js';
 
 const BINARY_TYPES = { mysql: 'binary', postgres: 'bytea', sqlite: 'blob' } as const;
 
@@ -20,9 +21,17 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumn, dialect: Sql
     type !== 'integer' &&
     type !== 'text' &&
     !(type === 'uuid' && dialect === 'postgres');
-  Object.assign(column, columnType(field, dialect, binary));
+  if (column === field.column || column.referencedColumn)
+    Object.assign(column, columnType(field, dialect, binary));
   // A foreign key with a transformer of the user's is left to it.
-  if (column.transformer && !definitionOf(column) && column.transformer !== field.column.transformer) return;
+  if (column.transformer && !definitionOf(column) && !keyTransformers.has(column.transformer)) {
+    if (!field.publicIds) return;
+    throw invalidOption(
+      `The transformer of ${column.entityMetadata.name}.${column.propertyPath}`,
+      column.transformer,
+      'left out, since the column holds a public key',
+    );
+  }
   if (
     field.publicIds &&
     ['closure-table', 'materialized-path', 'nested-set'].includes(`${column.entityMetadata.treeType}`)
@@ -48,15 +57,16 @@ export function mapColumn(column: ColumnMetadata, field: KeyColumn, dialect: Sql
 }
 
 function columnType(
-  { spec: { type }, width, definition, column }: KeyColumn,
+  { spec: { type, isExisting }, width, definition, column }: KeyColumn,
   dialect: SqlDialect | undefined,
   binary: boolean,
 ) {
   // Each driver has its own name for this.
   if (!dialect) return { type: String, length: type === 'text' ? column.length || '255' : `${width.text}` };
   // On SQLite, only a key of the type "integer" is the rowid, and that is what an auto-increment table has.
+  const isWide = !definition.isInt && !(isExisting && dialect === 'sqlite');
   if (type === 'integer')
-    return { type: !definition.isInt ? 'bigint' : dialect === 'mysql' ? 'int' : 'integer', length: '' };
+    return { type: isWide ? 'bigint' : dialect === 'mysql' ? 'int' : 'integer', length: '' };
   if (type === 'text') return { type: 'varchar', length: column.length || '255' };
   if (type === 'uuid' && dialect === 'postgres') return { type: 'uuid', length: '' };
   if (binary) return { type: BINARY_TYPES[dialect], length: dialect === 'mysql' ? `${width.bytes}` : '' };
@@ -72,24 +82,24 @@ function transformer(field: KeyColumn, binary: boolean): ValueTransformer {
         given.transformValue(converter);
         return given;
       }
-      const value = unwrap ? unwrap(given) : given;
-      if (field.isPlainInteger(value)) return value;
-      if (!isKeyLike(value) || isPattern(value)) return value;
       // A key may come through twice.
-      if (unmarked(value) !== value) return value;
+      if (isConverted(given)) return given;
+      if (Array.isArray(given) && field.publicIds) return given.map(converter.to);
+      const value = unwrap ? unwrap(given) : given;
+      if (field.isPlainInteger(value) || !isKeyLike(value) || isPattern(value)) return value;
       const key = field.parseStored(value);
-      if (binary) return field.toBytes(key);
+      const stored = binary ? field.toBytes(key) : `${key}`;
+      if (field.publicIds && value !== given) return markedAsPublic(stored, given as string);
+      if (binary) return stored;
       const lookUp = differsInCase(value, key) && field.lookUpSpelling?.(value);
-      return lookUp ? marked(`${key}`, lookUp) : `${key}`;
+      return lookUp ? markedAsSql(`${key}`, lookUp) : stored;
     },
     from(value: unknown) {
-      const expected = field.publicIds?.expected(value);
-      if (expected) return expected;
+      if (field.publicIds?.isWrapped(value) && !isConverted(value)) return value;
+      if (Array.isArray(value) && field.publicIds) return value.map(converter.from);
       // The query cache keeps its rows as JSON, where bytes are a plain object.
       const cached = value as { type?: string; data: number[] } | undefined;
-      const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : value;
-      // `save` reads the keys that an insert reports as if they were stored ones.
-      if (field.publicIds && isPublicId(field, stored)) return stored;
+      const stored = cached?.type === 'Buffer' ? Buffer.from(cached.data) : unmarked(value);
       if (isKeyLike(stored)) return field.read(stored);
       return wrap && stored === null ? wrap(stored) : stored;
     },
@@ -132,11 +142,6 @@ function readInOneSpelling(column: ColumnMetadata, field: KeyColumn): void {
     return map;
   };
 }
-
-const isPublicId = (field: KeyColumn, value: unknown) =>
-  typeof value === 'string' &&
-  !field.isPlainInteger(value) &&
-  field.publicIds?.tryUnwrap(value) !== undefined;
 
 const isPattern = (value: unknown) => typeof value === 'string' && value.includes('%');
 

@@ -1,9 +1,9 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import { quote } from '../kit/index.js';
 import type { ColumnMetadata } from './internals.js';
+import { unmarked } from './marks.js';
 import type { KeyedTable } from './registry.js';
 import { chunks } from './row-values.js';
-import { unmarked } from './spellings.js';
 
 /** Columns whose values are unique together, among the rows that meet `predicate`. */
 export interface UniqueSet {

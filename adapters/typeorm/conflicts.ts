@@ -69,6 +69,20 @@ export async function upsertAndReadKeys(
   return result;
 }
 
+/** False if each unique set lacks a value in every row. Such rows could not be looked up, and the database's own report is right. */
+export function mayMeetStoredRow(
+  builder: InsertBuilder,
+  table: KeyedTable,
+  rows: ObjectLiteral[],
+  allNew: Set<ColumnMetadata>,
+): boolean {
+  const isFilled = (row: ObjectLiteral, column: ColumnMetadata) =>
+    !allNew.has(column) && column.getEntityValue(row) != null;
+  return uniqueSets(builder, table).some(({ columns }) =>
+    rows.some((row) => columns.every((column) => isFilled(row, column))),
+  );
+}
+
 /** The conflict target. MySQL has none, and an ignore may name none: then any unique index can hit. */
 function uniqueSets(
   { expressionMap: insert }: InsertBuilder,

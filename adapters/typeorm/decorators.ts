@@ -42,8 +42,10 @@ export interface KeyColumnOptions
   primary?: boolean;
   /** The type of the property. Default "string"; "bigint" and "number" are for snowflakes and tickets. */
   as?: 'string' | 'bigint' | 'number' | 'public';
-  /** Tickets: the type of the column. Default "bigint". */
+  /** The type of the column. Default: "bigint" for tickets, and a 32-bit integer for "increment". */
   type?: 'bigint' | 'int' | 'integer';
+  /** "increment" on PostgreSQL: the column is an identity, as with `@PrimaryGeneratedColumn('identity')`. */
+  generatedIdentity?: 'ALWAYS' | 'BY DEFAULT';
   /** Sets the key before `@BeforeInsert` listeners run. */
   early?: boolean;
   /** UUIDs and ObjectIds: store bytes rather than text. The property is a string either way. */
@@ -77,8 +79,8 @@ function columnOptions(
   const forChoice = choiceOptionsOf(kind);
   const given = checkOptions(options, `A ${kind} column`, [
     ...alsoKnown,
-    ...['primary', 'type', 'early', 'binary', 'swapTime'],
-    ...new Set([...forChoice, ...COLUMN_OPTIONS, ...RARE_COLUMN_OPTIONS]),
+    ...['primary', 'early', 'binary', 'swapTime', ...(kind === 'increment' ? ['generatedIdentity'] : [])],
+    ...new Set(['type', ...forChoice, ...COLUMN_OPTIONS, ...RARE_COLUMN_OPTIONS]),
   ]);
   const {
     binary = false,
@@ -92,20 +94,30 @@ function columnOptions(
   const entries = Object.entries(rest).filter(([, value]) => value !== undefined);
   const part = (isChoice: boolean) =>
     Object.fromEntries(entries.filter(([name]) => forChoice.includes(name) === isChoice));
-  const spec = keySpec({ ...choiceAsObject(choice), ...part(true) } as KeyChoice, 'The key', true);
+  const spec = keySpec(
+    { ...choiceAsObject(choice), ...part(true), ...(kind === 'increment' && type && { type }) } as KeyChoice,
+    'The key',
+    true,
+  );
   if (spec.as === 'padded')
     throw invalidOption('as', spec.as, '"string", "bigint" or "number": the column is an integer');
   if (spec.isPublic && transformer)
     throw invalidOption('transformer', transformer, 'left out for a public key');
-  const isInt = spec.type === 'integer' && /^int(eger|4)?$/i.test(`${type}`.trim());
+  const isInt =
+    spec.kind === 'increment'
+      ? !spec.isWide
+      : spec.type === 'integer' && /^int(eger|4)?$/i.test(`${type}`.trim());
   hookTypeorm();
   // The type is a stand-in that every driver accepts; each data source puts in its own.
   const definition = { spec, binary, swapTime, early, isInt, transformers: [transformer ?? []].flat() };
   return {
     ...part(false),
     ...(given.unique && { unique: true }),
+    ...(spec.isExisting && {
+      generated: (given.generatedIdentity ? 'identity' : 'increment') as 'increment',
+    }),
     primary,
-    type: spec.type === 'integer' ? 'bigint' : String,
+    type: isInt ? 'int' : spec.type === 'integer' ? 'bigint' : String,
     transformer: markAsKey(definition),
   };
 }
@@ -115,7 +127,12 @@ function choiceAsObject(choice: KeyChoice) {
   return typeof choice === 'function' || 'nextBatch' in choice ? { generator: choice } : choice;
 }
 
-/** A property that holds any kind of key. */
+/**
+ * A property that holds any kind of key. "increment" takes the place of `@PrimaryGeneratedColumn()`.
+ *
+ * @example
+ * @KeyColumn('increment', { as: 'public', publicName: 'User' }) id!: PublicId<'User'>;
+ */
 export function KeyColumn(choice: KeyChoice, options?: KeyColumnOptions & TicketChoice): PropertyDecorator {
   return Column(keyColumn(choice, options) as ColumnOptions);
 }

@@ -67,7 +67,7 @@ function refuseToDrop({ origins }: KeyedSource, columns: ColumnMetadata[]): void
   const tables = [...new Set(keys.map(({ column }) => forShell(column.entityMetadata.tableName)))];
   const cure =
     keys[0].spec.type === 'integer'
-      ? `Change them in place first: npx keyflake migrate --db <url> --table ${tables.join(' ')} --to ${keys[0].spec.kind === 'ticket' ? 'ticket' : 'snowflake'} --typeorm <folder>`
+      ? `Change them in place first: npx keyflake migrate --db <url> --table ${tables.join(' ')} --to ${keys[0].spec.kind === 'ticket' ? 'ticket' : 'snowflake'}${keys[0].spec.isExisting ? ' --step widen' : ''} --typeorm <folder>`
       : 'Change their type in place first, with a migration of your own; "keyflake migrate" does that only for integer keys';
   throw new KeyflakeError(
     'UNSUPPORTED',

@@ -6,6 +6,8 @@ import { insertWithKeys } from './insert.js';
 import type { InsertBuilder } from './internals.js';
 import { hookNestedInserts } from './nested-inserts.js';
 import { hookOperators } from './operators.js';
+import { hookListeners } from './own-queries.js';
+import { hookNotFound } from './public-errors.js';
 import { hookPublicReads } from './public-reads.js';
 import { keysBySource, tableOf } from './registry.js';
 import { hookRelations } from './relation-keys.js';
@@ -21,7 +23,8 @@ export function hookTypeorm(): void {
     hookAggregates();
     hookRelations();
     hookOperators();
-    hookPublicReads();
+    hookListeners();
+    hookNotFound();
     hookEarlyKeys();
     hookTextConditions();
     hookNestedInserts();
@@ -44,5 +47,7 @@ export function hookTypeorm(): void {
         return table?.keys.length ? insertWithKeys(builder, table, execute) : execute();
       },
     );
+    // Last, so that it sees the results as they leave.
+    hookPublicReads();
   });
 }

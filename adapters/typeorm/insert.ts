@@ -1,13 +1,15 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../kit/index.js';
-import { upsertAndReadKeys } from './conflicts.js';
+import { mayMeetStoredRow, upsertAndReadKeys } from './conflicts.js';
 import { keysFor } from './host.js';
+import { bringsKey, hideReportedKey, incrementOf } from './increments.js';
 import { type InsertBuilder, insertClausesOf, runnerOf } from './internals.js';
+import type { KeyColumn } from './key-column.js';
+import { unmarked } from './marks.js';
 import { newRows } from './new-rows.js';
 import type { KeyedTable } from './registry.js';
 import { reloadDefaults } from './reload-defaults.js';
 import { copyOf, getKey, setKey } from './row-values.js';
-import { unmarked } from './spellings.js';
 
 /** Every write path of TypeORM ends here. */
 export async function insertWithKeys(
@@ -25,14 +27,16 @@ export async function insertWithKeys(
   if (rows.length === 0) return execute().catch((error) => explainTooFewColumns(error, table));
   insert.valuesSet = rows;
 
-  const mayConflict = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
-  const readsBackHere = insert.updateEntity && wouldPairWrongly(table, rows, mayConflict);
-  const allNew = mayConflict ? columnsWithNoKeys(table, rows) : undefined;
-  const keyless = newRows(table, table.keys, rows, mayConflict);
+  const isUpsert = Boolean(insert.onUpdate || insert.onIgnore || insertClausesOf(builder).onConflict);
+  const allNew = isUpsert ? columnsWithNoKeys(builder, table, rows) : undefined;
+  const mayConflict =
+    allNew !== undefined && (!incrementOf(table) || mayMeetStoredRow(builder, table, rows, allNew));
+  const readsBackHere = insert.updateEntity && wouldPairWrongly(builder, table, rows, mayConflict);
+  const keyless = newRows(table, table.keys, rows, isUpsert);
   const result = await keysFor(table.dataSource).insert(keyless, runnerOf(builder), async () => {
     if (readsBackHere) insert.updateEntity = false;
     try {
-      return await (allNew ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
+      return await (mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
     } finally {
       if (readsBackHere) insert.updateEntity = true;
       // A builder that is run again must make new keys for objects that were not to be given theirs.
@@ -43,12 +47,19 @@ export async function insertWithKeys(
   reportKeys(result, table, rows, { mayConflict, updatesRows: insert.updateEntity });
   if (table.dialect === 'postgres' && !mayConflict && insert.updateEntity && !insert.returning)
     reportRaw(result, table, rows);
+  hideReportedKey(result, table, rows);
   return result;
 }
 
-function columnsWithNoKeys({ keys }: KeyedTable, rows: ObjectLiteral[]) {
+function columnsWithNoKeys(
+  { expressionMap: { insertColumns } }: InsertBuilder,
+  table: KeyedTable,
+  rows: ObjectLiteral[],
+) {
+  const brings = (key: KeyColumn, row: ObjectLiteral) =>
+    key.spec.isExisting ? bringsKey(table, key, insertColumns, row) : getKey(key.column, row) != null;
   return new Set(
-    keys.map(({ column }) => column).filter((column) => rows.every((row) => getKey(column, row) == null)),
+    table.keys.filter((key) => !rows.some((row) => brings(key, row))).map(({ column }) => column),
   );
 }
 
@@ -59,7 +70,9 @@ export function listKeyColumns(
 ): Promise<void> | undefined {
   const listed = builder.expressionMap.insertColumns;
   if (listed.length === 0) return undefined;
-  const unlisted = keys.filter(({ column }) => !listed.includes(column.propertyPath));
+  const unlisted = keys.filter(
+    ({ column, spec }) => !spec.isExisting && !listed.includes(column.propertyPath),
+  );
   if (!insertClausesOf(builder).insertFromSelect) {
     builder.expressionMap.insertColumns = [...listed, ...unlisted.map(({ column }) => column.propertyPath)];
     return undefined;
@@ -76,7 +89,8 @@ function explainTooFewColumns(error: Error, { keys }: KeyedTable): never {
   const isCount = /more target columns|Column count doesn't match|\d+ values for \d+ columns/.test(
     error.message,
   );
-  throw isCount ? cannotKeySelect(`${keys[0]?.label}`, error) : error;
+  const key = keys.find(({ spec }) => !spec.isExisting);
+  throw isCount && key ? cannotKeySelect(key.label, error) : error;
 }
 
 function cannotKeySelect(label: string, cause?: Error): KeyflakeError {
@@ -92,10 +106,21 @@ function cannotKeySelect(label: string, cause?: Error): KeyflakeError {
  * when the keys are unordered or a row was not inserted.
  */
 function wouldPairWrongly(
-  { dataSource, metadata }: KeyedTable,
+  { expressionMap: { insertColumns } }: InsertBuilder,
+  table: KeyedTable,
   rows: ObjectLiteral[],
   mayConflict: boolean,
 ): boolean {
+  const { dataSource, metadata } = table;
+  const increment = incrementOf(table);
+  // It counts on from the one key that MySQL and SQLite report, whatever keys the rows brought.
+  if (increment)
+    return (
+      mayConflict ||
+      (table.dialect !== 'postgres' &&
+        rows.length > 1 &&
+        rows.some((row) => bringsKey(table, increment, insertColumns, row)))
+    );
   if (metadata.primaryColumns.some((column) => column.isGenerated)) return false;
   return mayConflict || (rows.length > 1 && !dataSource.driver.isReturningSqlSupported('insert'));
 }
@@ -107,7 +132,7 @@ function reportRaw(result: InsertResult, { keys }: KeyedTable, rows: ObjectLiter
     const stored = raw[at] ?? {};
     for (const { column, definition } of keys) {
       const key = unmarked(column.getEntityValue(row, true));
-      stored[column.databaseName] ??= definition.isInt ? Number(key) : key;
+      stored[column.databaseName] ??= definition.isInt && key != null ? Number(key) : key;
     }
     raw[at] = stored;
   });
@@ -127,6 +152,7 @@ function reportKeys(
     const generated = result.generatedMaps[index] ?? {};
     for (const { column, spelling, publicIds } of keys) {
       const key = getKey(column, row);
+      if (key === undefined) continue;
       // `save` passes generated values through the transformer.
       setKey(column, generated, spelling.unwrap && !publicIds ? spelling.unwrap(key) : key);
     }

@@ -6,6 +6,7 @@ import type {
   EntityMetadata,
   InsertQueryBuilder,
   ObjectLiteral,
+  QueryBuilder,
   QueryRunner,
 } from 'typeorm';
 import { FindOperator } from 'typeorm';
@@ -13,7 +14,9 @@ import { DriverUtils } from 'typeorm/driver/DriverUtils.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { RelationIdLoader } from 'typeorm/query-builder/RelationIdLoader.js';
 import { RelationLoader } from 'typeorm/query-builder/RelationLoader.js';
+import { SoftDeleteQueryBuilder } from 'typeorm/query-builder/SoftDeleteQueryBuilder.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
+import { Broadcaster } from 'typeorm/subscriber/Broadcaster.js';
 import { OrmUtils } from 'typeorm/util/OrmUtils.js';
 import { requirePart } from '../kit/index.js';
 import type { MysqlPool, PostgresPool, SqliteDatabase } from '../stores/index.js';
@@ -22,12 +25,15 @@ export { OrmUtils };
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
 export type Relation = EntityMetadata['relations'][number];
+export type Builder = QueryBuilder<ObjectLiteral>;
 export type InsertBuilder = InsertQueryBuilder<ObjectLiteral>;
 
 const VERSIONS = 'TypeORM 0.3.20 to 1.x';
 
 /** Classes whose methods are wrapped. `wrapMethod` checks that each is there. */
 export const PROTOTYPES = {
+  broadcaster: Broadcaster.prototype,
+  softDeleteBuilder: SoftDeleteQueryBuilder.prototype,
   subjectExecutor: SubjectExecutor.prototype,
   relationIdLoader: RelationIdLoader.prototype,
   relationLoader: RelationLoader.prototype,
@@ -55,7 +61,7 @@ export interface ResultTransformerParts {
 }
 
 /** What a column is called in the rows that the driver gives. */
-export const rawNameOf = ({ driver }: ResultTransformerParts, alias: Alias, column: ColumnMetadata) =>
+export const rawNameOf = (driver: DataSource['driver'], alias: Alias, column: ColumnMetadata) =>
   DriverUtils.buildAlias(driver, undefined, alias.name, column.databaseName);
 
 interface DriverParts {
@@ -103,6 +109,12 @@ export function partsOf(source: DataSource | EntityManager): {
     | undefined;
   if (!manager || 'getMetadata' in Object(manager)) return { dataSource: source as DataSource };
   return { dataSource: manager.dataSource ?? manager.connection, runner: manager.queryRunner };
+}
+
+/** A builder calls its data source `connection` before 1.0. */
+export function dataSourceOf(builder: Builder): DataSource {
+  const { dataSource, connection } = builder as unknown as Record<string, DataSource | undefined>;
+  return requirePart(dataSource ?? connection, "a query builder's data source", VERSIONS);
 }
 
 export function runnerOf(builder: InsertBuilder): QueryRunner | undefined {

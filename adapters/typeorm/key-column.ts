@@ -38,9 +38,14 @@ export class KeyColumn extends KeyCodec {
       wrap: (value: unknown): unknown => transformers.reduceRight((each, { from }) => from(each), value),
       unwrap: (value: unknown): unknown => transformers.reduce((each, { to }) => to(each), value),
     };
-    const as = spec.type === 'integer' ? (spec.as ?? 'string') : 'string';
+    const as =
+      spec.type === 'integer'
+        ? (spec.as ?? (spec.isExisting && definition.isInt ? 'number' : 'string'))
+        : 'string';
     const publicIds = spec.isPublic ? publicSpelling(fieldOf) : undefined;
-    const converters = publicIds ? { wrap: publicIds.wrap, unwrap: unwrapper(publicIds) } : own;
+    const converters = publicIds
+      ? { wrap: publicIds.wrap, unwrap: unwrapper(publicIds), isWrapped: publicIds.isWrapped }
+      : own;
     super(spec, { as, swapTime, ...converters }, `${column.entityMetadata.name}.${column.propertyPath}`);
     this.publicIds = publicIds;
     this.scopeColumns = new Map(spec.scope.map((name) => [name, this.scopeColumn(name)]));

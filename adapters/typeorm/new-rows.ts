@@ -1,9 +1,9 @@
 import type { EntityMetadata, ObjectLiteral } from 'typeorm';
 import type { NewRow } from '../kit/index.js';
 import type { KeyColumn } from './key-column.js';
+import { unmarked } from './marks.js';
 import type { KeyedTable } from './registry.js';
 import { copyOf, getKey, setKey } from './row-values.js';
-import { unmarked } from './spellings.js';
 
 /** One key of one of the rows of an insert. */
 class KeyInRow implements NewRow<EntityMetadata> {
@@ -48,7 +48,7 @@ export function newRows(
   mayBeSkipped = false,
 ): NewRow<EntityMetadata>[] {
   const found: KeyInRow[] = [];
-  for (const key of keys)
+  for (const key of keys.filter(({ spec }) => !spec.isExisting))
     for (let at = 0; at < rows.length; at++) found.push(new KeyInRow(table, key, rows, at, mayBeSkipped));
   return found;
 }

@@ -1,7 +1,7 @@
 import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
 import { type KeyOptions, type Keys, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import type { ColumnMetadata, InsertBuilder } from './internals.js';
+import type { Builder, ColumnMetadata } from './internals.js';
 import type { KeyColumn } from './key-column.js';
 
 /** The keys of a data source that has any. */
@@ -17,7 +17,7 @@ export interface KeyedSource {
 
 export interface KeyedTable extends KeyedSource {
   metadata: EntityMetadata;
-  /** The columns that get keys in a new row. */
+  /** Its own keys, also one that the database numbers. */
   keys: KeyColumn[];
 }
 
@@ -31,6 +31,6 @@ export const { sources, tables, keysBySource, openTransactions } = releaseWide('
 
 export const hasPublicKeys = (metadata: EntityMetadata) => Boolean(tables.get(metadata)?.publicKeys.length);
 
-export function tableOf({ expressionMap: { mainAlias } }: InsertBuilder): KeyedTable | undefined {
+export function tableOf({ expressionMap: { mainAlias } }: Builder): KeyedTable | undefined {
   return mainAlias?.hasMetadata ? tables.get(mainAlias.metadata) : undefined;
 }

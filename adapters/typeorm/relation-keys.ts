@@ -44,8 +44,7 @@ export function hookRelations(): void {
     (builder, args, execute) => {
       const { mainAlias } = builder.expressionMap;
       if (!mainAlias?.hasMetadata || !hasPublicKeys(mainAlias.metadata)) return execute(...args);
-      // As does this.
-      builder.getParameters();
+      refuseRawKeys(builder);
       return asOwnQuery(true, () => execute(...args));
     },
   );
@@ -76,6 +75,11 @@ export function hookRelations(): void {
         ? JSON.stringify(self.extractEntityPrimaryIds(...args), bigIntReplacer)
         : hash(...args),
   );
+}
+
+/** The parameters of conditions are checked as they are read. */
+function refuseRawKeys(builder: SelectQueryBuilder<ObjectLiteral>): void {
+  builder.getParameters();
 }
 
 /** Copies entities or ids with their keys as stored. Equal bytes get one Buffer, as TypeORM compares with ===. */

@@ -1,6 +1,7 @@
 import type { ObjectLiteral } from 'typeorm';
 import { onPrimary } from './database.js';
 import { type InsertBuilder, runnerOf } from './internals.js';
+import { unmarked } from './marks.js';
 import type { KeyedTable } from './registry.js';
 import { chunks } from './row-values.js';
 
@@ -20,7 +21,9 @@ export async function reloadDefaults(
   const textOf = (value: unknown) =>
     value instanceof Uint8Array ? Buffer.from(value).toString('hex') : `${value}`.toLowerCase();
   const identify = (row: ObjectLiteral) =>
-    JSON.stringify(metadata.primaryColumns.map((column) => textOf(column.getEntityValue(row, true))));
+    JSON.stringify(
+      metadata.primaryColumns.map((column) => textOf(unmarked(column.getEntityValue(row, true)))),
+    );
   const loaded = new Map<string, ObjectLiteral>();
   for (const chunk of chunks(rows, ROWS_PER_QUERY)) {
     const ids = chunk.flatMap((row) => metadata.getEntityIdMap(row) ?? []);

@@ -12,11 +12,15 @@ import { checkDriver, dialectOf, hasStore } from './database.js';
 import { definitionOf } from './definition.js';
 import { guardKeyColumns } from './drop-guard.js';
 import { keysFor } from './host.js';
+import { convertGeneratedValues } from './increments.js';
 import { refuseOverriddenKeys } from './inheritance.js';
 import { type ColumnMetadata, sqliteHandleOf } from './internals.js';
 import { KeyColumn } from './key-column.js';
+import { compareIdsInAnyCase } from './letter-case.js';
+import { resolveMarks } from './marks.js';
+import { originsOf, selectedByViews } from './origins.js';
+import { scrubQueryErrors } from './public-errors.js';
 import { type KeyedSource, sources, tables } from './registry.js';
-import { compareIdsInAnyCase, inlineMarks } from './spellings.js';
 import { watchTransactions } from './transactions.js';
 import { keyOptionsOf } from './with-keys.js';
 
@@ -30,7 +34,7 @@ export function setUp(dataSource: DataSource): void {
     if (!definition) continue;
     let field: KeyField | undefined;
     const fieldOf = () => {
-      field ??= keysFor(dataSource).entity(column.entityMetadata).keys.get(column.propertyPath);
+      field ??= keysFor(dataSource).entity(column.entityMetadata).property(column.propertyPath)?.key;
       return field as KeyField;
     };
     keys.set(
@@ -47,7 +51,7 @@ export function setUp(dataSource: DataSource): void {
   if (dataSource.options.type === 'better-sqlite3' && dataSource.isInitialized)
     readIntegersExactly(sqliteHandleOf(dataSource));
   if (hasStore(dataSource) && dialectOf(dataSource) === 'mysql') bindExactly(dataSource);
-  const [dialect, origins] = [dialectOf(dataSource), originsOf(columns, keys)];
+  const [dialect, origins] = [dialectOf(dataSource), originsOf(dataSource, keys, options)];
   for (const [column, key] of origins) mapColumn(column, key, hasStore(dataSource) ? dialect : undefined);
   for (const key of keys.values()) if (key.spec.inDatabase) declareDefault(key, dataSource);
 
@@ -61,12 +65,19 @@ export function setUp(dataSource: DataSource): void {
     );
     tables.set(metadata, { ...source, metadata, keys: own.flatMap((column) => keys.get(column) ?? []) });
   }
-  for (const metadata of dataSource.entityMetadatas) keysFor(dataSource).entity(metadata);
-  watchTransactions(dataSource);
-  if ([...keys.values()].some(({ lookUpSpelling }) => lookUpSpelling)) {
-    inlineMarks(dataSource);
-    compareIdsInAnyCase();
+  for (const [column, key] of publicKeys.length > 0 ? selectedByViews(source) : []) {
+    origins.set(column, key);
+    mapColumn(column, key, dialect);
   }
+  keysFor(dataSource).checkPublicIds();
+
+  watchTransactions(dataSource);
+  const hasLetterCase = [...keys.values()].some(({ lookUpSpelling }) => lookUpSpelling);
+  if (hasLetterCase) compareIdsInAnyCase();
+  if (hasLetterCase || publicKeys.length > 0) resolveMarks(dataSource);
+  if (publicKeys.length > 0) scrubQueryErrors(dataSource);
+  if ([...keys.values()].some(({ spec }) => spec.isExisting || spec.isPublic))
+    convertGeneratedValues(dataSource);
   // On SQLite it copies the rows to a new table.
   if (dialect !== 'sqlite') guardKeyColumns(dataSource, () => sources.get(dataSource) as KeyedSource);
 }
@@ -94,16 +105,4 @@ function notSetUp({ label }: KeyColumn): KeyflakeError {
     'NOT_SET_UP',
     `${label} is a keyflake key, but its data source is not set up for keys. Wrap the options: new DataSource(withKeys({ … })), with withKeys from "keyflake/typeorm".`,
   );
-}
-
-function originsOf(columns: Set<ColumnMetadata>, keys: Map<ColumnMetadata, KeyColumn>) {
-  const origins = new Map<ColumnMetadata, KeyColumn>();
-  for (const column of columns) {
-    let origin: ColumnMetadata | undefined = column;
-    for (let hops = 0; origin && !keys.has(origin) && hops < columns.size; hops++)
-      origin = origin.referencedColumn;
-    const key = origin && keys.get(origin);
-    if (key) origins.set(column, key);
-  }
-  return origins;
 }

@@ -64,7 +64,6 @@ class ShopController {
 }
 
 const publicIds = {
-  strict: true,
   secret: process.env.PUBLIC_ID_SECRET ?? '',
   prefixes: { Customer: 'cus', Order: 'ord', Line: 'lin' },
 };

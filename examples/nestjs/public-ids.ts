@@ -5,7 +5,6 @@ import {
   Inject,
   mixin,
   type NestInterceptor,
-  NotFoundException,
   type PipeTransform,
   type Type,
   UseInterceptors,
@@ -24,10 +23,9 @@ export function FromPublic(entity: Type<ObjectLiteral>): Type<PipeTransform> {
       try {
         return input === undefined ? input : keysOf(this.db).fromPublic(entity, input);
       } catch (error) {
-        const code = error instanceof KeyflakeError ? error.code : undefined;
-        if (code === 'INVALID_PUBLIC_ID') throw new NotFoundException();
-        // An id in a field that takes none.
-        throw code === 'UNSUPPORTED' ? new BadRequestException() : error;
+        // Text or an object in a field that the entity lacks. Nest answers a bad id with 404 by itself.
+        const isUnknownField = error instanceof KeyflakeError && error.code === 'UNDECLARED';
+        throw isUnknownField ? new BadRequestException() : error;
       }
     }
   }

@@ -22,7 +22,6 @@ const db = new PrismaClient({ adapter }).$extends(
     },
     publicIds: {
       secret: process.env.PUBLIC_ID_SECRET ?? '',
-      strict: true,
       prefixes: { Customer: 'cus', Order: 'ord', Line: 'lin' },
     },
   }),
@@ -63,7 +62,7 @@ app.get('/orders', async ({ query: { after } }, response) => {
 });
 
 // A raw or forged id looks like one that does not exist. An id in a field that takes none is a bad request.
-const STATUSES: Record<string, number> = { INVALID_PUBLIC_ID: 404, UNSUPPORTED: 400 };
+const STATUSES: Record<string, number> = { INVALID_PUBLIC_ID: 404, UNDECLARED: 400 };
 const answerBadId: ErrorRequestHandler = (error: unknown, _, response, next) => {
   const status = error instanceof KeyflakeError && STATUSES[error.code];
   return status ? response.status(status).json({}) : next(error);

@@ -12,6 +12,8 @@ export interface KeyWrap {
 const MAGIC = [0xa6, 0x59, 0x59, 0xa6];
 const BLOCK = 16;
 
+export const viewOf = (bytes: Uint8Array) => new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+
 export function wrappedLength(plainLength: number): number {
   return Math.ceil(plainLength / 8) * 8 + 8;
 }

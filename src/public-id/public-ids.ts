@@ -1,11 +1,11 @@
-import { KeyflakeError } from '../errors.js';
 import { type IntegerId, parseIntegerId } from '../input/integer-id.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkName, invalidOption } from '../input/options.js';
 import { parseObjectId } from '../object-id/decode.js';
 import { platform } from '../platform/node.js';
 import { uuidFromBytes, uuidToBytes } from '../uuid/text.js';
-import { keyWrap, wrappedLength } from './key-wrap.js';
+import { keyWrap, viewOf, wrappedLength } from './key-wrap.js';
+import { headOfIds, invalidPublicId } from './refusal.js';
 import { deriveKey, type Secret } from './secrets.js';
 
 const KINDS = ['snowflake', 'ticket', 'uuid', 'objectid'] as const;
@@ -41,23 +41,25 @@ export interface PublicIds<K extends Kind = Kind> {
 interface KeyBytes {
   family: string;
   length: number;
-  write(key: unknown, bytes: Uint8Array, at: number): unknown;
+  /** Puts the keys end to end. */
+  writeAll(keys: readonly unknown[], bytes: Uint8Array): void;
   read(bytes: Uint8Array, at: number): bigint | string;
 }
 
 const textOf = (key: unknown) =>
   ((key as { toHexString?(): string } | undefined)?.toHexString?.() ?? key) as string;
 
-/** One view for all calls, since making one costs more than the cipher does. */
+/** Reading takes one key at a time, and a view for each would cost more than the cipher does. */
 const int64 = new DataView(new ArrayBuffer(8));
 
 // Snowflakes and tickets share a family, so that public ids outlive a move from one to the other.
 const INTEGER: KeyBytes = {
   family: 'int64',
   length: 8,
-  write(key, bytes, at) {
-    int64.setBigUint64(0, parseIntegerId(key));
-    for (let byte = 0; byte < 8; byte++) bytes[at + byte] = int64.getUint8(byte);
+  writeAll(keys, bytes) {
+    const view = viewOf(bytes);
+    for (let index = 0; index < keys.length; index++)
+      view.setBigUint64(index * 8, parseIntegerId(keys[index]));
   },
   read(bytes, at) {
     for (let byte = 0; byte < 8; byte++) int64.setUint8(byte, bytes[at + byte] as number);
@@ -71,13 +73,16 @@ const KEY_BYTES: Record<Kind, KeyBytes> = {
   uuid: {
     family: 'uuid',
     length: 16,
-    write: (key, bytes, at) => bytes.set(uuidToBytes(textOf(key)), at),
+    writeAll(keys, bytes) {
+      for (const [index, key] of keys.entries()) bytes.set(uuidToBytes(textOf(key)), index * 16);
+    },
     read: (bytes, at) => uuidFromBytes(bytes.subarray(at, at + 16)),
   },
   objectid: {
     family: 'objectid',
     length: 12,
-    write: (key, bytes, at) => bytes.set(platform.fromHex(parseObjectId(textOf(key))), at),
+    writeAll: (keys, bytes) =>
+      bytes.set(platform.fromHex(keys.map((key) => parseObjectId(textOf(key))).join(''))),
     read: (bytes, at) => platform.toHex(bytes.subarray(at, at + 12)),
   },
 };
@@ -86,8 +91,8 @@ const KEY_BYTES: Record<Kind, KeyBytes> = {
 export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): PublicIds<K> {
   checkOptions(options, 'createPublicIds()', ['entity', 'kind', 'secret', 'previousSecrets', 'prefix']);
   const entity = checkName('entity', options?.entity);
-  const { family, length, write, read } = KEY_BYTES[checkChoice('kind', options.kind, KINDS)];
-  const prefix = checkPrefix(options.prefix);
+  const { family, length, writeAll, read } = KEY_BYTES[checkChoice('kind', options.kind, KINDS)];
+  const prefix = headOfIds(options.prefix);
   const { previousSecrets = [] } = options;
   if (!Array.isArray(previousSecrets))
     throw invalidOption('previousSecrets', typeof previousSecrets, 'an array');
@@ -102,7 +107,7 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
 
   function encodeAll(keys: readonly unknown[]): string[] {
     const plain = platform.zeros(checkList(keys).length * length);
-    for (let index = 0; index < keys.length; index++) write(keys[index], plain, index * length);
+    writeAll(keys, plain);
     const [text, step] = [textOfAll(current.wrap(plain), size), Math.ceil(size / 3) * 4];
     return keys.map((_, index) => prefix + text.slice(index * step, index * step + blank.length));
   }
@@ -133,11 +138,7 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   function decode(publicId: string) {
     const key = tryDecode(publicId);
     if (key !== undefined) return key;
-    // One message for every cause, so that it tells a forger nothing.
-    throw new KeyflakeError(
-      'INVALID_PUBLIC_ID',
-      `This is not a public id of "${entity}": it is cut or altered, or was made for another entity or secret. Copy it whole, with its letter case and no spaces.`,
-    );
+    throw invalidPublicId('This', publicId, { entity, head: prefix, length: blank.length });
   }
 
   const encode = (key: unknown) => encodeAll([key])[0];
@@ -148,8 +149,10 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
 function textOfAll(wrapped: Uint8Array, size: number): string {
   if (size % 3 === 0 || wrapped.length === size) return platform.toBase64Url(wrapped, 0, wrapped.length);
   const padded = platform.zeros((wrapped.length / size) * (size + 2));
+  const [source, target] = [viewOf(wrapped), viewOf(padded)];
   for (let from = 0, to = 0; from < wrapped.length; to += 2)
-    for (const end = from + size; from < end; ) padded[to++] = wrapped[from++] as number;
+    for (const end = from + size; from < end; from += 4, to += 4)
+      target.setInt32(to, source.getInt32(from, true), true);
   return platform.toBase64Url(padded, 0, padded.length);
 }
 
@@ -165,10 +168,4 @@ function bytesOf(bodies: string[], size: number): Uint8Array {
 function checkList(list: readonly unknown[]): readonly unknown[] {
   if (Array.isArray(list)) return list;
   throw invalidOption('The list', list, 'an array');
-}
-
-function checkPrefix(prefix: string | undefined): string {
-  if (prefix === undefined) return '';
-  if (typeof prefix === 'string' && /^[a-z0-9]\w{0,31}$/i.test(prefix)) return prefix.replace(/_?$/, '_');
-  throw invalidOption('prefix', prefix, '1 to 32 letters, digits or underscores');
 }

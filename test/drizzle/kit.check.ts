@@ -7,7 +7,33 @@ import { drizzleKitIn } from './kit.js';
 
 const PREFIXES = { sqlite: 'sqlite', mysql: 'mysql', postgres: 'pg' };
 
+const NUMBERED = {
+  sqlite: ['integer().primaryKey({ autoIncrement: true })', 'integer()'],
+  mysql: ['int().autoincrement().primaryKey()', 'int()'],
+  postgres: ['serial().primaryKey()', 'integer().generatedAlwaysAsIdentity()'],
+};
+
 describeOn(SQL, 'drizzle-kit', (kind) => {
+  test('sees no difference after asPublic', async () => {
+    const [cwd, prefix] = [projectScratchFolder(), PREFIXES[kind]];
+    const kit = drizzleKitIn(cwd, kind, await freshDatabase(kind));
+    function generate(wrap) {
+      const [id, other] = NUMBERED[kind].map((column) => wrap(`core.${column}`));
+      const boss = wrap(`core.${kind === 'mysql' ? 'int' : 'integer'}().default(1)`);
+      writeFileSync(
+        join(cwd, 'schema.ts'),
+        `import * as core from 'drizzle-orm/${prefix}-core';
+         import { asPublic } from 'keyflake/drizzle';
+         export const users = core.${prefix}Table('users', { id: ${id}, other: ${other}, boss: ${boss}.references(() => users.id) });`,
+      );
+      return kit('generate');
+    }
+    expect(await generate((column) => column)).not.toMatch(/No schema changes/);
+    expect(await generate((column) => `asPublic(${column}, { publicName: 'User' })`)).toMatch(
+      /No schema changes/,
+    );
+  });
+
   test("finds nothing the second time, and leaves keyflake's tables alone", async () => {
     const [cwd, url, prefix] = [projectScratchFolder(), await freshDatabase(kind), PREFIXES[kind]];
     writeFileSync(

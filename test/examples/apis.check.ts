@@ -76,3 +76,33 @@ test.each(Object.keys(STARTERS))('the %s API shows no raw key, and takes none', 
   await service.done;
   expect(await heldLeases(url)).toEqual([]);
 });
+
+test('existing ids on NestJS: Zod parses one, a bad one is a 404, and an old link is redirected', async () => {
+  await succeed('npx', ['tsc', '-p', 'examples/nestjs']);
+  const cwd = scratchFolder();
+  const env = { ...process.env, PORT: '0', PUBLIC_ID_SECRET: randomBytes(32).toString('base64') };
+  const service = start('node', [resolve('.cache/nestjs/existing-ids.js')], { cwd, env });
+  onTestFinished(() => void service.child.kill('SIGKILL'));
+  await expect.poll(() => service.output.stdout + service.output.stderr).toMatch(/^http/);
+  await sql(`sqlite:${cwd}/users.db`, "INSERT INTO user (name) VALUES ('A'), ('B')");
+  const users = `${service.output.stdout.trim()}/users`;
+  const get = (id) => fetch(`${users}/${id}`, { redirect: 'manual' });
+  const add = (invitedBy) =>
+    fetch(users, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ name: 'C', invitedBy }),
+    });
+
+  const old = await get(2);
+  const id = old.headers.get('location').slice('/users/'.length);
+  expect(old.status).toBe(301);
+  expect(await (await get(id)).json()).toEqual({
+    id: expect.stringMatching(/^usr_/),
+    name: 'B',
+    invitedBy: null,
+  });
+  expect(await (await add(id)).json()).toMatchObject({ name: 'C', invitedBy: id });
+  const refused = await Promise.all([get(3), get(id.slice(0, -1)), add('3'), add({ in: [1] })]);
+  expect(refused.map(({ status }) => status)).toEqual([404, 404, 400, 400]);
+});

@@ -34,7 +34,10 @@ const SHOP = {
     custom: key('snowflake', { wrap: (value) => new Wrapped(value), unwrap: ({ value }) => value }),
   },
 };
-const shop = () => openKeys(SHOP, { options: { publicIds: { secret } } });
+const shop = () =>
+  openKeys(SHOP, {
+    options: { publicIds: { secret, prefixes: { order: '', line: '', 'line.custom': '' } } },
+  });
 const nested = (depth, make, inner) => (depth === 0 ? inner : make(nested(depth - 1, make, inner)));
 
 test('references are followed through other references and dotted names, and keep their own type', () => {
@@ -62,12 +65,13 @@ test('references are followed through other references and dotted names, and kee
   expect(handle.fromPublic('line', shown)).toStrictEqual(row);
 });
 
-test('a reference that leads to no key is refused, unless it is empty', () => {
+test('a reference that leads to no key is refused, whatever it holds', () => {
   const { handle } = shop();
   for (const convert of [handle.toPublic, handle.fromPublic]) {
-    expect(() => convert('line', { circle: '5' })).toThrow(typed('UNSUPPORTED', /^line\.circle/));
+    expect(() => convert('line', { circle: '5' })).toThrow(typed('UNDECLARED', /^line\.circle/));
+    expect(() => convert('line', { circle: null })).toThrow(typed('UNDECLARED'));
     for (const empty of [null, undefined])
-      expect(convert('line', { circle: empty, orderId: empty })).toEqual({ circle: empty, orderId: empty });
+      expect(convert('line', { orderId: empty })).toEqual({ orderId: empty });
   }
 });
 
@@ -94,7 +98,7 @@ test('toPublic copies data as JSON would see it, and leaves counts alone', () =>
       lines: [shared, shared],
       items: [new Secretive()],
     },
-    { items: 'order' },
+    { items: 'order', _count: false, toJSON: false },
   );
   expect(JSON.stringify(shown.note)).toBe(
     '{"date":"1970-01-01T00:00:00.000Z","map":{"n":"5"},"brief":"brief","__proto__":1}',
@@ -102,7 +106,7 @@ test('toPublic copies data as JSON would see it, and leaves counts alone', () =>
   expect([shown.number, shown._count, shown.note.date]).toEqual(['3', { lines: 2, id: 1 }, date]);
   expect(shown.lines[0]).toBe(shown.lines[1]);
   expect(shown.items).toStrictEqual([{ id: encode('order', 5n), toJSON: 'text' }]);
-  expect(handle.toPublic('line', { order: Object.assign(new Wrapped(1), { id: '5' }) }).order.id).toBe(
+  expect(handle.toPublic('line', { order: Object.assign(new Wrapped(true), { id: '5' }) }).order.id).toBe(
     encode('order', 5n),
   );
   expect(handle.fromPublic('order', { number: '3' })).toEqual({ number: '3' });
@@ -114,12 +118,13 @@ test('toPublic copies data as JSON would see it, and leaves counts alone', () =>
 
 test('input that is too deep is refused, in lists, rows and operators', () => {
   const { handle } = shop();
+  const places = { page: 'order', inner: 'order', lines: 'order' };
   for (const make of [(inner) => [inner], (inner) => ({ inner }), (inner) => ({ lines: inner })]) {
     for (const convert of [handle.toPublic, handle.fromPublic]) {
-      expect(() => convert('order', { page: nested(205, make, {}) })).toThrow(
+      expect(() => convert('order', { page: nested(205, make, {}) }, places)).toThrow(
         typed('INVALID_OPTION', /200 levels/),
       );
-      expect(() => convert('order', { page: nested(190, make, {}) })).not.toThrow();
+      expect(() => convert('order', { page: nested(190, make, {}) }, places)).not.toThrow();
     }
   }
   expect(() => handle.fromPublic('order', { id: nested(205, (not) => ({ not }), null) })).toThrow(
@@ -159,8 +164,9 @@ test('mapKeys converts operands and dotted paths, and copies only what changes',
 
 test("every kind of key has a public id but a function's, under its own secret", async () => {
   const own = crypto.getRandomValues(new Uint8Array(32));
+  const prefixes = { item: '', 'item.ulid': '', 'item.label': '', 'item.object': '' };
   const item = {
-    id: key('snowflake', { isId: true, options: { publicIds: { secret: own } } }),
+    id: key('snowflake', { isId: true, options: { publicIds: { secret: own, prefixes } } }),
     ulid: key({ kind: 'ulid', letterCase: 'Lower' }),
     label: key({ kind: 'typeid', prefix: 'it' }),
     object: key('objectid'),
@@ -192,5 +198,5 @@ test('only a reference with a type of its own has a holder, and a list or a fiel
   const list = Object.defineProperty(['5'], 'toJSON', { value: () => 'hidden' });
   expect(handle.toPublic('order', list)[0]).toBe(encode('order', 5n));
   expect(handle.toPublic('order', { note: { toJSON: 'text' } })).toEqual({ note: { toJSON: 'text' } });
-  expect(openKeys(SHOP).handle.fromPublic('order', { number: '3' })).toEqual({ number: '3' });
+  expect(handle.fromPublic('order', { number: '3' })).toEqual({ number: '3' });
 });

@@ -13,11 +13,11 @@ const EXPORTS = {
   'keyflake/prisma': 'bigIntReplacer keyflake keysOf',
   'keyflake/mongodb': 'keyedCollection keysOf pkFactory',
   'keyflake/mongoose': 'keyflake keysOf',
-  'keyflake/drizzle': 'keysOf mysqlKey pgKey sqliteKey withKeys',
+  'keyflake/drizzle': 'asPublic keysOf mysqlKey pgKey sqliteKey withKeys',
   'keyflake/kysely': 'keysOf withKeys',
   'keyflake/kit': `KeyCodec KeyField KeyflakeError bigIntReplacer bindIntegersExactly checkKeyOptions checkOptions choiceOptionsOf comparisonsIn createKeys defaultStore invalidOption isPaddedInText keySpec
-    mapKeys onceFor publicSpelling quote readIntegersExactly releaseWide requirePart sqlAccess storedSpelling warn wrapMethod`,
-  'keyflake/testing': 'adapterSuite storeSuite useTestKeys',
+    mapKeys noteSentKey onceFor publicSpelling quote readIntegersExactly releaseWide requirePart scrubError sqlAccess storedSpelling warn wrapMethod`,
+  'keyflake/testing': 'adapterSuite assertNoRawKeys storeSuite useTestKeys',
 };
 
 const evaluate = async (script) => JSON.parse(await succeed('node', ['--input-type=commonjs', '-e', script]));

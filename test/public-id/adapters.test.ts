@@ -1,5 +1,6 @@
 import { Exclude, Expose, instanceToPlain } from 'class-transformer';
 import { createPublicIds } from 'keyflake';
+import * as kysely from 'keyflake/kysely';
 import * as mongodb from 'keyflake/mongodb';
 import * as plugin from 'keyflake/mongoose';
 import * as prisma from 'keyflake/prisma';
@@ -8,18 +9,24 @@ import { MongoClient } from 'mongodb';
 import mongoose, { Schema } from 'mongoose';
 import { EntitySchema, In, Not } from 'typeorm';
 import { expect, onTestFinished, test } from 'vitest';
+import { openKysely } from '../kysely/open.js';
 import { migratedDatabase, openClient } from '../prisma/support.js';
-import { describeOn, freshDatabase } from '../support/databases.js';
+import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
 import { times, typed } from '../support/helpers.js';
 import { openDataSource } from '../typeorm/support.js';
 
 const secret = crypto.getRandomValues(new Uint8Array(32));
 const publicIds = { secret, prefixes: { order: 'ord' } };
+const naming = (...names) => ({
+  secret,
+  prefixes: Object.fromEntries(names.map((name) => [name, publicIds.prefixes[name] ?? ''])),
+});
+const references = { 'Order.meta': false };
 const encode = (entity, id, kind = 'snowflake') =>
   createPublicIds({ entity, kind, secret, prefix: publicIds.prefixes[entity] }).encode(id);
 const refused = (where) => typed('INVALID_PUBLIC_ID', new RegExp(`^${where} `));
 
-async function shop(options = { publicIds }) {
+async function shop(options = { publicIds: { ...naming('order', 'Line'), references } }) {
   const Order = new EntitySchema({
     name: 'Order',
     columns: {
@@ -44,7 +51,7 @@ test('TypeORM: keys and foreign keys go out and come back, with the strings of c
   const id = encode('order', order.id);
   const line = { id: encode('Line', order.lines[0].id, 'uuid'), orderId: id };
   const orders = await manager.find('Order', { relations: { lines: true } });
-  expect(keys.toPublic('Order', { items: orders })).toEqual({
+  expect(keys.toPublic('Order', { items: orders }, { items: 'Order' })).toEqual({
     items: [{ id, number: 1, meta: { id: '5' }, lines: [line] }],
   });
   expect(keys.fromPublic('Order', keys.toPublic('Order', orders))).toEqual(orders);
@@ -69,7 +76,9 @@ test('cycles, shared rows and deep input end at once', async () => {
   expect(keys.toPublic('Order', doubling).lines).toHaveLength(2);
   order.lines[0].order = order;
   expect(() => keys.toPublic('Order', order)).toThrow(typed('INVALID_OPTION', /Line\.order leads back/));
-  for (const input of [order, JSON.parse(`${'['.repeat(5000)}${']'.repeat(5000)}`)])
+  const circle = { lines: [] };
+  circle.lines.push({ order: circle });
+  for (const input of [circle, JSON.parse(`${'['.repeat(5000)}${']'.repeat(5000)}`)])
     expect(() => keys.fromPublic('Order', input)).toThrow(typed('INVALID_OPTION', /200 levels/));
 });
 
@@ -88,7 +97,9 @@ test('Prisma: through includes, connect, cursors and compound ids', async () => 
     Größe: 'snowflake',
     Member: 'snowflake',
   };
-  const db = (await openClient('sqlite', await migratedDatabase('sqlite'))).extend(models, { publicIds });
+  const db = (await openClient('sqlite', await migratedDatabase('sqlite'))).extend(models, {
+    publicIds: { ...naming('order', 'Line', 'Tag', 'Invoice', 'Member', 'Größe'), strict: false },
+  });
   const keys = prisma.keysOf(db);
   const data = {
     meta: { id: 1 },
@@ -141,11 +152,11 @@ describeOn(['mongodb'], 'public ids', (kind) => {
       [
         ['products', 'objectid'],
         ['orders', 'snowflake'],
-      ].map(([name, id]) => mongodb.keyedCollection(client.db(), name, { id, publicIds: { secret } })),
+      ].map(([name, id]) => mongodb.keyedCollection(client.db(), name, { id, publicIds: naming(name) })),
     );
     const product = (await products.insertOne({})).insertedId;
     const { insertedId } = await orders.insertOne({ lines: [{ product, count: 2n }] });
-    const keys = mongodb.keysOf(orders, { references: { 'lines.product': products } });
+    const keys = mongodb.keysOf(orders, { references: { 'lines.product': products, 'lines.count': false } });
     const shown = {
       _id: encode('orders', insertedId),
       lines: [{ product: encode('products', product, 'objectid'), count: '2' }],
@@ -164,7 +175,10 @@ describeOn(['mongodb'], 'public ids', (kind) => {
     const connection = mongoose.createConnection(await freshDatabase(kind));
     onTestFinished(() => connection.close());
     const keyed = (fields, options) =>
-      new Schema(fields, options).plugin(plugin.keyflake, { id: 'snowflake', publicIds });
+      new Schema(fields, options).plugin(plugin.keyflake, {
+        id: 'snowflake',
+        publicIds: { ...naming('User', 'Post', 'Post.notes'), references: { 'Post.about': 'User' } },
+      });
     const hiding = { toJSON: { virtuals: true, transform: (_, { password, ...json }) => json } };
     const User = connection.model('User', keyed({ password: String }, hiding));
     const ref = { type: BigInt, ref: 'User' };
@@ -191,7 +205,113 @@ describeOn(['mongodb'], 'public ids', (kind) => {
     expect(keys.toPublic(await post.populate('readers')).readers).toEqual([{ _id: by, id: by, __v: 0 }]);
     expect(await Post.countDocuments(keys.fromPublic({ 'notes.by': by, readers: { $all: [by] } }))).toBe(1);
     expect(() => keys.fromPublic({ notes: [{ by: user.id }] })).toThrow(refused('Post.notes.by'));
-    expect(() => keys.toPublic({ about: 5n })).toThrow(typed('UNSUPPORTED', /Post\.about/));
+    expect(keys.toPublic({ about: user._id })).toEqual({ about: by });
+  });
+
+  test("MongoDB: the driver's own ObjectIds, with no store", async () => {
+    const client = new MongoClient(await freshDatabase(kind));
+    onTestFinished(() => client.close());
+    const { insertedId } = await client
+      .db()
+      .collection('users')
+      .insertOne({ name: 'a', tags: ['x'] });
+    const open = (name, more) =>
+      mongodb.keyedCollection(client.db(), name, { publicIds: { ...naming(name), ...more } });
+    const users = await open('users', { references: { 'users.tags': false } });
+    const notes = await open('notes', { references: { 'notes.by': users } });
+    const [keys, id] = [mongodb.keysOf(users), encode('users', insertedId, 'objectid')];
+    expect(keys.toPublic(await users.findOne({ _id: keys.parseId(id) }))).toEqual({
+      _id: id,
+      name: 'a',
+      tags: ['x'],
+    });
+    await notes.updateOne({ by: insertedId }, { $set: { seen: true } }, { upsert: true });
+    expect(keys.toPublic(notes, await notes.findOne())).toEqual({
+      _id: expect.stringMatching(/^[\w-]{32}$/),
+      by: id,
+      seen: true,
+    });
+    expect(mongodb.keysOf(notes).resolve(id)).toMatchObject({
+      entity: { collectionName: 'users' },
+      id: insertedId,
+    });
+    expect(() => keys.toPublic({ friend: insertedId })).toThrow(typed('UNDECLARED', /"users.friend": false/));
+    expect(() => keys.fromPublic({ $ne: null })).toThrow(typed('INVALID_PUBLIC_ID'));
+    expect((await client.db().listCollections().toArray()).map(({ name }) => name).sort()).toEqual([
+      'notes',
+      'users',
+    ]);
+  });
+
+  test('Mongoose: its own ObjectIds, and those of subdocuments, are hidden or declared', async () => {
+    const url = await freshDatabase(kind);
+    async function open(publicIds) {
+      const connection = mongoose.createConnection(url);
+      onTestFinished(() => connection.close());
+      const User = connection.model('User', new Schema({}));
+      const fields = {
+        by: { type: Schema.ObjectId, ref: 'User' },
+        notes: [{ text: String }],
+        token: Schema.ObjectId,
+      };
+      const Post = connection.model('Post', new Schema(fields).plugin(plugin.keyflake, { publicIds }));
+      const post = await Post.create({ by: await User.create({}), notes: [{ text: 'a' }] });
+      return { keys: plugin.keysOf(Post), Post, post };
+    }
+    const declared = { ...naming('Post', 'User', 'Post.notes'), references: { 'Post.token': false } };
+    for (const [settings, line] of [
+      [{ ...declared, ...naming('Post', 'User') }, /"Post.notes": ""/],
+      [{ ...declared, references: {} }, /"Post.token": false/],
+    ]) {
+      const { keys, post } = await open(settings);
+      expect(() => keys.toPublic(post)).toThrow(typed('UNDECLARED', line));
+    }
+    const { keys, Post, post } = await open(declared);
+    const hide = (entity, { _id }) => ({ _id: encode(entity, _id, 'objectid') });
+    const shown = keys.toPublic(Post, post);
+    expect(shown).toMatchObject({
+      ...hide('Post', post),
+      by: hide('User', post.by),
+      notes: [hide('Post.notes', post.notes[0])],
+    });
+    expect(keys.toPublic({ latest: [post] }).latest).toEqual([shown]);
+    expect((await Post.findById(keys.parseId(Post, shown._id))).id).toBe(post.id);
+    expect(keys.resolve(shown._id).entity).toBe(Post);
+  });
+});
+
+describeOn(SQL, 'Kysely', (kind) => {
+  test("the database's own keys go through toPublic, and other columns are declared once", async () => {
+    const url = await freshDatabase(kind);
+    const numbered = { sqlite: 'INTEGER', mysql: 'INT AUTO_INCREMENT', postgres: 'SERIAL' }[kind];
+    await sql(url, `CREATE TABLE users (id ${numbered} PRIMARY KEY, name TEXT, age INTEGER, boss INTEGER)`);
+    function open(references) {
+      const tables = { users: { kind: 'increment', publicName: 'User' } };
+      const db = openKysely(kind, url, {
+        tables,
+        references: { 'users.boss': 'users' },
+        publicIds: { secret, references },
+      });
+      onTestFinished(() => db.destroy());
+      return { db, keys: kysely.keysOf(db) };
+    }
+    const { db, keys } = open({ 'users.age': false });
+    await db
+      .insertInto('users')
+      .values([{ name: 'a' }, { name: 'b', age: 1, boss: 1 }])
+      .execute();
+    const row = await db
+      .selectFrom('users')
+      .selectAll()
+      .where('id', '=', keys.parseId('users', encode('User', 2)))
+      .executeTakeFirst();
+    expect(keys.toPublic('users', row)).toEqual({
+      id: encode('User', 2),
+      name: 'b',
+      age: 1,
+      boss: encode('User', 1),
+    });
+    expect(() => open().keys.toPublic('users', row)).toThrow(typed('UNDECLARED', /"users.age": false/));
   });
 });
 
@@ -224,7 +344,12 @@ test("a copy keeps its row's class, so that a serializer still leaves out what t
     columns: { id: keyColumn('snowflake') },
     relations: { author: { type: 'many-to-one', target: 'Member', eager: true } },
   });
-  const dataSource = await openDataSource('sqlite::memory:', [Members, Posts], {}, { publicIds: { secret } });
+  const dataSource = await openDataSource(
+    'sqlite::memory:',
+    [Members, Posts],
+    {},
+    { publicIds: naming('Member', 'Post') },
+  );
   const { manager } = dataSource;
   const author = await manager.save(Member, { name: 'Kim', passwordHash: 'hash' });
   await manager.save('Post', { author });

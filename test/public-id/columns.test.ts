@@ -17,6 +17,7 @@ import { openDataSource } from '../typeorm/support.js';
 
 const [secret, newer] = [1, 2].map(() => crypto.getRandomValues(new Uint8Array(32)));
 const publicIds = { secret, prefixes: { invoice: 'inv' } };
+const named = (publicName) => ({ as: 'public', publicName });
 const idsOf = (entity, kind = 'snowflake', own = secret) =>
   createPublicIds({ entity, kind, secret: own, prefix: publicIds.prefixes[entity] });
 const invalid = typed('INVALID_PUBLIC_ID');
@@ -34,12 +35,12 @@ describeOn(SQL, 'public columns', (kind) => {
   async function openInvoices(options = { publicIds }, given = {}) {
     const Customer = new EntitySchema({
       name: 'customer',
-      columns: { id: keyColumn('uuidv7', { as: 'public', binary: true }) },
+      columns: { id: keyColumn('uuidv7', { ...named('customer'), binary: true }) },
       relations: {
         invoices: { type: 'one-to-many', target: 'invoice', inverseSide: 'customer', cascade: true },
       },
     });
-    const Tag = new EntitySchema({ name: 'tag', columns: { id: keyColumn('ticket', { as: 'public' }) } });
+    const Tag = new EntitySchema({ name: 'tag', columns: { id: keyColumn('ticket', named('tag')) } });
     const Invoice = new EntitySchema({
       name: 'invoice',
       columns: {
@@ -127,7 +128,7 @@ describeOn(SQL, 'public columns', (kind) => {
         expect(await failureOf(() => use(bad)), `${use}`).toEqual(invalid);
     expect(await query().where('i.id = :id', { id }).getMany()).toMatchObject([{ id }]);
     expect(await query().where('i.note = :id', { id }).getMany()).toEqual([]);
-    await expect(query().where('id = :id', { id }).getMany()).rejects.toEqual(
+    await expect(query().where('i.id + 0 = :id', { id }).getMany()).rejects.toEqual(
       typed('UNSUPPORTED', /alias\.property/),
     );
   });
@@ -150,7 +151,7 @@ describeOn(SQL, 'public columns', (kind) => {
     const { table, key } = DIALECTS[kind];
     const [INVOICE, LINE] = [
       { kind: 'snowflake', as: 'public' },
-      { kind: 'ulid', as: 'public' },
+      { kind: 'ulid', ...named('line') },
     ];
     const invoice = table('invoice', { id: key(INVOICE).primaryKey() });
     const line = table('line', {
@@ -216,7 +217,7 @@ describeOn(SQL, 'public columns', (kind) => {
         for (const bad of strangers(5n)) expect(await failureOf(() => use(bad)), `${use}`).toEqual(invalid);
       await sql(url, "UPDATE line SET id = '01arz3ndektsv4rrffq69g5fav'");
       expect(await failureOf(() => db.select().from(line))).toEqual(
-        typed('KEY_TYPE_MISMATCH', /another spelling/),
+        typed('KEY_TYPE_MISMATCH', /another letter case/),
       );
     },
   );
@@ -244,7 +245,7 @@ describeOn(SQL, 'public columns', (kind) => {
       .next(schema.invoice)
       .finally(() => testKeys.restore());
     await db.insert(schema.invoice).values({ id });
-    await expect(open(schema, { publicIds: { secret: newer } }, url)).rejects.toEqual(
+    await expect(open(schema, { publicIds: { ...publicIds, secret: newer } }, url)).rejects.toEqual(
       typed('INVALID_OPTION', /another secret/),
     );
     const rotated = await open(
@@ -260,7 +261,7 @@ describeOn(SQL, 'public columns', (kind) => {
 
 test('Drizzle refuses a foreign key that would show a public key raw, or whose key is unknown', async () => {
   const { table, key } = DIALECTS.sqlite;
-  const a = table('a', { id: key({ kind: 'snowflake', as: 'public' }).primaryKey() });
+  const a = table('a', { id: key({ kind: 'snowflake', ...named('a') }).primaryKey() });
   const open = (column) =>
     openDrizzle('sqlite', 'sqlite::memory:', { a, b: table('b', { column }) }, { publicIds: { secret } });
   await expect(open(key.ref('snowflake').references(() => a.id))).rejects.toEqual(

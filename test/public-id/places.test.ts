@@ -1,108 +1,126 @@
-// toPublic and fromPublic know, or refuse.
+// toPublic and fromPublic go by the schema, or refuse.
 import fc from 'fast-check';
-import { createPublicIds } from 'keyflake';
 import { expect, test } from 'vitest';
 import { key, openKeys } from '../kit/host.js';
-import { recordWarnings, times, typed } from '../support/helpers.js';
+import { times, typed } from '../support/helpers.js';
+import { idsOf, secret } from './support.js';
 
-const secret = crypto.getRandomValues(new Uint8Array(32));
-const idsOf = (entity) => createPublicIds({ entity, kind: 'snowflake', secret });
-const unplaced = (name) => typed('UNSUPPORTED', new RegExp(`${name} might hold a key`));
+const undeclared = (text) => typed('UNDECLARED', new RegExp(text, 's'));
+const prefixes = { invoice: '', customer: '', line: '' };
+const references = { 'invoice.createdBy': 'customer', 'invoice.cents': false, 'line.meta': false };
 
-function shop(settings, kind = 'ticket', host = {}) {
-  const id = key(kind, { isId: true });
+function shop(settings, [kind, as] = ['ticket', 'number'], host = {}) {
+  const id = key(kind, { isId: true, as });
   const entities = {
     invoice: {
       id,
-      total: {},
+      total: { type: 'int' },
+      cents: { type: 'bigint' },
+      createdBy: { type: 'bigint' },
       customerId: { references: { entity: 'customer' } },
       lines: { relation: 'line' },
     },
-    customer: { id, name: {} },
-    line: { id, sku: {} },
+    customer: { id, name: { type: 'text' } },
+    line: { id, sku: { type: 'text' }, meta: { type: 'jsonb' } },
     profile: { user: { references: { entity: 'customer' }, isId: true } },
   };
-  return openKeys(entities, { options: { publicIds: { secret, ...settings } }, host }).handle;
+  return openKeys(entities, { options: { publicIds: { secret, prefixes, references, ...settings } }, host })
+    .handle;
 }
 
-test.each([true, false])("with strict: %s, a nested customer's id never becomes an invoice's", (strict) => {
-  const keys = shop({ strict });
-  for (const value of [
-    { id: 1, customer: { id: 2 } },
-    { id: 1, buyer: { id: 2 } },
-    { buyer: { id: 2 } },
-    { data: [{ id: 2, name: 'a' }] },
-  ])
-    expect(() => keys.toPublic('invoice', value)).toThrow(unplaced('(customer|buyer|data)'));
-  expect(keys.toPublic('invoice', { id: 1, buyer: { id: 2 } }, { buyer: 'customer' })).toEqual({
-    id: idsOf('invoice').encode(1),
-    buyer: { id: idsOf('customer').encode(2) },
-  });
-});
+test('a name that the schema lacks is refused if it holds an object, or has the type of a key', () => {
+  const keys = shop();
+  for (const value of [{ id: 2 }, [{ id: 2 }], [], 7])
+    expect(() => keys.toPublic('invoice', { id: 1, buyer: value })).toThrow(
+      undeclared('invoice.buyer.*"buyer": false'),
+    );
+  const harmless = { q: '924803631318831000', isLast: true, next: null, at: new Date(0) };
+  expect(keys.toPublic('invoice', harmless)).toEqual(harmless);
 
-test('a cursor or a renamed column is an error if strict, a warning if not, and converted once it is named', () => {
-  const warnings = recordWarnings();
-  const page = { invoices: [{ id: 1 }], nextCursor: 1, count: 7 };
-  const shown = idsOf('invoice').encode(1);
-  expect(() => shop({ strict: true }).toPublic('invoice', page)).toThrow(unplaced('nextCursor'));
-  expect(() => shop({ strict: true }).toPublic('invoice', { totalCount: 1, account: 1 })).toThrow(
-    unplaced('account'),
+  const page = { items: [{ id: 1 }], nextCursor: 1, count: 7 };
+  expect(() => keys.toPublic('invoice', page)).toThrow(
+    undeclared('"items": false, "nextCursor": false, "count": false'),
   );
-  expect(() => shop({}).toPublic('invoice', page, { strict: true })).toThrow(unplaced('nextCursor'));
-  expect(times(2, () => shop({}).toPublic('invoice', page).nextCursor)).toEqual([1, 1]);
-  expect(warnings).toEqual([expect.stringMatching(/nextCursor might hold a key/)]);
-  const keys = shop({ strict: true });
-  expect(keys.toPublic('invoice', page, { nextCursor: 'invoice' })).toEqual({
-    invoices: [{ id: shown }],
+  const shown = idsOf('invoice').encode(1);
+  expect(keys.toPublic('invoice', page, { items: 'invoice', nextCursor: 'invoice', count: false })).toEqual({
+    items: [{ id: shown }],
     nextCursor: shown,
     count: 7,
   });
-  expect(keys.toPublic('invoice', page, { nextCursor: false }).nextCursor).toBe(1);
+  expect(shop({ strict: false }).toPublic('invoice', page)).toEqual(page);
 
   for (const input of [{ after: shown }, { after: '1' }, { buyer: { id: shown } }])
-    expect(() => keys.fromPublic('invoice', input)).toThrow(unplaced('(after|buyer)'));
-  expect(
-    keys.fromPublic('invoice', { after: shown, where: { id: shown }, take: 5 }, { after: 'invoice' }),
-  ).toEqual({
-    after: '1',
-    where: { id: '1' },
-    take: 5,
+    expect(() => keys.fromPublic('invoice', input)).toThrow(undeclared('after|buyer'));
+  const query = { after: shown, where: { id: shown }, select: { id: true }, take: 5 };
+  expect(keys.fromPublic('invoice', query, { after: 'invoice' })).toEqual({
+    ...query,
+    after: 1,
+    where: { id: 1 },
   });
 });
 
-test('text that people typed is no key, whatever it looks like; a bigint in a plain column might be', () => {
-  const keys = shop({ strict: true }, 'snowflake');
-  const digits = '924803631318831000';
-  for (const name of [digits, { id: digits }]) {
-    expect(keys.toPublic('customer', { name })).toEqual({ name });
-    expect(keys.fromPublic('customer', { name })).toEqual({ name });
+test('a column that could hold a key is declared once, and the error lists every such column', () => {
+  const all = undeclared(
+    '^invoice.cents could.*"invoice.cents": false,\n  "invoice.createdBy": false,\n  "line.meta": false,',
+  );
+  for (const cents of [7n, null]) {
+    expect(() => shop({ references: {} }).toPublic('invoice', { cents })).toThrow(all);
+    expect(() => shop({ references: {} }).fromPublic('invoice', { cents })).toThrow(all);
   }
-  for (const name of [BigInt(digits), [{ _id: digits }]])
-    expect(() => keys.toPublic('customer', { name })).toThrow(unplaced('(name|_id)'));
+  const keys = shop({ references: { 'line.meta.by': 'customer', 'line.meta.tags': false } });
+  const shown = { meta: { by: idsOf('customer').encode(2), tags: [{ id: 1 }] } };
+  expect(keys.toPublic('line', { meta: { by: 2, tags: [{ id: 1 }] } })).toEqual(shown);
+  expect(keys.fromPublic('line', shown).meta.by).toBe(2);
+  expect(() => keys.toPublic('line', { meta: { other: 2 } })).toThrow(undeclared('line.meta.other'));
 });
 
-test('a count beside its rows stays a number, and a table that is keyed by a reference has its id', () => {
-  const keys = shop({ strict: true });
+test.each([
+  ['ownerId', 'integer', true],
+  ['created_by', 'int', true],
+  ['tag_ids', 'int4[]', true],
+  ['paid', 'int', false],
+  ['quantity', 'smallint', false],
+  ['stripeId', 'text', false],
+])('beside keys that are numbers, %s of type %s must be declared: %s', (name, type, isAsked) => {
+  const entities = {
+    item: {
+      id: key({ kind: 'increment', publicName: 'item' }, { isId: true, as: 'number' }),
+      [name]: { type },
+    },
+  };
+  const convert = () =>
+    openKeys(entities, { options: { publicIds: { secret } } }).handle.toPublic('item', { [name]: null });
+  if (isAsked) expect(convert).toThrow(undeclared(name));
+  else expect(convert()).toEqual({ [name]: null });
+});
+
+test("a count beside its rows stays a number, and another entity's row is refused", () => {
+  const keys = shop();
   expect(keys.toPublic('invoice', [[{ id: 1 }], 1])).toEqual([[{ id: idsOf('invoice').encode(1) }], 1]);
   expect(keys.toPublic('profile', 5)).toBe(idsOf('customer').encode(5));
+  expect(() => keys.toPublic('invoice', { id: 1, name: 'a' })).toThrow(
+    typed('KEY_TYPE_MISMATCH', /columns of customer/),
+  );
 });
 
 test("an instance is a row of its class's entity, under any name", () => {
   class Customer {
     id = 2;
   }
-  const keys = shop({ strict: true }, 'ticket', {
+  const keys = shop({}, undefined, {
     entityOfRow: (row) => (row instanceof Customer ? 'customer' : undefined),
   });
-  expect(keys.toPublic('invoice', { buyer: new Customer() }).buyer.id).toBe(idsOf('customer').encode(2));
+  expect(keys.toPublic('invoice', { buyers: [new Customer()] }).buyers[0].id).toBe(
+    idsOf('customer').encode(2),
+  );
 });
 
-test('a prefix whose name fits nothing is refused, with the nearest', () => {
+test('a name is written down before any id is made under it, and names a key', () => {
+  expect(() => shop({ prefixes: { invoice: '' } }).toPublic('invoice', { customerId: null })).toThrow(
+    undeclared('"customer": "", "line": ""'),
+  );
   expect(() => shop({ prefixes: { Invoices: 'inv' } })).toThrow(
     typed('INVALID_OPTION', /"Invoices".*nearest is invoice;/),
-  );
-  expect(() => shop({ prefixes: { customer: 'cus', zebra: 'z' } })).toThrow(
-    typed('INVALID_OPTION', /"zebra".*the names are/),
   );
 });
 
@@ -110,19 +128,22 @@ test('fromPublic reads input that shares its parts once', () => {
   const input = times(60, () => 0).reduce((inner) => ({ OR: [inner, inner] }), {
     id: idsOf('invoice').encode(1),
   });
-  const read = shop({}).fromPublic('invoice', input);
+  const read = shop().fromPublic('invoice', input);
   expect(read.OR[0]).toBe(read.OR[1]);
 });
 
-/** A result as a service might build it. A key is `{ of, key }` until the shape is rendered. */
-const anyKey = (of) => fc.integer({ min: 1001, max: 9999 }).map((small) => ({ of, small }));
+/** A result as a service might build it. Each leaf is a key `of` an entity, or a value that `is` no key. */
+const anyKey = (of) => fc.integer({ min: 1, max: 3 }).map((small) => ({ of, small }));
+const other = (is) => fc.constant({ is });
 const { result } = fc.letrec((tie) => ({
-  line: fc.record({ id: anyKey('line'), sku: fc.constant('a') }, { requiredKeys: ['id'] }),
-  customer: fc.record({ id: anyKey('customer'), name: fc.constant('b') }, { requiredKeys: ['id'] }),
+  line: fc.record({ id: anyKey('line'), sku: other('text'), meta: other('json') }, { requiredKeys: ['id'] }),
+  customer: fc.record({ id: anyKey('customer'), name: other('text') }, { requiredKeys: ['id'] }),
   invoice: fc.record(
     {
       id: anyKey('invoice'),
-      total: fc.constant(7),
+      total: other('number'),
+      cents: other('digits'),
+      createdBy: anyKey('customer'),
       customerId: anyKey('customer'),
       lines: fc.array(tie('line'), { maxLength: 2 }),
       buyer: tie('customer'),
@@ -135,64 +156,75 @@ const { result } = fc.letrec((tie) => ({
       items: fc.array(tie('invoice'), { maxLength: 2 }),
       customers: fc.array(tie('customer'), { maxLength: 2 }),
       nextCursor: anyKey('invoice'),
-      count: fc.constant(3),
+      count: other('number'),
+      q: other('text'),
     },
     { requiredKeys: [] },
   ),
-  result: fc.oneof(
-    tie('invoice'),
-    tie('page'),
-    anyKey('invoice'),
-    fc.tuple(fc.array(tie('invoice'), { maxLength: 2 }), fc.constant(3)),
-    fc.record({ data: tie('page') }),
-  ),
+  result: fc.oneof(tie('invoice'), tie('page'), anyKey('invoice'), fc.record({ page: tie('page') })),
 }));
 const PLACES = {
   items: 'invoice',
-  data: 'invoice',
+  page: 'invoice',
   customers: 'customer',
   buyer: 'customer',
   firstLine: 'line',
   nextCursor: 'invoice',
+  count: false,
+  q: false,
 };
 
-function render(shape, show) {
-  if (Array.isArray(shape)) return shape.map((each) => render(each, show));
-  if (typeof shape !== 'object') return shape;
-  return shape.of
-    ? show(shape)
-    : Object.fromEntries(Object.entries(shape).map(([name, each]) => [name, render(each, show)]));
+/** Two data sets: tiny keys beside values that look like snowflakes, and the other way round. */
+const LARGE = '924803631318831000';
+const DATA = [
+  { offset: 0n, text: LARGE, digits: LARGE, number: 2 ** 53 - 1, json: { id: LARGE } },
+  { offset: 9007199254740000n, text: 'tea', digits: '1', number: 2, json: { id: 3 } },
+];
+
+function render(shape, data, show) {
+  if (Array.isArray(shape)) return shape.map((each) => render(each, data, show));
+  if (shape.of) return show(shape.of, data.offset + BigInt(shape.small));
+  if (shape.is) return data[shape.is];
+  return Object.fromEntries(Object.entries(shape).map(([name, each]) => [name, render(each, data, show)]));
 }
 
-test.each(['ticket', 'snowflake'])(
-  'generated results with %s keys show no raw key and no wrong entity',
-  (kind) => {
-    const rawOf = ({ small }) => (kind === 'ticket' ? small : 924803631318831000n + BigInt(small));
-    const publicOf = (each) => idsOf(each.of).encode(rawOf(each));
-    const [strict, lax] = [shop({ strict: true }, kind), shop({}, kind)];
-    recordWarnings();
-    const attempt = (run) =>
-      Promise.resolve()
-        .then(run)
-        .catch((error) => void expect(error).toEqual(unplaced('')));
-    return fc.assert(
-      fc.asyncProperty(result, fc.subarray(Object.keys(PLACES)), async (shape, named) => {
-        const [value, wanted] = [render(shape, rawOf), render(shape, publicOf)];
-        expect(strict.toPublic('invoice', value, PLACES)).toEqual(wanted);
-        if (!Array.isArray(shape))
-          expect(strict.fromPublic('invoice', wanted, PLACES)).toEqual(
-            render(shape, (each) => `${rawOf(each)}`),
-          );
+test.each([
+  ['increment', 'number', Number],
+  ['ticket', 'string', String],
+  ['snowflake', 'bigint', BigInt],
+])(
+  'generated results with %s keys show no raw key, and two data sets meet the same refusals',
+  (kind, as, inForm) => {
+    const ciphers = Object.fromEntries(Object.keys(prefixes).map((name) => [name, idsOf(name)]));
+    const [whole, bare] = [shop({}, [kind, as]), shop({ references: {} }, [kind, as])];
+    let refusals = 0;
 
-        // With fewer names it may refuse, and without strict it may also leave a key raw. Nothing else.
+    function outcomeOf(keys, shape, data, places) {
+      const raw = render(shape, data, (_, each) => inForm(each));
+      const wanted = render(shape, data, (of, each) => ciphers[of].encode(each));
+      expect(whole.toPublic('invoice', raw, PLACES)).toEqual(wanted);
+      expect(whole.fromPublic('invoice', wanted, PLACES)).toEqual(raw);
+      let shown;
+      try {
+        shown = keys.toPublic('invoice', raw, places);
+      } catch (error) {
+        expect(error).toEqual(typed('UNDECLARED'));
+        expect(error.message).not.toMatch(/\d{3}/);
+        refusals++;
+        return error.message;
+      }
+      expect(shown).toEqual(wanted);
+      return 'converted';
+    }
+
+    fc.assert(
+      fc.property(result, fc.subarray(Object.keys(PLACES)), fc.boolean(), (shape, named, isDeclared) => {
         const places = Object.fromEntries(named.map((name) => [name, PLACES[name]]));
-        const sure = await attempt(() => strict.toPublic('invoice', value, places));
-        if (sure) expect(sure).toEqual(wanted);
-        const guessed = await attempt(() => lax.toPublic('invoice', value, places));
-        const allowed = (each) => expect.toBeOneOf([publicOf(each), rawOf(each), `${rawOf(each)}`]);
-        if (guessed) expect(guessed).toEqual(render(shape, allowed));
+        const [first, second] = DATA.map((data) => outcomeOf(isDeclared ? whole : bare, shape, data, places));
+        expect(first).toBe(second);
       }),
-      { numRuns: 1000 },
+      { numRuns: 600, seed: 1 },
     );
+    expect(refusals).toSatisfy((count) => count > 100 && count < 1100);
   },
 );

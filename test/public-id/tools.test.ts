@@ -123,3 +123,11 @@ test('keyflake public-id takes its secrets from the environment alone', async ()
     expect([code, (stdout + stderr).includes(secret)]).toEqual([1, false]);
   }
 });
+
+test('the command reads keys and ids from standard input, under a header too', async () => {
+  const env = { ...process.env, KEYFLAKE_SECRET: secret };
+  const convert = (direction, input) =>
+    keyflake(['public-id', direction, '--entity', 'invoice', '--prefix', 'inv'], { env, input });
+  expect((await convert('encode', ' id\r\n----\r\n  5\r\n(1 row)\r\n')).stdout).toBe(`${invoiceId}\n`);
+  expect((await convert('decode', `${invoiceId}\n\n${invoiceId}`)).stdout).toBe('5\n5\n');
+});

@@ -21,7 +21,7 @@ async function byHand(db, body) {
 
 describeOn(SQL, 'Drizzle', (kind) => {
   describe.each(kind === 'sqlite' ? ['sqlite', 'libsql'] : [kind])('through %s', (driver) => {
-    test.each(['string', 'bigint', 'number', 'public'])(
+    test.each(['string', 'bigint', 'number', 'public', 'small'])(
       'a query means the same with keys as %s',
       async (as) => {
         const type = KEY_TYPES[as];
@@ -43,11 +43,11 @@ describeOn(SQL, 'Drizzle', (kind) => {
         const choice = (name) =>
           name === 'ulid' ? name : { kind: type.kind, as, publicName: PUBLIC.publicName };
         const plain = (name) => (name === 'ulid' ? DIALECTS[kind].text() : PLAIN_KEYS[kind]());
-        const keyed = twinSchema(
-          kind,
-          (name) => key(choice(name)),
-          (name) => key.ref(choice(name)),
-        );
+        const column = (make) => (name) =>
+          as === 'small' && name !== 'ulid'
+            ? adapter.asPublic(PLAIN_KEYS[kind](), { publicName: PUBLIC.publicName })
+            : make(choice(name));
+        const keyed = twinSchema(kind, column(key), column(key.ref));
         await expectTwinsToAgree({
           plain: await open(undefined, twinSchema(kind, plain, plain), (db) => db, Number),
           keyed: await open(type, keyed, adapter.withKeys, type.keyOf),

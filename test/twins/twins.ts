@@ -21,15 +21,21 @@ const keyType = (as, kind, offset, format) => ({
 /** Cases compare the keys of different tables, so all have one public name. */
 export const PUBLIC = {
   publicName: 'twin',
-  publicIds: { secret: crypto.getRandomValues(new Uint8Array(32)) },
+  // The decoy columns are named as if they held keys.
+  publicIds: { secret: crypto.getRandomValues(new Uint8Array(32)), strict: false },
 };
-const twinIds = createPublicIds({ entity: PUBLIC.publicName, kind: 'snowflake', ...PUBLIC.publicIds });
+const twinIds = createPublicIds({
+  entity: PUBLIC.publicName,
+  kind: 'snowflake',
+  secret: PUBLIC.publicIds.secret,
+});
 /** `keyOf` gives a key of the plain twin as the keyed twin's program holds it. */
 export const KEY_TYPES = {
   string: keyType('string', 'snowflake', OFFSET, String),
   bigint: keyType('bigint', 'snowflake', OFFSET, BigInt),
   number: keyType('number', 'ticket', SAFE_OFFSET, Number),
   public: keyType('public', 'snowflake', OFFSET, twinIds.encode),
+  small: keyType('public', 'ticket', 0n, twinIds.encode),
   padded: keyType('padded', 'snowflake', OFFSET, (key) => `${key}`.padStart(19, '0')),
 };
 /** For sorting keys of any type. */

@@ -6,7 +6,7 @@ import { expectTwinsToAgree, KEY_TYPES, loadAdapter, PUBLIC, twinDatabase } from
 import { twinEntities, typeormCase } from './typeorm-cases.js';
 
 describeOn(SQL, 'TypeORM', (kind) => {
-  test.each(['string', 'bigint', 'number', 'public'])(
+  test.each(['string', 'bigint', 'number', 'public', 'small'])(
     'a query means the same with keys as %s',
     async (as) => {
       const type = KEY_TYPES[as];
@@ -27,7 +27,9 @@ describeOn(SQL, 'TypeORM', (kind) => {
         keyed: await open(
           type,
           (name) =>
-            keyColumn(name === 'ulid' ? name : { kind: type.kind, as, publicName: PUBLIC.publicName }),
+            keyColumn(
+              name === 'ulid' ? name : { kind: type.kind, as: type.as, publicName: PUBLIC.publicName },
+            ),
           withKeys,
           type.keyOf,
         ),

@@ -2,9 +2,9 @@
 import type { PrismaBetterSqlite3 } from '@prisma/adapter-better-sqlite3';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { eq } from 'drizzle-orm';
-import { integer, pgTable } from 'drizzle-orm/pg-core';
+import { integer, pgTable, serial } from 'drizzle-orm/pg-core';
 import { createPublicIds } from 'keyflake';
-import { keysOf as keysOfDrizzle, type PublicId, pgKey } from 'keyflake/drizzle';
+import { asPublic, keysOf as keysOfDrizzle, type PublicId, pgKey } from 'keyflake/drizzle';
 import { keyedCollection, keysOf } from 'keyflake/mongodb';
 import { keysOf as keysOfModel } from 'keyflake/mongoose';
 import { keyflake, keysOf as keysOfClient } from 'keyflake/prisma';
@@ -12,6 +12,7 @@ import { keysOf as keysOfSource } from 'keyflake/typeorm';
 import type { Db, ObjectId, UUID } from 'mongodb';
 import { model, Schema } from 'mongoose';
 import type { DataSource } from 'typeorm';
+import { z } from 'zod';
 import type { PrismaClient } from '../../examples/prisma/generated/client.js';
 
 declare const client: PrismaClient;
@@ -118,3 +119,21 @@ eq(invoices.id, customerId);
 // @ts-expect-error no such column
 keysOfDrizzle({}).next(invoices, { field: 'number', scope: { nope: 1 } });
 keysOfDrizzle({}).idSchema(invoices) satisfies StandardSchemaV1<string, PublicId<'Invoice'>>;
+
+const members = pgTable('members', { id: asPublic(serial().primaryKey(), { publicName: 'Member' }) });
+({}) satisfies typeof members.$inferInsert;
+keysOfDrizzle({}).parseId(members, 'text') satisfies PublicId<'Member'>;
+// @ts-expect-error a raw key
+eq(members.id, 1);
+// @ts-expect-error a customer's id is not a member's
+eq(members.id, customerId);
+z.object({ id: keysOfClient(later).idSchema('Order') }).parse({}).id satisfies bigint;
+keysOfSource(dataSource).parseId(Invoice, 'text') satisfies string;
+// @ts-expect-error an order is no customer
+keysOfClient(later).toPublic('Customer', order);
+keysOfModel(Cart).toPublic(Cart, { _id: 1n })._id satisfies string;
+(
+  await (
+    await keyedCollection<{ name: string }>(db, 'users', { publicIds: { secret: '' } })
+  ).insertOne({ name: 'a' })
+).insertedId satisfies ObjectId;

@@ -1,8 +1,9 @@
+// Reads an adapter's descriptions into entities, and follows their references to the keys that they hold.
 import { invalidOption } from '../../../src/input/options.js';
 import { type FieldFacts, KeyField } from '../keys/field.js';
 import { isPaddedInText, type KeySpec } from '../keys/spec.js';
 import type { KeyOptions } from '../options.js';
-import { idOf, type KeyedEntity, type Property } from './entity.js';
+import { type EntityFacts, idOf, type KeyedEntity, nestedEntity, type Property } from './entity.js';
 
 /** One property, as an adapter describes it. With nothing said, it is plain data in a column of its name. */
 export interface PropertyInfo<Name> extends Partial<Omit<FieldFacts, 'property'>> {
@@ -16,19 +17,20 @@ export interface PropertyInfo<Name> extends Partial<Omit<FieldFacts, 'property'>
   relation?: Name;
   /** It holds some entity's keys, so public ids refuse it unless `references` leads to them. */
   isReference?: boolean;
+  /** The column's type, such as `bigint` or `jsonb`. Public ids go by it to tell which columns could hold a key. */
+  type?: string;
 }
 
 /** A table, model or subdocument, as an adapter describes it. */
-export interface EntityInfo<Name> {
-  /** Public ids are made under this name. */
-  name: string;
-  /** Default: the name. */
-  table?: string;
-  schema?: string;
+export interface EntityInfo<Name> extends EntityFacts {
+  /** What `resolve` calls it. Default: what the host does. */
+  given?: unknown;
   /** A dotted name leads into a nested object. */
   properties: Record<string, PropertyInfo<Name>>;
   /** For names that cannot be listed. One that this does not know either is looked through. */
   otherProperty?(name: string): PropertyInfo<Name> | undefined;
+  /** Those of the other names that are known beforehand. */
+  otherNames?: string[];
 }
 
 interface Described<Name> extends KeyedEntity {
@@ -50,7 +52,7 @@ export class EntityGraph<Name> {
 
   get(name: Name): Described<Name> {
     const known = typeof name === 'string' ? this.byText : (this.byObject as Map<Name, Described<Name>>);
-    const entity = known.get(name) ?? this.build(this.describe(name));
+    const entity = known.get(name) ?? this.build({ given: name, ...this.describe(name) });
     known.set(name, entity);
     return entity;
   }
@@ -72,14 +74,21 @@ export class EntityGraph<Name> {
       if (own && !listed.has(name)) listed.set(name, this.resolve(info, name, own, keys.get(name)));
       if (own) return listed.get(name);
       if (paths.some((path) => path.startsWith(`${name}.`)))
-        return {
-          entity: { name: info.name, keys: new Map(), property: (inner) => property(`${name}.${inner}`) },
-        };
+        return { entity: nestedEntity(`${info.name}.${name}`, (inner) => property(`${name}.${inner}`)) };
       const other = info.otherProperty?.(name);
       return other && this.resolve(info, name, other);
     };
     const [id, other] = Object.keys(info.properties).filter((name) => info.properties[name]?.isId);
-    return { name: info.name, keys, idProperty: other ? undefined : id, property, info };
+    const { properties, otherProperty: _, otherNames = [], ...facts } = info;
+    return {
+      ...facts,
+      keys: new Map([...keys].filter(([, field]) => !field.spec.isExisting)),
+      ownKeys: [...keys.values()],
+      idProperty: other ? undefined : id,
+      propertyNames: [...new Set([...Object.keys(properties), ...otherNames])],
+      property,
+      info,
+    };
   }
 
   private resolve(
@@ -89,12 +98,23 @@ export class EntityGraph<Name> {
     ownKey?: KeyField,
   ): Property {
     const key = ownKey ?? this.follow(own.references, MAX_HOPS);
+    const { column, type, as } = own;
     return {
       key,
+      column,
+      type,
+      as,
+      leadsTo: key ? undefined : this.targetOf(own.references),
       holder: key && !ownKey && own.as ? fieldOf(info, name, key.spec, own) : undefined,
       isUnresolved: own.isReference && !key,
       entity: own.relation === undefined ? undefined : this.get(own.relation),
     };
+  }
+
+  private targetOf(reference: PropertyInfo<Name>['references']): Property['leadsTo'] {
+    const entity = reference && this.get(reference.entity);
+    const name = reference?.property ?? entity?.idProperty;
+    return entity && name !== undefined ? { entity, name } : undefined;
   }
 
   private follow(reference: PropertyInfo<Name>['references'], hopsLeft: number): KeyField | undefined {
@@ -103,7 +123,8 @@ export class EntityGraph<Name> {
     const { property } = reference;
     const named = property ?? target.idProperty;
     if (named === undefined) return idOf(target);
-    return target.keys.get(named) ?? this.follow(listedIn(target.info, named)?.references, hopsLeft - 1);
+    const own = target.ownKeys.find(({ facts }) => facts.property === named);
+    return own ?? this.follow(listedIn(target.info, named)?.references, hopsLeft - 1);
   }
 }
 

@@ -15,6 +15,8 @@ export interface KeySpelling {
   /** For a property of the library's own class: from the form above to that class, and back. */
   wrap?(value: unknown): unknown;
   unwrap?(value: unknown): unknown;
+  /** Whether a value that is being read has been through `wrap` already. */
+  isWrapped?(value: unknown): boolean;
 }
 
 const PLAIN_INTEGER = /^(?:[1-9]\d{0,17}|[1-8]\d{18})$/;
@@ -52,14 +54,16 @@ export class KeyCodec {
   parseStored(value: unknown): Key {
     if (this.isPlainInteger(value)) return BigInt(value);
     if (this.spec.type !== 'integer') return this.parse(value);
-    const isExact = typeof value === 'string' || Number.isSafeInteger(value);
-    const isNegative = typeof value === 'bigint' ? value < 0n : isExact && /^-\d{1,19}$/.test(`${value}`);
+    if (Number.isSafeInteger(value)) return BigInt(value as number);
+    const isNegative =
+      (typeof value === 'bigint' || typeof value === 'string') && /^-\d{1,19}$/.test(`${value}`);
     return isNegative ? BigInt(value as string) : this.parse(value);
   }
 
   /** A stored value as the property holds it. A text key keeps the spelling that it is stored in. */
   read(value: unknown): unknown {
-    const { as, wrap, isBinary } = this.spelling;
+    const { as, wrap, isBinary, isWrapped } = this.spelling;
+    if (isWrapped?.(value)) return value;
     if (isBinary) return this.format(this.parse(bytesIn(value)));
     const isAsStored =
       as === 'string' &&

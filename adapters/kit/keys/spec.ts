@@ -55,10 +55,16 @@ export interface TicketChoice {
   unique?: boolean;
 }
 
+/** The database's own auto-increment, serial or identity. keyflake only hides it. */
+export interface IncrementChoice {
+  /** The column's type. Default: a 32-bit integer. */
+  type?: 'int' | 'integer' | 'bigint';
+}
+
 export interface CommonChoice {
   /** `public` is the key's public id, on TypeORM and Drizzle. */
   as?: KeyForm | 'public';
-  /** The name that its public ids are made under. Default: the entity's. `false` shows the key as it is. */
+  /** The name that its public ids are made under. Without it, `publicIds.prefixes` must name the entity. `false` shows the key as it is. */
   publicName?: string | false;
   /** Snowflakes and UUIDv7: the database has a default that gives a key to rows from other writers. */
   inDatabase?: boolean;
@@ -80,11 +86,13 @@ export type TextGenerator = () => string | Promise<string>;
 /** How a user names a generator to an adapter. */
 export type KeyChoice =
   | Exclude<KeyKind, 'typeid'>
+  | 'increment'
   | IntegerGenerator
   | TextGenerator
   | (CommonChoice &
       (
         | ({ kind: 'ticket' } & TicketChoice)
+        | ({ kind: 'increment' } & IncrementChoice)
         | { kind: 'typeid'; prefix: string }
         | { kind: 'ulid'; letterCase?: LetterCase }
         | { kind: Exclude<KeyKind, 'ticket' | 'typeid'> }
@@ -96,9 +104,14 @@ export type KeySpec = Omit<CommonChoice, 'as'> & {
   as?: KeyForm;
   /** The property is a string, and holds the public id. */
   isPublic?: boolean;
+  /** The database or the library makes the keys, and keyflake only hides them. */
+  isExisting?: boolean;
+  /** The same object for all the tables that share one declaration. */
+  declaration: object;
   scope: readonly string[];
 } & (
     | { type: 'integer'; kind: 'snowflake' }
+    | { type: 'integer'; kind: 'increment'; isWide: boolean }
     | ({ type: 'integer'; kind: 'ticket' } & Omit<TicketChoice, 'scope'>)
     | { type: 'integer'; kind: 'custom'; generator: IntegerGenerator }
     | { type: 'text'; kind: 'function'; generator: TextGenerator }
@@ -109,6 +122,7 @@ export type KeySpec = Omit<CommonChoice, 'as'> & {
 const OPTIONS_OF_KINDS: Record<string, string[]> = {
   ticket: ['counter', 'strict', 'startAbove', 'jump', 'scope', 'gapless', 'unique'],
   snowflake: ['ordered', 'lease.layout'],
+  increment: ['type'],
   custom: ['ordered'],
   typeid: ['prefix'],
   ulid: ['letterCase'],
@@ -124,7 +138,8 @@ export const choiceOptionsOf = (kind = 'custom') => [
 
 type Options = CommonChoice &
   TicketChoice & {
-    kind?: KeyKind;
+    kind?: KeyKind | 'increment';
+    type?: string;
     prefix?: string;
     letterCase?: LetterCase;
     generator?: IntegerGenerator | TextGenerator;
@@ -141,7 +156,7 @@ export function keySpec(choice: KeyChoice, where: string, takesPublic = false): 
       generator ?? options,
       'the name of a generator, or a generator (await it first)',
     );
-  const kind = generator ? undefined : checkChoice(where, options.kind, KEY_KINDS);
+  const kind = generator ? undefined : checkChoice(where, options.kind, [...KEY_KINDS, 'increment']);
   const isTicket = kind === 'ticket';
   checkOptions(options, where, ['kind', 'generator', ...choiceOptionsOf(kind)]);
   const scope = isTicket ? [given.scope ?? []].flat() : [];
@@ -157,9 +172,13 @@ export function keySpec(choice: KeyChoice, where: string, takesPublic = false): 
       `${where} has inDatabase, but the database cannot make ${what}. Choose "snowflake" or "uuidv7".`,
     );
   }
-  const common = { ...given, scope, as, ...(form === 'public' && { isPublic: true }) };
+  const common = { ...given, scope, as, declaration: options, ...(form === 'public' && { isPublic: true }) };
   if (typeof generator === 'function') return { ...common, type: 'text', kind: 'function', generator };
   if (!kind) return { ...common, type: 'integer', kind: 'custom', generator: generator as IntegerGenerator };
+  if (kind === 'increment') {
+    const isWide = checkChoice('type', given.type ?? 'int', ['int', 'integer', 'bigint']) === 'bigint';
+    return { ...common, type: 'integer', kind, isWide, isExisting: true };
+  }
   if (kind === 'snowflake' || kind === 'ticket') return { ...common, type: 'integer', kind };
   if (kind === 'typeid') return { ...common, type: kind, kind, prefix: headOf(given.prefix).slice(0, -1) };
   if (kind === 'ulid')
@@ -183,7 +202,7 @@ function checkMayBePublic({ generator, publicName }: Options, where: string, tak
   if (!takesPublic)
     throw new KeyflakeError(
       'UNSUPPORTED',
-      `${where} has as: "public", but this library does not pass every value through its column. Use toPublic and fromPublic, with publicIds: { secret, strict: true }.`,
+      `${where} has as: "public", but this library does not pass every value through its column. Use toPublic and fromPublic, with publicIds: { secret }.`,
     );
   if (publicName === false || typeof generator === 'function')
     throw invalidOption(`The "as" of ${where}`, 'public', 'left out for a key that has no public id');

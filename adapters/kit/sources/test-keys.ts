@@ -1,20 +1,9 @@
-import { releaseWide } from '../../../src/process-wide.js';
 import type { LayoutInput } from '../../../src/snowflake/layout.js';
 import type { KeyField } from '../keys/field.js';
-import type { Key } from '../keys/types.js';
 import type { CountedField } from './counted-field.js';
 import { counterName } from './scope.js';
 import { type KeySource, times } from './source.js';
-
-/** Makes every key in place of the real generators, as `keyflake/testing` does. */
-export interface StandIn {
-  /** Undefined means any client. */
-  client?: object;
-  nextKey(field: KeyField, layout: LayoutInput | undefined): Key;
-  nextTicket(counter: string, floor: bigint): bigint;
-}
-
-export const standIns = releaseWide('stand-ins', (): StandIn[] => []);
+import type { StandIn } from './stand-ins.js';
 
 export function testKeySource(standIn: StandIn, field: KeyField, layout: LayoutInput | undefined): KeySource {
   const make = (count: number) => times(count, () => standIn.nextKey(field, layout));

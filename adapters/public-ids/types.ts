@@ -64,6 +64,8 @@ type FieldOf<Given, Stored> = Given extends string
 
 /** A validator for Standard Schema, with its JSON Schema. */
 export interface IdSchema<Output = unknown> {
+  /** Makes it a field of `z.object()`, in Zod 4. */
+  readonly _zod: { readonly input: string; readonly output: Output };
   readonly '~standard': {
     readonly version: 1;
     readonly vendor: 'keyflake';
