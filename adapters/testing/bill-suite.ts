@@ -16,7 +16,7 @@ interface BillWriter {
   upsert(row: SuiteBill): Promise<unknown>;
 }
 
-/** A table of a UUIDv7 `id`, a `tenant` of text, a NOT NULL ticket `number` as a number, and a unique, nullable `note`. */
+/** A table of a UUIDv7 `id` with a `publicName`, a `tenant` of text, a NOT NULL ticket `number` as a number, and a unique, nullable `note`. */
 export interface SuiteBills extends BillWriter {
   /** As the library reads them. The id may be `_id`. */
   stored(): Promise<SuiteBill[]>;
@@ -29,7 +29,11 @@ export interface SuiteBills extends BillWriter {
 export interface BillSuiteOptions<Database> {
   emptyDatabase(): Promise<Database>;
   /** A new client, whose `number` is `{ kind: 'ticket', as: 'number', ...ticket }`. Where there is a pool, it has two connections. */
-  openBills?(database: Database, ticket: TicketChoice, options?: KeyOptions): Promise<SuiteBills>;
+  openBills?(
+    database: Database,
+    ticket: TicketChoice & { publicName: string },
+    options?: KeyOptions,
+  ): Promise<SuiteBills>;
   /** False where one transaction runs at a time. */
   parallelTransactions: boolean;
   /** False for a database that is not SQL. */
@@ -62,9 +66,10 @@ export function billSuite<Database>(
       // With no unique index, a repeat is stored, and so is seen.
       const bills = await options.openBills(
         await options.emptyDatabase(),
-        { ...ticket, unique: false },
+        { ...ticket, unique: false, publicName: 'number' },
         {
-          publicIds: { secret: randomBytes(32) },
+          // A library with no schema would ask about each of the other columns.
+          publicIds: { secret: randomBytes(32), strict: false },
         },
       );
       cleanUp(() => bills.close());

@@ -105,7 +105,7 @@ test("in an adapter, a TypeID has a public id and refuses another prefix, and a 
     id: keyColumn({ kind: 'typeid', prefix: 'user' }),
     code: keyColumn(() => 5, { primary: false }),
   };
-  const publicIds = { secret: crypto.getRandomValues(new Uint8Array(32)) };
+  const publicIds = { secret: crypto.getRandomValues(new Uint8Array(32)), prefixes: { User: '' } };
   const dataSource = await openDataSource(
     'sqlite::memory:',
     [new EntitySchema({ name: 'User', columns })],

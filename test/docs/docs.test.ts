@@ -8,6 +8,7 @@ import { succeed } from '../support/helpers.js';
 const PAGES = [
   'README.md',
   'CONTRIBUTING.md',
+  'CHANGELOG.md',
   ...readdirSync('docs')
     .filter((name) => name.endsWith('.md'))
     .map((name) => `docs/${name}`),
@@ -17,7 +18,7 @@ const read = (path) => readFileSync(path, 'utf8');
 /** What a snippet may assume that its reader has. */
 const GIVEN = `
   declare const url: string;
-  declare const secret: string;
+  declare const secret: string, text: string;
   declare const store: import('keyflake/stores').KeyStore;
   declare const adapter: import('@prisma/adapter-pg').PrismaPg;
   declare const dataSource: import('typeorm').DataSource;

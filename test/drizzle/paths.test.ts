@@ -113,7 +113,7 @@ describeOn(SQL, 'Drizzle', (kind) => {
 
 test('public ids go through relations and joins, and back', async () => {
   const { db, orders, line, note } = await openShop('sqlite', 'sqlite', {
-    publicIds: { secret: randomBytes(32) },
+    publicIds: { secret: randomBytes(32), prefixes: { orders: '', 'orders.number': '', line: '', note: '' } },
   });
   const keys = keysOf(db);
   const [order, last] = [keys.toPublic(orders, ORDER), keys.toPublic(line, LINE)];

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { adapterSuite as publicSuite } from 'keyflake/testing';
 import { expect, onTestFinished, test } from 'vitest';
 import { knexWithKeys } from '../../examples/knex.js';
-import { BILLS, bound } from '../gapless/bills.js';
+import { BILL_ID, BILLS, bound } from '../gapless/bills.js';
 import { adapterSuite, asText, itemTable, SHOP } from '../support/adapter-suite.js';
 import { describeOn, freshDatabase, projectScratchFolder, sql, storeAt } from '../support/databases.js';
 import { typed } from '../support/helpers.js';
@@ -33,7 +33,7 @@ const suiteOptions = (adapter) => ({
   },
   async openBills(url, ticket, options) {
     await sql(url, BILLS[0]);
-    const bill = { id: 'uuidv7', number: { kind: 'ticket', as: 'number', ...ticket } };
+    const bill = { id: BILL_ID, number: { kind: 'ticket', as: 'number', ...ticket } };
     const { db, keys } = adapter(configOf(url), { tables: { bill }, ...options });
     const writer = (tx) => ({
       insert: async (rows) => tx('bill').insert(rows),
@@ -76,7 +76,7 @@ describeOn(['postgres'], 'the Knex example', (kind) => {
     };
     const { db, keys } = knexWithKeys(configOf(url), {
       tables,
-      publicIds: { secret: crypto.getRandomValues(new Uint8Array(32)) },
+      publicIds: { secret: crypto.getRandomValues(new Uint8Array(32)), prefixes: { orders: '', line: '' } },
     });
     onTestFinished(() => db.destroy());
     const insert = db('line').insert({ order_id: ' 9 ' }, '*');

@@ -1,5 +1,7 @@
 // One table of numbered bills through each adapter. The workers load this too, so it imports no test runner.
 // Its numbers have no unique index, so that a repeat would be stored, and seen.
+export const BILL_ID = { kind: 'uuidv7', publicName: 'bill' };
+
 export const BILLS = [
   'CREATE TABLE IF NOT EXISTS bill (id VARCHAR(36) PRIMARY KEY, tenant VARCHAR(400) NOT NULL, number INTEGER NOT NULL, note VARCHAR(50) UNIQUE)',
   'CREATE INDEX bill_number ON bill (tenant, number)',
@@ -39,7 +41,7 @@ export const OPENERS = {
     const Bill = new EntitySchema({
       name: 'bill',
       columns: {
-        id: keyColumn('uuidv7'),
+        id: keyColumn(BILL_ID),
         tenant: { type: 'varchar' },
         number: keyColumn(
           { kind: 'ticket', unique: false, ...ticket },
@@ -81,7 +83,7 @@ export const OPENERS = {
     const { table, text } = DIALECTS[kind];
     const key = helpers[`${kind === 'postgres' ? 'pg' : kind}Key`];
     const number = key({ kind: 'ticket', as: 'number', unique: false, ...ticket }, { type: 'int' }).notNull();
-    const bill = table('bill', { id: key('uuidv7').primaryKey(), tenant: text(), number, note: text() });
+    const bill = table('bill', { id: key(BILL_ID).primaryKey(), tenant: text(), number, note: text() });
     // The transactions of better-sqlite3 cannot wait.
     const { db, close } = await openDrizzle(
       kind === 'sqlite' ? 'libsql' : kind,
@@ -108,7 +110,7 @@ export const OPENERS = {
     const { openKysely, upsert } = await import('../kysely/open.js');
     const { sql } = await import('kysely');
     const tables = {
-      bill: 'uuidv7',
+      bill: BILL_ID,
       'bill.number': { kind: 'ticket', as: 'number', unique: false, ...ticket },
     };
     const { keysOf, withKeys } = await loadAdapter('kysely');
@@ -143,7 +145,7 @@ export const OPENERS = {
       postgres: () => import('../prisma/generated/postgres/client/client.ts'),
     }[kind]();
     const adapter = (await import('../prisma/adapters.js')).ADAPTERS[kind](url);
-    const models = { Bill: 'uuidv7', 'Bill.number': { kind: 'ticket', unique: false, ...ticket } };
+    const models = { Bill: BILL_ID, 'Bill.number': { kind: 'ticket', unique: false, ...ticket } };
     const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models, ...options }));
     const writer = (tx) => ({
       insert: async (data) => tx.bill.createMany({ data }),

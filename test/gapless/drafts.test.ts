@@ -78,7 +78,7 @@ describeOn(SQL, 'a number taken ahead of its row', (kind) => {
       kind === 'sqlite' ? 'libsql' : kind,
       url,
       { tenant, draft },
-      { publicIds: { secret } },
+      { publicIds: { secret, prefixes: { tenant: '', draft: '' } } },
     );
     onTestFinished(close);
     const [id, owner] = [await drizzle.keysOf(db).next(draft), await drizzle.keysOf(db).next(tenant)];
@@ -112,7 +112,12 @@ describeOn(SQL, 'a number taken ahead of its row', (kind) => {
         uniques: [{ columns: ['tenant', 'number'] }],
       }),
     ];
-    const { manager } = await openDataSource(url, entities, {}, { publicIds: { secret } });
+    const { manager } = await openDataSource(
+      url,
+      entities,
+      {},
+      { publicIds: { secret, prefixes: { tenant: '', draft: '' } } },
+    );
     const tenant = await manager.save('tenant', {});
     const [draft] = await manager.save(
       'draft',

@@ -183,7 +183,13 @@ describeOn(SQL, 'Kysely', (kind) => {
   });
 
   test('public ids go through nested rows, and back', async () => {
-    const db = await openShop({ publicIds: { secret: randomBytes(32) } });
+    const db = await openShop({
+      publicIds: {
+        secret: randomBytes(32),
+        prefixes: { orders: '', 'orders.number': '', line: '', note: '' },
+        strict: false,
+      },
+    });
     const keys = keysOf(db);
     const [order, line] = [keys.toPublic('orders', ORDER), keys.toPublic('line', LINE)];
     const { built, ...found } = await withLines(db).executeTakeFirst();

@@ -28,7 +28,11 @@ describeOn(['mongodb'], 'the driver', (kind) => {
     async openBills(url, ticket, options) {
       const client = connect(url);
       const fields = { number: { kind: 'ticket', as: 'number', ...ticket } };
-      const bills = await keyedCollection(client.db(), 'bills', { id: 'uuidv7', fields, ...options });
+      const bills = await keyedCollection(client.db(), 'bills', {
+        id: { kind: 'uuidv7', publicName: 'bill' },
+        fields,
+        ...options,
+      });
       return {
         insert: (rows) => bills.insertMany(rows.map(({ id: _id, ...rest }) => ({ _id, ...rest }))),
         upsert: (row) => bills.updateOne({ note: row.note }, { $set: row }, upsert),

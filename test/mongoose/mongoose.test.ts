@@ -24,7 +24,10 @@ describeOn(['mongodb'], 'Mongoose', (kind) => {
       const fields = { number: { kind: 'ticket', as: 'number', ...ticket } };
       const Bill = connection.model(
         'Bill',
-        keyed({ tenant: String, note: String }, { id: 'uuidv7', fields, ...options }),
+        keyed(
+          { tenant: String, note: String },
+          { id: { kind: 'uuidv7', publicName: 'bill' }, fields, ...options },
+        ),
       );
       return {
         insert: (rows) => Bill.insertMany(rows.map(({ id: _id, ...rest }) => ({ _id, ...rest }))),
