@@ -8,6 +8,7 @@ import { addLeases } from './leases.js';
 import { addMigrate } from './migrate/command.js';
 import { addNew } from './new.js';
 import { fail, interruption, withoutPasswords } from './output.js';
+import { isCalledByPrisma, servePrisma } from './prisma/serve.js';
 import { addPublicId } from './public-id.js';
 import { addRange } from './range.js';
 import { addRecover } from './recover.js';
@@ -43,6 +44,6 @@ for (const add of [
 ])
   add(program);
 
-await program.parseAsync().catch((error) => {
+await (isCalledByPrisma() ? servePrisma() : program.parseAsync()).catch((error) => {
   if (!interruption.signal.aborted) fail(error);
 });

@@ -25,7 +25,7 @@ function write(path, text) {
 }
 
 /** These use their library's types, which differ between ESM and CommonJS. */
-const HAS_OWN_ESM_TYPES = /^adapters\/(typeorm|prisma|drizzle|kysely|documents|mongodb|mongoose)\//;
+const HAS_OWN_ESM_TYPES = /^adapters\/(typeorm|prisma8?|drizzle|kysely|documents|mongodb|mongoose)\//;
 
 /** Writes the declarations that `module` needs, and no others. */
 function keepTypes(format, module, seen) {
@@ -60,6 +60,8 @@ for (const path of Object.keys(library.metafile.outputs)) {
     minifyWhitespace: true,
     lineLimit: 120,
     supported: { 'dynamic-import': false },
+    // Only createRequire is given it, which also takes a path.
+    define: { 'import.meta.url': '__filename' },
   };
   write(path.replace('dist/esm', 'dist/cjs'), (await transform(readFileSync(path), options)).code);
 }

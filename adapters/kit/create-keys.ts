@@ -13,7 +13,15 @@ import { type ClientInfo, closeBackends } from './sources/backend.js';
 import { requireDefault } from './sources/in-database.js';
 import { beforeTransaction, onePerSource, Supply } from './supply.js';
 import type { TableAccess } from './table-access.js';
-import { doubting, fillAndWrite, fillAndWriteNow, type Needs, type RowValues, setKey } from './write.js';
+import {
+  doubting,
+  fillAndWrite,
+  fillAndWriteNow,
+  type Need,
+  type Needs,
+  type RowValues,
+  setKey,
+} from './write.js';
 
 /** All that an adapter says of its library. A `Name` stands for an entity: a table's name, a model, any object. */
 export interface Host<Name, Connection = undefined> extends ClientInfo {
@@ -51,6 +59,8 @@ export interface Keys<Name, Connection = undefined> {
   insert<T>(rows: NewRow<Name>[], on: Connection | undefined, write: () => PromiseLike<T> | T): Promise<T>;
   /** The same for a synchronous write. Undefined, with nothing written, if a key needs the database. */
   insertNow<T>(rows: NewRow<Name>[], on: Connection | undefined, write: () => T): { result: T } | undefined;
+  /** Tells the counters of the tickets that rows were stored with, where the adapter could not ask beforehand. */
+  follow(rows: NewRow<Name>[], on?: Connection): Promise<void>;
   /** For a hook that cannot wait, and does not write itself: false if a key needs the database. */
   tryFill(rows: NewRow<Name>[]): boolean;
   /** Checks the table of a key, as its first insert does. Undefined if there is nothing to wait for. */
@@ -183,6 +193,11 @@ export function createKeys<Name, Connection = undefined>(
       }
     },
     insertNow,
+    follow(rows, on) {
+      const needs: Needs = new Map();
+      for (const row of rows) for (const supply of suppliesFor(row)) needOf(needs, supply).given.push(row);
+      return fillAndWrite(needs, host.access(on), () => {});
+    },
     tryFill: (rows) => insertNow(rows, undefined, () => {}) !== undefined,
     checkPublicIds: () => checkSchema(schema),
     checkTable: (field, on) => supplyByField.get(field)?.checkTable(() => host.access(on)),
@@ -204,13 +219,18 @@ export function createKeys<Name, Connection = undefined>(
   };
 }
 
+function needOf(needs: Needs, supply: Supply): Need {
+  const need = needs.get(supply) ?? { keyless: [], given: [] };
+  needs.set(supply, need);
+  return need;
+}
+
 function addNeed<Name>(needs: Needs, supply: Supply, row: NewRow<Name>): void {
   const { field } = supply;
   const value = row.get(field.facts.property);
   const isKeyless = field.needsKey(value, row.mayBeSkipped);
   if (!isKeyless && (value === null || !field.followsGivenKeys)) return;
-  const need = needs.get(supply) ?? { keyless: [], given: [] };
-  needs.set(supply, need);
+  const need = needOf(needs, supply);
   (isKeyless ? need.keyless : need.given).push(row);
   need.mayBeSkipped ||= isKeyless && row.mayBeSkipped;
 }

@@ -45,7 +45,8 @@ export async function fillAndWrite<T>(
   async function run(): Promise<T> {
     const batches = batchesOf(needs);
     for (const batch of batches) {
-      if (batch.rows.length > 0)
+      // Taking no gapless number still moves its counter past the stored ones.
+      if (batch.rows.length > 0 || (batch.given.length > 0 && batch.supply.field.isGapless))
         setKeys(batch, await batch.supply.take(requestOf(batch, { access, transaction })));
     }
     let result: T;

@@ -37,7 +37,7 @@ export function chosenKeys(schema: Map<string, Model>, choices: Choices): Map<Fi
   }
   for (const model of forAll ? schema.values() : []) {
     for (const field of idsOf(model)) {
-      if (!chosen.has(field) && wantsKey(model, field)) chosen.set(field, { model, choice: forAll });
+      if (!chosen.has(field) && wantsKey(model, field, forAll)) chosen.set(field, { model, choice: forAll });
     }
   }
 
@@ -62,8 +62,9 @@ function idsOf(model: Model): Field[] {
 }
 
 /** Whether `$allModels` covers an id. Any other default may be there so that the id cannot be guessed. */
-function wantsKey(model: Model, field: Field): boolean {
-  return field.default === 'empty' && !model.isView && !field.references;
+function wantsKey(model: Model, field: Field, choice: Choices[string]): boolean {
+  const isIncrement = keySpec(choice as KeyChoice, '$allModels').isExisting;
+  return field.default === (isIncrement ? 'autoincrement' : 'empty') && !model.isView && !field.references;
 }
 
 export function lookUp<T>(items: Map<string, T>, name: string, what: string): T {

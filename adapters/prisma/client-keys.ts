@@ -1,15 +1,17 @@
-import { createKeys, type KeyField, type NewRow, onceFor, sqlAccess } from '../kit/index.js';
+import { createKeys, type KeyField, type Keys, onceFor, sqlAccess } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { chosenKeys, lookUp } from './chosen-keys.js';
 import { describeModel } from './entities.js';
 import { checkGivenKeys } from './given-keys.js';
 import { baseOf, type Call, type Data, partsOf, type RawClient } from './internals.js';
-import { isAbsent, valueIn, visitNewRows } from './new-rows.js';
+import { isAbsent } from './new-rows.js';
+import { checkGenerated, HiddenFields } from './public-set-up.js';
 import { notingFailures, rawSession } from './raw-session.js';
 import { refuseRoundedJoins } from './relation-joins.js';
-import { type Field, type Model, readSchema } from './schema.js';
+import { type Model, readSchema } from './schema.js';
 import { storeOpener } from './store.js';
 import type { KeyflakeOptions } from './types.js';
+import { writeWithKeys } from './write.js';
 
 const WRITES = new Set(['create', 'createMany', 'createManyAndReturn', 'upsert', 'update']);
 const DIALECTS: Record<string, SqlDialect> = { mysql: 'mysql', postgresql: 'postgres', sqlite: 'sqlite' };
@@ -19,17 +21,20 @@ export function clientKeys(client: RawClient, options: KeyflakeOptions) {
   const { models, schemaText, provider = '', defaultSchema, base, hasOneConnection } = partsOf(client);
   const { adapter, store } = options;
   const schema = onceFor(base, 'prisma-schema', () => readSchema(models, schemaText));
-  const specs = chosenKeys(schema, options.models);
+  checkGenerated(client, options);
+  const specs = chosenKeys(schema, options.models ?? {});
+  const hidden = new HiddenFields(options.publicColumns, (name) => keys.entity(name));
   // Any other provider, such as CockroachDB, gets the plainest SQL, and its catalog is not read.
   const dialect = DIALECTS[provider] ?? 'sqlite';
-  const keys = createKeys<string, Call>(
+  const keys: Keys<string, Call> = createKeys<string, Call>(
     {
       client: base,
       database: adapter,
       needsExactDriver: provider === 'sqlite',
       isClient: (other) => baseOf(other) === base,
       entities: () => schema.keys(),
-      describe: (name) => describeModel(schema.get(name) as Model, specs, defaultSchema),
+      describe: (name) => describeModel(schema.get(name) as Model, specs, hidden, defaultSchema),
+      toStored: (name, property, value) => hidden.toStored(name, property, value),
       find: (name) => lookUp(schema, `${name}`, 'The model').name,
       // The client connects first, since an adapter may give its pool to only one caller.
       store: () => base.$connect().then(storeOpener(adapter)),
@@ -42,13 +47,19 @@ export function clientKeys(client: RawClient, options: KeyflakeOptions) {
   );
   const fields = [...schema.keys()].flatMap((name) => [...keys.entity(name).keys.values()]);
   if (!store && fields.some((field) => field.needsStore)) storeOpener(adapter);
-  refuseRoundedJoins(client, fields);
+  refuseRoundedJoins(
+    client,
+    [...schema.keys()].flatMap((name) => keys.entity(name).ownKeys),
+  );
+  hidden.install(client, schema, options.publicIds?.references);
+
+  const hasPlainKeys = fields.some(({ spec }) => !spec.isPublic);
 
   function run(call: Call): Promise<unknown> {
     const model = schema.get(call.model);
     if (!model) return call.query(call.args);
     const padded = new Set<KeyField>();
-    const args = checkGivenKeys(model, keys.entity(model.name), call, padded);
+    const args = hasPlainKeys ? checkGivenKeys(model, keys.entity(model.name), call, padded) : call.args;
     // In a table that has not been padded yet, a padded id would find nothing.
     const checks = [...padded].flatMap((field) => keys.checkTable(field, call) ?? []);
     return checks.length > 0 ? Promise.all(checks).then(() => send(call, args)) : send(call, args);
@@ -59,15 +70,7 @@ export function clientKeys(client: RawClient, options: KeyflakeOptions) {
     if (!WRITES.has(call.operation)) return call.query(args);
     // Prisma allows this where every field has a default.
     if (call.operation === 'create' && entity.keys.size > 0 && isAbsent(args.data)) args.data = {};
-    const rows: NewRow<string>[] = [];
-    visitNewRows(schema, call.model, call.operation, args, (name, data, mayBeSkipped) => {
-      const get = (property: string) => valueIn(data, schema.get(name)?.fields.get(property) as Field);
-      const set = (property: string, key: unknown) => {
-        data[property] = key;
-      };
-      rows.push({ entity: name, get, set, mayBeSkipped });
-    });
-    return keys.insert(rows, call, () => call.query(args));
+    return writeWithKeys({ client, schema, keys, hidden }, call, args);
   }
 
   const mustKnowFailures = dialect === 'mysql' && fields.some((field) => field.isGapless);

@@ -1,5 +1,6 @@
 import type { EntityInfo, KeySpec, PropertyInfo } from '../kit/index.js';
 import { FORMS } from './chosen-keys.js';
+import type { HiddenFields } from './public-set-up.js';
 import type { Field, Model } from './schema.js';
 
 /** The bits of an integer column's largest value, by native type. */
@@ -16,6 +17,7 @@ const INTEGER_BITS: Record<string, bigint> = {
 export function describeModel(
   model: Model,
   keys: Map<Field, KeySpec>,
+  hidden: HiddenFields,
   defaultSchema?: string,
 ): EntityInfo<string> {
   function describe(field: Field): PropertyInfo<string> {
@@ -32,6 +34,7 @@ export function describeModel(
       as,
       isText: as === 'string',
       max: as === 'number' ? 2n ** (INTEGER_BITS[native?.type ?? ''] ?? 31n) - 1n : undefined,
+      ...hidden.describe(model.name, field.name, keys.get(field)),
     };
   }
   const properties = Object.fromEntries([...model.fields].map(([name, field]) => [name, describe(field)]));

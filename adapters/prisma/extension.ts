@@ -1,4 +1,4 @@
-import { checkKeyOptions, invalidOption, onceFor, wrapMethod } from '../kit/index.js';
+import { checkKeyOptions, invalidOption, KeyflakeError, onceFor, wrapMethod } from '../kit/index.js';
 import { clientKeys } from './client-keys.js';
 import { type Call, callInside, partsOf, type RawClient } from './internals.js';
 import type { Extension, KeyflakeOptions, PrismaKeys } from './types.js';
@@ -7,12 +7,14 @@ type ClientKeys = ReturnType<typeof clientKeys>;
 
 /** A client extension that gives each new row its keys: `client.$extends(keyflake({ adapter, models }))`. */
 export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Extension<Client> {
-  checkKeyOptions(options, 'keyflake()', ['adapter', 'models']);
-  if (typeof options?.models !== 'object' || options.models === null)
+  if ('contract' in Object(options)) throw isPrisma8();
+  checkKeyOptions(options, 'keyflake()', ['adapter', 'models', 'publicColumns']);
+  if (options?.models === undefined ? !options?.publicColumns : Object(options.models) !== options.models)
     throw invalidOption('models', options?.models, 'an object such as { Order: "snowflake" }');
   const extension = (client: RawClient) => {
     if (typeof client !== 'object' || client === null)
       throw invalidOption('The client', client, 'a Prisma client');
+    if ('orm' in client && 'contract' in client) throw isPrisma8();
     const keyed = clientKeys(client, options as KeyflakeOptions);
     closeWith(partsOf(client).base, keyed.keys.close);
     return extend(keyed.client, keyed);
@@ -24,7 +26,15 @@ export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Ext
 export function keysOf<Client>(client: Client): PrismaKeys<Client> {
   const keys = (client as { $keyflake?(): unknown } | undefined)?.$keyflake?.();
   if (keys) return keys as PrismaKeys<Client>;
+  if ('orm' in Object(client)) throw isPrisma8();
   throw invalidOption('The client', client, 'the result of $extends(keyflake({ … }))');
+}
+
+function isPrisma8(): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    'This is Prisma 8, which has no $extends. Import withKeys and keysOf from "keyflake/prisma8".',
+  );
 }
 
 function extend(client: RawClient, keyed: ClientKeys): RawClient {

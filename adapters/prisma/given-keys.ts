@@ -13,7 +13,7 @@ export function checkGivenKeys(
   padded: Set<KeyField>,
 ): Data {
   function convert(value: unknown, { key, holder = key }: Property): unknown {
-    if (!key || holder?.spec.type !== 'integer') return value;
+    if (!key || holder?.spec.type !== 'integer' || key.spec.isPublic) return value;
     if (typeof value === 'number' && value > Number.MAX_SAFE_INTEGER && Number.isFinite(value))
       holder.parse(value);
     if (holder.facts.as !== 'padded' || typeof value !== 'string' || !UNPADDED.test(value)) return value;

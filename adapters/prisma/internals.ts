@@ -6,7 +6,7 @@ const VERSIONS = 'Prisma 6.16 to 7.x, with a driver adapter';
 
 export interface DataModel {
   dbName?: string;
-  fields: { name: string; kind: string; type: string; dbName?: string }[];
+  fields: { name: string; kind: string; type: string; dbName?: string; relationName?: string }[];
 }
 
 export interface RawClient {
@@ -18,6 +18,8 @@ export interface RawClient {
   /** From the read-replicas extension. */
   $primary?(): RawClient;
   _originalClient?: RawClient;
+  _requestHandler?: object;
+  _engine?: object;
   _clientVersion?: string;
   _previewFeatures?: string[];
   _runtimeDataModel?: { models?: Record<string, DataModel> };
@@ -35,6 +37,34 @@ export interface Call {
   query(args: Data): Promise<unknown>;
   __internalParams?: { transaction?: { kind: string; id: string } };
 }
+
+/** A call as the client hands it to its engine. */
+export interface EngineCall {
+  /** Undefined for raw SQL. */
+  modelName?: string;
+  action: string;
+  query: EngineQuery;
+}
+
+export interface EngineQuery {
+  arguments?: Data;
+  selection: Data;
+}
+
+/** In a batch, an error stands in the place of a reply. */
+export interface EngineReply {
+  data?: Data;
+}
+
+/** What every extension of a client sends its calls through. */
+export function engineOf(client: RawClient) {
+  return {
+    handler: requirePart(client._requestHandler, '_requestHandler', VERSIONS),
+    engine: requirePart(client._engine, '_engine', VERSIONS),
+  };
+}
+
+export const isInBatch = (call: Call) => call.__internalParams?.transaction?.kind === 'batch';
 
 /** The driver adapter that the client was given. */
 export interface DriverAdapter {

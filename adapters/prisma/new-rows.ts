@@ -1,65 +1,106 @@
+// Finds every row that a call may create, at any depth.
 import type { Data } from './internals.js';
 import type { Field, Model } from './schema.js';
 
-/** Calls `found` with the data of every row that an operation may create, parents first. */
-export function visitNewRows(
+/** The row that another is nested under. */
+export interface Parent {
+  model: string;
+  /** What is known of its fields. */
+  values: Data;
+  /** For a stored one: how the call names it. */
+  where?: Data;
+  /** It is the row that the call returns. */
+  isRoot: boolean;
+  /** The nested row's own relation that leads back to it. */
+  via?: string;
+}
+
+export interface FoundRow {
+  model: string;
+  data: Data;
+  mayBeSkipped: boolean;
+  parent?: Parent;
+}
+
+type Above = Pick<FoundRow, 'mayBeSkipped' | 'parent'>;
+
+/** Parents come first. Only relation fields are followed, so a Json value that looks like a nested write is left alone. */
+export function newRowsOf(
   schema: Map<string, Model>,
   modelName: string,
   operation: string,
   args: Data,
-  found: (model: string, data: Data, mayBeSkipped: boolean) => void,
-): void {
-  function create(model: string, input: unknown, mayBeSkipped: boolean): void {
+): FoundRow[] {
+  const found: FoundRow[] = [];
+
+  function create(model: string, input: unknown, above: Above): void {
     for (const data of objects(input)) {
-      found(model, data, mayBeSkipped);
-      followRelations(model, data, mayBeSkipped);
+      found.push({ model, data, ...above });
+      followRelations(data, { model, values: data, isRoot: !above.parent }, above.mayBeSkipped);
     }
   }
 
-  function upsert(model: string, input: Data): void {
-    create(model, input.create, true);
-    for (const data of objects(input.update)) followRelations(model, data, true);
+  function update(model: string, input: unknown, where: unknown, above: Above): void {
+    const [named] = objects(where);
+    const values = Object.fromEntries(
+      Object.entries(named ?? {}).filter(([, value]) => typeof value !== 'object'),
+    );
+    for (const data of objects(input))
+      followRelations(data, { model, values, where: named, isRoot: !above.parent }, above.mayBeSkipped);
   }
 
-  // Only relation fields are followed, so a Json value that looks like a nested write is left alone.
-  function followRelations(model: string, data: Data, mayBeSkipped: boolean): void {
-    for (const { name: field, type: related } of schema.get(model)?.relations ?? []) {
-      if (data[field] === undefined) continue;
-      for (const write of objects(data[field])) {
-        create(related, write.create, mayBeSkipped);
-        for (const many of objects(write.createMany))
-          create(related, many.data, mayBeSkipped || many.skipDuplicates === true);
-        for (const each of objects(write.connectOrCreate)) create(related, each.create, true);
-        for (const each of objects(write.upsert)) upsert(related, each);
-        for (const each of objects(write.update)) {
-          for (const inner of objects(isWrapped(related, each) ? each.data : each))
-            followRelations(related, inner, mayBeSkipped);
-        }
-      }
+  function upsert(model: string, input: Data, { parent }: Partial<Above>): void {
+    create(model, input.create, { parent, mayBeSkipped: true });
+    update(model, input.update, input.where, { parent, mayBeSkipped: true });
+  }
+
+  function followRelations(data: Data, owner: Parent, mayBeSkipped: boolean): void {
+    for (const { name, type, opposite } of schema.get(owner.model)?.relations ?? []) {
+      if (data[name] === undefined) continue;
+      const above = { mayBeSkipped, parent: { ...owner, via: opposite } };
+      for (const write of objects(data[name])) followWrite(type, write, above);
     }
   }
 
-  /** A nested update is `{ where, data }` or, for a single relation, may be the data itself. */
-  function isWrapped(model: string, update: Data): boolean {
-    if (update.data === undefined) return false;
-    const fields = schema.get(model)?.fields;
-    if (!fields?.has('data') || (update.where !== undefined && !fields.has('where'))) return true;
-    // With a field named "data", Prisma takes the wrapper only if the inner names are all fields.
-    const inner = objects(update.data).flatMap(Object.keys);
-    return Object.keys(update).length === 1 && inner.length > 0 && inner.every((name) => fields.has(name));
+  function followWrite(model: string, write: Data, above: Above): void {
+    create(model, write.create, above);
+    for (const many of objects(write.createMany))
+      create(model, many.data, {
+        ...above,
+        mayBeSkipped: above.mayBeSkipped || many.skipDuplicates === true,
+      });
+    for (const each of objects(write.connectOrCreate))
+      create(model, each.create, { ...above, mayBeSkipped: true });
+    for (const each of objects(write.upsert)) upsert(model, each, above);
+    for (const each of objects(write.update)) {
+      if (isWrapped(schema.get(model), each)) update(model, each.data, each.where, above);
+      else update(model, each, undefined, above);
+    }
   }
 
-  if (operation === 'upsert') upsert(modelName, args);
-  else if (operation === 'update')
-    for (const data of objects(args.data)) followRelations(modelName, data, false);
-  else create(modelName, args.data, args.skipDuplicates === true);
+  if (operation === 'upsert') upsert(modelName, args, {});
+  else if (operation === 'update') update(modelName, args.data, args.where, { mayBeSkipped: false });
+  else create(modelName, args.data, { mayBeSkipped: args.skipDuplicates === true });
+  return found;
 }
 
-/** A new row's value of a field, given as such or, for a foreign key, by `connect`. */
-export function valueIn(data: Data, { name, references }: Field): unknown {
+/** A nested update is `{ where, data }` or, for a single relation, may be the data itself. */
+function isWrapped(model: Model | undefined, update: Data): boolean {
+  if (update.data === undefined) return false;
+  const fields = model?.fields;
+  if (!fields?.has('data') || (update.where !== undefined && !fields.has('where'))) return true;
+  // With a field named "data", Prisma takes the wrapper only if the inner names are all fields.
+  const inner = objects(update.data).flatMap(Object.keys);
+  return Object.keys(update).length === 1 && inner.length > 0 && inner.every((name) => fields.has(name));
+}
+
+/** A new row's value of a field. A foreign key may come from the row's parent, or from its relation's `connect` or `create`. */
+export function valueIn({ data, parent }: FoundRow, { name, references }: Field): unknown {
   if (!isAbsent(data[name])) return data[name];
   if (!references) return undefined;
-  return objects(objects(data[references.relation])[0]?.connect)[0]?.[references.field];
+  if (parent?.via === references.relation) return parent.values[references.field];
+  const [related] = objects(data[references.relation]);
+  return objects(related?.connect ?? related?.create)[0]?.[references.field];
 }
 
 export function isAbsent(value: unknown): boolean {

@@ -11,6 +11,8 @@ export interface Field {
   isId: boolean;
   /** For a foreign key, what it refers to. */
   references?: { model: string; field: string; relation: string };
+  /** For a relation: the related model's field that leads back. */
+  opposite?: string;
   /** `empty` is `dbgenerated()`, the spelling of a keyflake key. */
   default?: 'empty' | 'autoincrement' | 'other';
   native?: { type: string; length?: number };
@@ -43,6 +45,7 @@ export function readSchema(dataModels: Record<string, DataModel>, text: string):
     const relations = fields
       .filter(({ kind }) => kind === 'object')
       .map((field) => described.get(field.name) as Field);
+    for (const relation of relations) relation.opposite = oppositeOf(dataModels, name, relation);
     for (const relation of relations) markForeignKeys(described, relation, lines.get(relation.name) ?? '');
     const compoundKeys = [...body.matchAll(/@@(?:id|unique)\((.*)/g)].map(
       ([, args = '']) =>
@@ -70,6 +73,17 @@ function describe(
     default: defaultOf(line),
     native: nativeType ? { type: nativeType, length: length ? Number(length) : undefined } : undefined,
   };
+}
+
+function oppositeOf(
+  dataModels: Record<string, DataModel>,
+  model: string,
+  { name, type }: Field,
+): string | undefined {
+  const { relationName } = dataModels[model]?.fields.find((field) => field.name === name) ?? {};
+  const isItself = (field: { name: string }) => type === model && field.name === name;
+  return dataModels[type]?.fields.find((field) => field.relationName === relationName && !isItself(field))
+    ?.name;
 }
 
 function defaultOf(line: string): Field['default'] {

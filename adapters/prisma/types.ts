@@ -1,5 +1,6 @@
 import type { EntityKeys, EntityTypes, KeyChoice, KeyOptions, StrangersTo } from '../kit/index.js';
 import type { DriverAdapter } from './internals.js';
+import type { PublicColumns } from './public-columns.js';
 
 type PayloadOf<Delegate> = Delegate extends {
   [tag: symbol]: { types: { payload: { name: infer Name extends string; scalars: infer Fields } } };
@@ -22,8 +23,10 @@ type FieldsOf<Client, Name> = [Payloads<Client>] extends [never]
 export interface KeyflakeOptions<Client = unknown> extends KeyOptions {
   /** The client's driver adapter. Snowflakes and tickets need it, or a `store`. */
   adapter?: DriverAdapter;
+  /** The export of the generated `keyflake.ts`, for a schema with `@keyflake` comments. */
+  publicColumns?: PublicColumns;
   /** "Model" keys the @id field, "Model.field" any field. `false` exempts a model from `$allModels`. */
-  models: { [Path in OrText<PathsOf<Payloads<Client>>> | '$allModels']?: KeyChoice | false };
+  models?: { [Path in OrText<PathsOf<Payloads<Client>>> | '$allModels']?: KeyChoice | false };
 }
 
 /** Made away from `$extends`, it does not know its client, and takes any. */

@@ -123,7 +123,7 @@ export function adapterSuite<Database>(options: AdapterSuiteOptions<Database>): 
     assert.match((await storedIds(table)).join(), /^312590077454712837,\d{18,19}$/);
     await assert.rejects(
       table.insert([{ id: Number('312590077454712999'), email: 'c' }]),
-      /already lost|Cast to BigInt/,
+      /already lost|Cast to BigInt|must be a bigint/,
     );
   });
 

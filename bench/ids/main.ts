@@ -5,6 +5,7 @@ import { formatTable } from '../table.js';
 import { adapterLines, upsertLines } from './adapters.js';
 import { firstKeyLines } from './first-key.js';
 import { generatorLines } from './generators.js';
+import { prismaLines } from './prisma.js';
 import { publicColumnLines } from './public-columns.js';
 import { publicIdLines } from './public-ids.js';
 import { sqlLines } from './sql.js';
@@ -19,6 +20,7 @@ const GROUPS = {
   tickets: () => ticketLines(values.db),
   'public-ids': publicIdLines,
   'public-columns': publicColumnLines,
+  prisma: prismaLines,
   adapters: () => adapterLines(values.library),
   upserts: upsertLines,
   sql: sqlLines,

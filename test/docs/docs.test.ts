@@ -29,7 +29,8 @@ const GIVEN = `
 
 test('every TypeScript snippet compiles against the built package', async () => {
   const folder = projectScratchFolder();
-  const snippets = PAGES.flatMap((page) =>
+  // The pages on Prisma are whole programs, which their own checks compile and run.
+  const snippets = PAGES.filter((page) => !page.includes('prisma')).flatMap((page) =>
     [...read(page).matchAll(/```ts\n(.*?)```/gs)].map(([, code], index) => [
       // The recipes import each other.
       (page.endsWith('recipes.md') && /^\/\/ (\S+)/.exec(code)[1]) || `${basename(page)}-${index}.ts`,

@@ -1,4 +1,4 @@
-import { BILLS, bound } from '../gapless/bills.js';
+import { BILL_ID, BILLS, bound } from '../gapless/bills.js';
 import { adapterSuite, asText, idsOf, itemTable } from '../support/adapter-suite.js';
 import { freshDatabase, sql } from '../support/databases.js';
 import { openKysely, upsert } from './open.js';
@@ -15,7 +15,7 @@ export function kyselySuite(kind, load) {
     emptyDatabase: () => freshDatabase(kind),
     async openBills(url, ticket, options) {
       await sql(url, BILLS[0]);
-      const tables = { bill: 'uuidv7', 'bill.number': { kind: 'ticket', as: 'number', ...ticket } };
+      const tables = { bill: BILL_ID, 'bill.number': { kind: 'ticket', as: 'number', ...ticket } };
       const { db, keys, close } = await connect(url, { tables, ...options });
       const writer = (tx) => ({
         insert: (rows) => tx.insertInto('bill').values(rows).execute(),

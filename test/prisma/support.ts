@@ -39,3 +39,16 @@ export async function migratedDatabase(kind) {
   await sqlScript(url, readFileSync(`test/prisma/generated/${kind}/schema.sql`, 'utf8'));
   return url;
 }
+
+/** A client of public.prisma with no extension, on a new database. The `plain` one was made without keyflake's generator. */
+export async function openPublic(kind, variant = 'public') {
+  const url = await freshDatabase(kind);
+  await sqlScript(url, readFileSync(`test/prisma/generated/public-${kind}/schema.sql`, 'utf8'));
+  const folder = resolve(`test/prisma/generated/${variant}-${kind}/client`);
+  const { PrismaClient } = await import(`${folder}/client.ts`);
+  const { publicColumns } = variant === 'public' ? await import(`${folder}/keyflake.ts`) : {};
+  const adapter = ADAPTERS[kind](url);
+  const base = new PrismaClient({ adapter });
+  onTestFinished(() => base.$disconnect());
+  return { url, adapter, base, publicColumns };
+}

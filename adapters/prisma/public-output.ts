@@ -1,0 +1,49 @@
+// Turns the keys in the engine's reply into public ids, a column at a time.
+import type { Cells } from '../kit/index.js';
+import type { EngineCall, EngineReply } from './internals.js';
+import type { HiddenField, PublicColumns } from './public-columns.js';
+import type { SpellingOf } from './public-input.js';
+import type { Model } from './schema.js';
+
+export function publicOutput({ fields }: PublicColumns, schema: Map<string, Model>, spellingOf: SpellingOf) {
+  function inRows(model: string, values: unknown[]): void {
+    const rows = values.filter((each) => typeof each === 'object' && each !== null) as Cells[];
+    const [first] = rows;
+    if (!first) return;
+    for (const [name, field] of Object.entries(fields[model] ?? {}))
+      if (name in first) inColumn(rows, name, field);
+
+    const related = [
+      ...(schema.get(model)?.relations ?? []),
+      { name: '_min', type: model },
+      { name: '_max', type: model },
+    ];
+    for (const { name, type } of related)
+      if (name in first)
+        inRows(
+          type,
+          rows.flatMap((row) => row[name]),
+        );
+  }
+
+  /** A value of any shape that is not expected makes `wrap` throw, so no key passes raw. */
+  function inColumn(rows: Cells[], name: string, field: HiddenField): void {
+    const { wrap, wrapAll, isWrapped } = spellingOf(field);
+    for (const row of rows)
+      row[name] = Array.isArray(row[name])
+        ? row[name].map((each) => wrap(untagged(each)))
+        : untagged(row[name]);
+    wrapAll(rows, name);
+    for (const row of rows)
+      if (!isWrapped(row[name]) && !Array.isArray(row[name])) row[name] = wrap(row[name]);
+  }
+
+  return ({ modelName }: EngineCall, { data }: EngineReply): void => {
+    if (modelName !== undefined && data) inRows(modelName, Object.values(data).flat());
+  };
+}
+
+function untagged(value: unknown): unknown {
+  const tagged = value as { $type?: string; value: string } | null;
+  return tagged?.$type === 'BigInt' ? tagged.value : value;
+}

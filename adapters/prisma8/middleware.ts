@@ -1,0 +1,159 @@
+// A generator cannot wait, so it gives a stand-in. The middleware can, and puts each key in its stand-in's place.
+import { KeyflakeError, type Keys, type NewRow, type PublicSpelling, type SqlSession } from '../kit/index.js';
+import { CODEC_IDS, type CodecParams } from './codecs.js';
+import { type Model, pathOf } from './contract.js';
+import type { Entities } from './entities.js';
+import { markIn, rowsByMark } from './sessions.js';
+
+export class StandIn {
+  /** Once its row has one. A nested write hands the stand-in on to the rows below. */
+  key?: unknown;
+}
+
+interface Parameter {
+  codec?: { codecId: string; typeParams?: CodecParams };
+}
+
+interface Plan {
+  sql: string;
+  ast?: {
+    kind: string;
+    table?: { name: string; namespaceId?: string };
+    rows?: Record<string, Parameter>[];
+    onConflict?: unknown;
+  };
+}
+
+interface Parameters {
+  entries(): Iterable<{ ref: Parameter; value: unknown }>;
+  replaceValue(ref: Parameter, value: unknown): void;
+}
+
+/** What is kept for one statement or transaction. */
+interface State {
+  session?: () => SqlSession | undefined;
+  /** Tells the kit how the statement ended, and waits for what it does then. */
+  finish?(hasFailed: boolean): Promise<unknown>;
+}
+
+interface Context {
+  parent?: Context;
+  state(key: string): State;
+}
+
+interface Parts {
+  keys: Keys<string, SqlSession>;
+  entities: Entities;
+  spellingOf(publicName: string): PublicSpelling;
+  /** Called as a transaction begins. Undefined unless it is one that the program asked for. */
+  claimTransaction(): State['session'];
+}
+
+const stateOf = (context: Context) => context.state('keyflake');
+
+export function keysMiddleware(parts: Parts) {
+  return {
+    name: 'keyflake',
+    familyId: 'sql',
+
+    async activityStarted({ kind }: { kind: string }, context: Context) {
+      if (kind === 'transaction') stateOf(context).session = parts.claimTransaction();
+    },
+
+    async beforeEncode(plan: Plan, context: Context, parameters: Parameters) {
+      const values = new Map([...parameters.entries()].map(({ ref, value }) => [ref, value]));
+      const { kind, table } = plan.ast ?? {};
+      const model =
+        kind === 'insert' && table
+          ? parts.entities.byPath.get(pathOf(table.namespaceId, table.name))
+          : undefined;
+      for (const [ref, value] of values) if (!(value instanceof StandIn)) checkPublicId(parts, ref, value);
+      if (model && parts.keys.entity(model.name).keys.size > 0)
+        await fill(parts, newRows(parts, model, plan, values), context);
+
+      for (const [ref, value] of values) {
+        if (!(value instanceof StandIn)) continue;
+        if (value.key === undefined) throw cannotKey();
+        checkPublicId(parts, ref, value.key);
+        parameters.replaceValue(ref, value.key);
+      }
+    },
+
+    async onRow(row: Record<string, unknown>, { sql }: Plan) {
+      if (rowsByMark.size > 0) rowsByMark.get(markIn(sql))?.push(row);
+    },
+
+    async activityEnded(_activity: unknown, { outcome }: { outcome: string }, context: Context) {
+      await stateOf(context).finish?.(outcome === 'failed');
+    },
+  };
+}
+
+/** In the codec, the error would arrive inside one of Prisma's. */
+function checkPublicId({ spellingOf }: Parts, { codec }: Parameter, value: unknown): void {
+  if (!codec?.typeParams || !CODEC_IDS.includes(codec.codecId) || value === null) return;
+  for (const id of [value].flat()) spellingOf(codec.typeParams.publicName).unwrap(id);
+}
+
+function newRows(
+  { spellingOf, keys }: Parts,
+  model: Model,
+  { ast }: Plan,
+  values: Map<Parameter, unknown>,
+): NewRow<string>[] {
+  const columns = new Map(model.columns.map((column) => [column.property, column]));
+  const own = keys.entity(model.name).keys;
+  return (ast?.rows ?? []).flatMap((row) => {
+    const cellOf = (property: string) => row[columns.get(property)?.column ?? ''] as Parameter;
+    const given = (property: string) => values.get(cellOf(property));
+    // A cell that is SQL, or is left to the database, is no parameter.
+    const fields = [...own].filter(([property]) => given(property) !== undefined);
+    return fields.map(([only]) => ({
+      entity: model.name,
+      only,
+      mayBeSkipped: Boolean(ast?.onConflict),
+      get(property: string) {
+        const value = given(property);
+        if (property === only) return value instanceof StandIn ? undefined : value;
+        const [known, publicName] = [
+          value instanceof StandIn ? value.key : value,
+          columns.get(property)?.publicName,
+        ];
+        return publicName === undefined ? known : spellingOf(publicName).unwrap(known);
+      },
+      set(property: string, key: unknown) {
+        // A null that the program gave has no stand-in yet.
+        if (!(given(property) instanceof StandIn)) values.set(cellOf(property), new StandIn());
+        (given(property) as StandIn).key = key;
+      },
+    }));
+  });
+}
+
+/** The kit's write spans the statement: it begins here, and ends when Prisma reports the outcome. */
+function fill({ keys }: Parts, rows: NewRow<string>[], context: Context): Promise<void> {
+  let session: SqlSession | undefined;
+  for (let each: Context | undefined = context; each && !session; each = each.parent)
+    session = stateOf(each).session?.();
+  return new Promise((filled, fail) => {
+    const writing: Promise<unknown> = keys
+      .insert(rows, session, () => {
+        filled();
+        return new Promise<void>((succeed, reject) => {
+          stateOf(context).finish = (hasFailed) => {
+            if (hasFailed) reject(new Error('The statement failed.'));
+            else succeed();
+            return writing;
+          };
+        });
+      })
+      .catch(fail);
+  });
+}
+
+function cannotKey(): KeyflakeError {
+  return new KeyflakeError(
+    'UNSUPPORTED',
+    'keyflake cannot find the row that a new key belongs to in this statement. Give it a key from keysOf(db).next().',
+  );
+}
