@@ -31,6 +31,7 @@ interface Parameters {
 
 /** What is kept for one statement or transaction. */
 interface State {
+  /** Of a transaction. One that Prisma began by itself, for a nested write, gives none. */
   session?: () => SqlSession | undefined;
   /** Tells the kit how the statement ended, and waits for what it does then. */
   finish?(hasFailed: boolean): Promise<unknown>;
@@ -57,7 +58,7 @@ export function keysMiddleware(parts: Parts) {
     familyId: 'sql',
 
     async activityStarted({ kind }: { kind: string }, context: Context) {
-      if (kind === 'transaction') stateOf(context).session = parts.claimTransaction();
+      if (kind === 'transaction') stateOf(context).session = parts.claimTransaction() ?? (() => undefined);
     },
 
     async beforeEncode(plan: Plan, context: Context, parameters: Parameters) {
@@ -132,9 +133,9 @@ function newRows(
 
 /** The kit's write spans the statement: it begins here, and ends when Prisma reports the outcome. */
 function fill({ keys }: Parts, rows: NewRow<string>[], context: Context): Promise<void> {
-  let session: SqlSession | undefined;
-  for (let each: Context | undefined = context; each && !session; each = each.parent)
-    session = stateOf(each).session?.();
+  const sessionOf = innermostSession(context);
+  const session = sessionOf?.();
+  if (sessionOf && !session) refuseGapless(keys, rows);
   return new Promise((filled, fail) => {
     const writing: Promise<unknown> = keys
       .insert(rows, session, () => {
@@ -149,6 +150,21 @@ function fill({ keys }: Parts, rows: NewRow<string>[], context: Context): Promis
       })
       .catch(fail);
   });
+}
+
+function innermostSession(context: Context | undefined): State['session'] {
+  return context && (stateOf(context).session ?? innermostSession(context.parent));
+}
+
+function refuseGapless(keys: Parts['keys'], rows: NewRow<string>[]): void {
+  const field = rows
+    .map((row) => keys.entity(row.entity).keys.get(row.only as string))
+    .find((key) => key?.isGapless);
+  if (field)
+    throw new KeyflakeError(
+      'UNSUPPORTED',
+      `${field.label} takes gapless numbers, and Prisma 8 gives no way into the transaction of a nested write. Create these rows by a call of their own, in db.transaction.`,
+    );
 }
 
 function cannotKey(): KeyflakeError {

@@ -157,6 +157,22 @@ test('a given ticket raises the counter, and a savepoint gives a gapless number 
   });
 });
 
+test('a nested write in a transaction gets its keys, but no gapless number', async (t) => {
+  const url = await emptyDatabase();
+  const [db, gapless] = [
+    open(url),
+    open(url, { models: { 'Order.number': { kind: 'ticket', gapless: true } } }),
+  ];
+  t.after(() => Promise.all([db.close(), gapless.close()]));
+  const create = (email) => (tx) =>
+    tx.orm.public.Buyer.include('orders').create({ email, orders: (each) => each.create([{}]) });
+  assert.equal((await db.transaction(create('a'))).orders[0].number, 1n);
+  await assert.rejects(gapless.transaction(create('b')), {
+    code: 'UNSUPPORTED',
+    message: /a call of their own/,
+  });
+});
+
 test('set-up refuses a plain foreign key to a public key, and the entry point for Prisma 7', () => {
   const plain = JSON.parse(json);
   Object.assign(plain.storage.namespaces.public.entries.table.Order.columns.buyerId, {
