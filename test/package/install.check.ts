@@ -64,7 +64,9 @@ test('installed, it is under 3 MB, has its notices, and no version of a peer sta
   });
   writeFileSync(join(cwd, 'package.json'), JSON.stringify({ dependencies: Object.fromEntries(peers) }));
   await succeed('npm', ['install', '--strict-peer-deps', tarball], { cwd });
-  expect(Number.parseInt(await succeed('du', ['-sk', 'node_modules'], { cwd }), 10)).toBeLessThan(3000);
+  expect(
+    Number.parseInt(await succeed('du', ['-sk', '--apparent-size', 'node_modules'], { cwd }), 10),
+  ).toBeLessThan(3000);
   expect(readFileSync(join(cwd, 'node_modules/keyflake/dist/NOTICES.txt'), 'utf8')).toMatch(
     /Paul Miller.*Chart\.js.*commander/s,
   );

@@ -127,7 +127,7 @@ describeOn(SQL, 'the Prisma extension', (kind) => {
 
   test('a ticket in an Int stops at its maximum, and a client without the extension stores nothing', async () => {
     const { db, base } = await open();
-    await base.invoice.create({ data: { id: 2 ** 31 - 2 } });
+    await db.invoice.create({ data: { id: 2 ** 31 - 2 } });
     expect((await db.invoice.create({ data: {} })).id).toBe(2 ** 31 - 1);
     await expect(db.invoice.create({ data: {} })).rejects.toEqual(typed('COUNTER_EXHAUSTED'));
     await expect(base.order.create({ data: {} })).rejects.toThrow(/null|default value/i);

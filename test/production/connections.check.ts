@@ -53,7 +53,7 @@ describeOn(SERVERS, "the store's connection", (kind) => {
     await tickets.next();
     const ids = await leaseSnowflake({ store, leaseMs: 900, timeoutMs: 8000 });
     onTestFinished(() => ids.close());
-    await holdOpen(kind, url, ...locking);
+    await holdOpen(kind, inStore(url), ...locking);
     const events = recordEvents();
     const deadline = createTickets({ store, name: 'c', strict: true, timeoutMs: 60_000 })
       .next()

@@ -10,7 +10,7 @@ import { startPostgres } from '../../bench/servers/postgres.js';
 import { mysqlNodes } from '../clusters/mysql-nodes.js';
 import { apart, inStore, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
-import { expectDistinct, faultyLink, keyflake, recordWarnings, times, typed } from '../support/helpers.js';
+import { expectDistinct, faultyLink, keyflake, times, typed } from '../support/helpers.js';
 import { locate, startStandby } from '../support/servers.js';
 
 const ITEM = 'CREATE TABLE item (id INTEGER PRIMARY KEY)';
@@ -83,11 +83,10 @@ describe.runIf(locate('postgres'))('PostgreSQL', () => {
     expect(decodeSnowflake(newcomer.next()).time > held.status().leasedUntil).toBe(true);
   });
 
-  test('tables that would stall a subscriber are told of, before and when they are made', async () => {
-    const [{ source }, warnings] = [await subscribed('ALL TABLES'), recordWarnings()];
+  test('tables that would stall a subscriber are told of, and are not made', async () => {
+    const { source } = await subscribed('ALL TABLES');
     expect((await doctor(source.url)).found).toEqual(['warning published-store Publication "shop"']);
-    await (await strictAt(source.url)).next();
-    expect(warnings).toEqual(times(2, () => expect.stringMatching(/keyflake_\w+.* stops replicating/)));
+    await expect((await strictAt(source.url)).next()).rejects.toThrow(/stops replicating.*CREATE TABLE/s);
   });
 
   test('a promotion is seen where the timeline is refused', async () => {

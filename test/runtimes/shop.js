@@ -30,7 +30,7 @@ export async function throughKysely(dialect, client, id) {
   await db.schema
     .createTable('notes')
     .addColumn('id', id === 'snowflake' ? 'bigint' : 'text')
-    .addColumn('number', 'integer')
+    .addColumn('number', 'integer', (column) => column.unique())
     .execute();
   const rows = await db.insertInto('notes').values([{}, {}]).returningAll().execute();
   const found = await db.selectFrom('notes').selectAll().where('id', '=', rows[1].id).execute();
