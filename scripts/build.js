@@ -1,6 +1,14 @@
 // Code is bundled into a few shared chunks, and types are pruned, since a small file takes a whole block on disk.
 import { execSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  copyFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, posix, resolve } from 'node:path';
 import { build, transform } from 'esbuild';
 import { noticesOf } from './notices.js';
@@ -9,6 +17,7 @@ const { exports, peerDependencies } = JSON.parse(readFileSync('package.json', 'u
 const subpaths = Object.values(exports).flatMap(
   (each) => each.require?.default.replace(/^.\/dist\/cjs\/|\.js$/g, '') ?? [],
 );
+const SQL_PROGRAMS = 'adapters/stores/sql-keys';
 const NOTICE = '/*! May include code under the licences in dist/NOTICES.txt. */';
 const COMMON = { bundle: true, format: 'esm', target: 'es2023', metafile: true, banner: { js: NOTICE } };
 const FOR_NODE = {
@@ -79,6 +88,8 @@ const command = await build({
   },
 });
 chmodSync('dist/esm/cli/main.js', 0o755);
+for (const file of readdirSync(SQL_PROGRAMS).filter((name) => name.endsWith('.sql')))
+  copyFileSync(`${SQL_PROGRAMS}/${file}`, `dist/esm/cli/${file}`);
 
 const webPlatform = {
   name: 'web-platform',

@@ -102,11 +102,11 @@ export function wouldStallSubscribers(statements: string[]): KeyflakeError {
 }
 
 /** Runs statements with the store's schema as the search path. They may read `location`, a row of `storeLocation`. */
-export const inStoreSchema = (choice: SchemaChoice, body: string) =>
+export const inStoreSchema = (choice: SchemaChoice, body: string, variables = '') =>
   doBlock(`#variable_conflict use_column
 DECLARE
   path CONSTANT text := current_setting('search_path');
-  location record;
+  location record; ${variables}
 BEGIN
   ${storeLocation(choice)} INTO location;
   PERFORM set_config('search_path', quote_ident(location.schema), true);

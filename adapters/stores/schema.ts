@@ -6,6 +6,8 @@ export const COUNTERS = 'keyflake_counters';
 export const GAPLESS = 'keyflake_gapless';
 /** MySQL: the state of the triggers that make snowflakes. */
 export const LANES = 'keyflake_lanes';
+export const STEPS = 'keyflake_steps';
+export const WORKER = 'keyflake_worker';
 
 /** PostgreSQL: where a database that has no store gets one. */
 export const OWN_SCHEMA = 'keyflake';

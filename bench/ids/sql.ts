@@ -1,13 +1,60 @@
+import mysql from 'mysql2/promise';
 import pg from 'pg';
+import { mysqlWorker } from '../../adapters/stores/sql-keys/mysql.js';
+import { snowflakeTrigger } from '../../adapters/stores/sql-keys/mysql-triggers.js';
+import { layoutOfSignature } from '../../src/snowflake/layout.js';
+import { startMysqld } from '../servers/mysqld.js';
 import { startPostgres } from '../servers/postgres.js';
 import { sqlFunctionsIn } from '../sql-functions.js';
 import { compare, type Line } from './compare.js';
 
 const IDS = 50_000;
 const ROWS = 500;
+const BATCH = 10_000;
+const LAYOUT = 't41.w10.s12/1ms@1577836800000';
 
-/** Keys that PostgreSQL makes, on a throwaway server. */
+/** Keys that the database makes, on throwaway servers. */
 export async function* sqlLines(): AsyncGenerator<Line> {
+  yield* postgresLines();
+  yield* mysqlLines();
+}
+
+async function* mysqlLines(): AsyncGenerator<Line> {
+  const server = await startMysqld();
+  const client = await mysql.createConnection(server.url);
+  const layout = layoutOfSignature(LAYOUT);
+  const setUp = [
+    ...mysqlWorker({ namespace: 'default', layout: LAYOUT, isLayoutChosen: true }),
+    'CREATE TABLE serial (id BIGINT AUTO_INCREMENT PRIMARY KEY)',
+    'CREATE TABLE flake (id BIGINT PRIMARY KEY)',
+    `CREATE TRIGGER flake_key BEFORE INSERT ON flake FOR EACH ROW ${snowflakeTrigger('id', layout)}`,
+  ];
+  const inserts = (table: string, keyAt: (at: number) => unknown) => {
+    const values = Array.from({ length: BATCH }, (_, at) => `(${keyAt(at)})`).join();
+    return {
+      prepare: () => client.query(`TRUNCATE ${table}`),
+      run: () => client.query(`INSERT INTO ${table} VALUES ${values}`),
+    };
+  };
+  try {
+    for (const statement of setUp) await client.query(statement);
+    for (const [what, keyAt] of [
+      ['MySQL, rows that bring their keys', (at: number) => at + 1],
+      ['MySQL, keyless rows', () => 0],
+    ] as const)
+      yield await compare(
+        { what, against: 'auto-increment' },
+        { ours: BATCH },
+        inserts('flake', keyAt),
+        inserts('serial', keyAt),
+      );
+  } finally {
+    await client.end();
+    await server.stop();
+  }
+}
+
+async function* postgresLines(): AsyncGenerator<Line> {
   const server = await startPostgres();
   const client = new pg.Client(server.url);
   try {

@@ -9,6 +9,21 @@ export interface Catalog {
   foreignKeys: ForeignKey[];
   /** Where a name without a schema is looked for, in order. */
   searchPath: (string | undefined)[];
+  /** The schema that SQL leaves unnamed, so that it runs in whichever its connection has. */
+  unnamedSchema?: string;
 }
 
-export const sqlName = ({ reader }: Catalog, { schema, name }: Table) => quote(reader.dialect, schema, name);
+export const sqlName = ({ reader, unnamedSchema }: Catalog, { schema, name }: Table) =>
+  quote(reader.dialect, schema === unnamedSchema ? undefined : schema, name);
+
+/** The schema that a script must name as its store's home, if any. */
+export const homeOf = ({ reader, unnamedSchema }: Catalog) =>
+  reader.dialect === 'postgres' && !unnamedSchema ? reader.place : undefined;
+
+/** From here on, neither `sqlName` nor the server's definitions name the connection's own schema. */
+export async function withUnnamedSchema(catalog: Catalog): Promise<Catalog> {
+  const [unnamedSchema] = catalog.searchPath;
+  if (!unnamedSchema) return catalog;
+  await catalog.reader.all(`SET LOCAL search_path = ${quote('postgres', unnamedSchema)}`);
+  return { ...catalog, unnamedSchema };
+}

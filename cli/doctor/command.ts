@@ -28,7 +28,7 @@ export function addDoctor(program: Command): void {
     .hook('preAction', requireExistingDatabase)
     .action(async (flags: { db: string; json?: boolean }) => {
       const { kind, location } = parseDatabaseUrl(flags.db);
-      const { findings, hasStore } = await (kind === 'mongodb'
+      const { findings, hasStore, tables } = await (kind === 'mongodb'
         ? examineMongodb(location)
         : withCatalog({ kind, location }, examineSql));
       findings.sort((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
@@ -39,6 +39,9 @@ export function addDoctor(program: Command): void {
           `${severity.toUpperCase()} ${subject}\n  ${problem}\n  Cure: ${cure}`,
       );
       await print(lines.join('\n\n') || 'Nothing to mend.');
+      await print(
+        `\nChecked: the keys of ${tables} ${kind === 'mongodb' ? 'collections' : 'tables'}, the server's settings${hasStore ? ", and keyflake's store" : ''}.`,
+      );
       if (hasStore) await print(`\n${LEFT_TO_CHANCE}`);
     });
 }

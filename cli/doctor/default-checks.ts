@@ -1,5 +1,5 @@
 import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
-import { LANES, LEASES } from '../../adapters/stores/schema.js';
+import { LEASES, WORKER } from '../../adapters/stores/schema.js';
 import { NEVER } from '../../adapters/stores/sql-keys/worker.js';
 import { decodeSnowflake } from '../../src/snowflake/codec.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
@@ -22,8 +22,8 @@ const DEFAULTS = {
     WHERE proname = 'keyflake_snowflake'`,
   mysql: `SELECT DISTINCT EVENT_OBJECT_TABLE AS table_name, namespace, worker_id,
       SUBSTRING_INDEX(SUBSTRING_INDEX(ACTION_STATEMENT, 'layout = ''', -1), '''', 1) AS layout
-    FROM information_schema.TRIGGERS LEFT JOIN ${LANES} ON TRUE
-    WHERE TRIGGER_SCHEMA = DATABASE() AND ACTION_STATEMENT LIKE '%SET NEW.%${LANES}%'`,
+    FROM information_schema.TRIGGERS LEFT JOIN ${WORKER} ON TRUE
+    WHERE TRIGGER_SCHEMA = DATABASE() AND ACTION_STATEMENT LIKE '%FROM ${WORKER}%'`,
 };
 
 /** Whether each default that makes snowflakes still has its worker id, in the store that the table's other writers use. */
@@ -31,7 +31,7 @@ export async function checkDefaults(catalog: Catalog): Promise<Finding[]> {
   const { reader, tables } = catalog;
   if (
     reader.dialect === 'sqlite' ||
-    (reader.dialect === 'mysql' && !tables.some(({ name }) => name === LANES))
+    (reader.dialect === 'mysql' && !tables.some(({ name }) => name === WORKER))
   )
     return [];
   const findings: Finding[] = [];
@@ -59,7 +59,7 @@ async function mismatchOf(
     : [];
   const leases = all.filter(({ namespace }) => namespace === made.namespace);
   const own = leases.find(({ worker_id }) => worker_id === made.worker_id);
-  const cure = 'Run keyflake migrate with --no-default, and then with --default.';
+  const cure = `Run the script of keyflake migrate with --default${catalog.reader.dialect === 'mysql' ? ' --no-last-insert-id' : ''} again.`;
   if (Number(own?.reserved_until) !== NEVER)
     return {
       severity: 'serious',

@@ -16,4 +16,6 @@ export interface Examination {
   findings: Finding[];
   /** Whether the database has keyflake's tables. */
   hasStore: boolean;
+  /** How many tables or collections were examined. */
+  tables: number;
 }

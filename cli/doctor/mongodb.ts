@@ -26,8 +26,10 @@ export async function examineMongodb(url: string): Promise<Examination> {
       ]),
     );
     const findings = [...checkWorkerIds(held), ...(await checkClock(now)), ...(await checkSharding(client))];
-    for (const { name } of await db.listCollections({ type: 'collection' }, { nameOnly: true }).toArray()) {
-      if (name.startsWith('system.') || name === LEASES || name === COUNTERS) continue;
+    const names = (await db.listCollections({ type: 'collection' }, { nameOnly: true }).toArray())
+      .map(({ name }) => name)
+      .filter((name) => !name.startsWith('system.') && name !== LEASES && name !== COUNTERS);
+    for (const name of names) {
       // The index sorts by type first, so its two ends differ if any two ids do.
       const edge = async (filter: object, _id: 1 | -1): Promise<unknown> =>
         (await db.collection(name).findOne(filter, { projection: { _id: 1 }, sort: { _id } }))?._id;
@@ -51,7 +53,7 @@ export async function examineMongodb(url: string): Promise<Examination> {
           ...checkCounter(`${name}._id`, counter, integerOf(await edge({ _id: { $gte: 0 } }, -1))),
         );
     }
-    return { findings, hasStore: held.length + counters.size > 0 };
+    return { findings, hasStore: held.length + counters.size > 0, tables: names.length };
   } finally {
     await client.close();
   }

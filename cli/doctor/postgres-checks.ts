@@ -2,6 +2,7 @@ import { POSTGRES, postgresLiteral } from '../../adapters/stores/dialects/postgr
 import { API_ROLES } from '../../adapters/stores/postgres-schema.js';
 import { COUNTERS, GAPLESS, LEASES, tableDefinitions } from '../../adapters/stores/schema.js';
 import type { Reader } from '../catalog/reader.js';
+import { EQUAL } from '../migrate/online/shadows.js';
 import type { Finding } from './finding.js';
 
 const OURS = `('${LEASES}', '${COUNTERS}', '${GAPLESS}')`;
@@ -9,6 +10,7 @@ const OURS = `('${LEASES}', '${COUNTERS}', '${GAPLESS}')`;
 /** What replication, grants and managed services do to a store on PostgreSQL. */
 export async function checkPostgres(reader: Reader, hasStore: boolean): Promise<Finding[]> {
   const findings = await checkPublications(reader, hasStore);
+  findings.push(...(await checkHalfDone(reader)), ...(await checkFunctions(reader)));
   if (hasStore) findings.push(...(await checkGrants(reader)), ...(await checkTimeline(reader)));
   return findings;
 }
@@ -66,4 +68,46 @@ async function checkTimeline(reader: Reader): Promise<Finding[]> {
     'It shows this account no timeline, so keyflake takes every restart for a failover. That costs a gap in the tickets.';
   const cure = "None is needed. A ticket's jump option sets the size of the gap.";
   return [{ severity: 'note', check: 'hidden-timeline', subject: 'The database', problem, cure }];
+}
+
+async function checkHalfDone(reader: Reader): Promise<Finding[]> {
+  const tables = await reader.all<'name'>(
+    `SELECT conrelid::regclass AS name FROM pg_constraint WHERE conname = '${EQUAL}' AND coninhcount = 0`,
+  );
+  return tables.map(({ name }) => ({
+    severity: 'warning',
+    check: 'half-done-run',
+    subject: name,
+    problem:
+      'An online run has begun on it, and has not swapped. Each write fills its extra columns meanwhile.',
+    cure: 'Unless it is still running, run its file again, or the script that its command prints with --undo.',
+  }));
+}
+
+/** The sequences of each keyflake_snowflake(). */
+async function checkFunctions(reader: Reader): Promise<Finding[]> {
+  const functions = await reader.all<'name' | 'cache' | 'sees_crashes'>(
+    `WITH sequences AS (SELECT format('%I.%I', schemaname, sequencename) AS name, cache_size FROM pg_sequences)
+     SELECT oid::regprocedure AS name, (SELECT cache_size FROM sequences WHERE name = state || '_count') AS cache,
+       EXISTS (SELECT FROM sequences WHERE name = state || '_running') AS sees_crashes
+     FROM (SELECT oid, obj_description(oid, 'pg_proc')::json->>'state' AS state FROM pg_proc WHERE proname = 'keyflake_snowflake') AS made
+     WHERE state IS NOT NULL`,
+  );
+  return functions.flatMap(({ name: subject, cache, sees_crashes }): Finding[] => {
+    const [check, cure] = ['unsound-function', 'Run the output of "keyflake schema postgres --functions".'];
+    if (!cache)
+      return [{ severity: 'serious', check, subject, problem: 'Its sequences are gone, so it fails.', cure }];
+    if (cache !== '1')
+      return [
+        {
+          severity: 'serious',
+          check,
+          subject,
+          problem: 'Its sequence is cached, so it can repeat ids.',
+          cure: 'Give the sequence that ends in _count CACHE 1.',
+        },
+      ];
+    const problem = 'It does not notice the crash of a backend, after which uncommitted ids can come again.';
+    return sees_crashes === '1' ? [] : [{ severity: 'warning', check, subject, problem, cure }];
+  });
 }

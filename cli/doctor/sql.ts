@@ -9,6 +9,7 @@ import { reasonOf } from '../../src/errors.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
 import { type Catalog, sqlName } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
+import { BOOKKEEPING } from '../migrate/plan.js';
 import { checkDefaults } from './default-checks.js';
 import type { Examination, Finding } from './finding.js';
 import { checkIntegerKey, checkOtherKey, largestIn } from './key-checks.js';
@@ -16,6 +17,7 @@ import { checkMysql } from './mysql-checks.js';
 import { checkPostgres } from './postgres-checks.js';
 import { type ReferenceCheck, referenceCheckOf } from './reference-checks.js';
 import { checkClock, checkCounter, checkWorkerIds, type HeldLease, isSnowflake } from './store-checks.js';
+import { checkTriggers } from './trigger-checks.js';
 
 /** A column with no index of its own is read only in a table as small as this. */
 const SCANNABLE_ROWS = 10_000;
@@ -52,15 +54,16 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
     )),
   ];
   if (reader.dialect === 'postgres') findings.push(...(await checkPostgres(reader, store.exists)));
-  if (reader.dialect === 'mysql') findings.push(...(await checkMysql(reader)));
+  if (reader.dialect === 'mysql')
+    findings.push(...(await checkMysql(reader)), ...(await checkTriggers(reader)));
   const checkReferences = referenceCheckOf(catalog);
-  for (const table of catalog.tables) {
-    if (table.parent || [LEASES, COUNTERS].includes(table.name)) continue;
+  const tables = catalog.tables.filter(({ parent, name }) => !parent && !BOOKKEEPING.test(name));
+  for (const table of tables) {
     findings.push(
       ...(await checkTable(catalog, table, checkReferences, store).catch((error) => [unread(table, error)])),
     );
   }
-  return { findings, hasStore: store.exists };
+  return { findings, hasStore: store.exists, tables: tables.length };
 }
 
 async function checkTable(
@@ -175,7 +178,8 @@ async function checkSettings({ reader }: Catalog): Promise<Finding[]> {
     postgres: `SELECT name, setting AS value, 'on' AS safe, name = 'fsync' AS grants FROM pg_settings
       WHERE setting = 'off'
         AND (name = 'synchronous_commit' OR name = 'fsync' AND current_setting('neon.timeline_id', true) IS NULL)`,
-    mysql: `SELECT 'innodb_flush_log_at_trx_commit' AS name, @@innodb_flush_log_at_trx_commit AS value, '1' AS safe, 1 AS grants FROM DUAL WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)`,
+    mysql: `SELECT 'innodb_flush_log_at_trx_commit' AS name, @@innodb_flush_log_at_trx_commit AS value, '1' AS safe, 1 AS grants FROM DUAL WHERE @@innodb_flush_log_at_trx_commit IN (0, 2)
+      UNION ALL SELECT 'sync_binlog', @@sync_binlog, '1', 1 FROM DUAL WHERE @@log_bin AND @@sync_binlog <> 1`,
     sqlite: undefined,
   }[reader.dialect];
   const rows = sql ? await reader.all<'name' | 'value' | 'safe' | 'grants'>(sql) : [];

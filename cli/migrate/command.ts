@@ -4,6 +4,7 @@ import { type Command, Option } from 'commander';
 import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { checkChoice } from '../../src/input/options.js';
+import { homeOf, withUnnamedSchema } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
 import {
   addWorkerOptions,
@@ -29,6 +30,7 @@ import { sqliteScript } from './sqlite/script.js';
 
 interface Flags extends WorkerFlags {
   default?: boolean;
+  lastInsertId: boolean;
   db: string;
   table?: string[];
   all?: boolean;
@@ -58,6 +60,7 @@ export function addMigrate(program: Command): void {
     .requiredOption('--to <kind>', 'snowflake, which pads a text key, or ticket; with --default, also uuidv7')
     .option('--default', 'have the database give a key to each row that brings none')
     .option('--no-default', 'take that away again')
+    .option('--no-last-insert-id', 'MySQL, with --default: you state that no writer reads LAST_INSERT_ID()')
     .option(
       '--also <table.column...>',
       "columns that hold their ids with no foreign key; '*.*user_id' is a pattern",
@@ -102,6 +105,7 @@ function requestOf(flags: Flags): Request {
     also: flags.also ?? [],
     to: checkChoice('--to', flags.to.trim().replace(/s$/i, ''), ['snowflake', 'ticket', 'uuidv7']),
     default: flags.default,
+    mayReadLastInsertId: flags.lastInsertId,
     step: checkChoice('--step', flags.step, STEPS),
     headroom: flags.headroom,
     isOnline: flags.online === true,
@@ -117,7 +121,10 @@ async function migrate(flags: Flags): Promise<void> {
       'MongoDB has no schema to migrate. Set allowMixedIds, and old documents keep their _id.',
     );
   const request = requestOf(flags);
-  await withCatalog({ kind, location }, async (catalog) => {
+  await withCatalog({ kind, location }, async (read) => {
+    // In their own migrations, TypeORM and Drizzle name a schema that was chosen. Prisma never does.
+    const isUnnamed = request.runner === 'prisma' || (request.runner && !read.reader.place);
+    const catalog = isUnnamed ? await withUnnamedSchema(read) : read;
     const drizzle = flags.drizzle === undefined ? undefined : newestDrizzleMigration(flags.drizzle);
     const plan = planMigration(catalog, { ...request, isSigned: drizzle?.isSigned });
     if (drizzle) checkDrizzleMigration(drizzle, plan);
@@ -125,9 +132,7 @@ async function migrate(flags: Flags): Promise<void> {
   });
 }
 
-function workerOf({ catalog: { reader } }: Plan, flags: Flags) {
-  return workerRequestOf(flags, reader.dialect === 'postgres' ? reader.place : undefined);
-}
+const workerOf = ({ catalog }: Plan, flags: Flags) => workerRequestOf(flags, homeOf(catalog));
 
 async function printOnline(plan: Plan, flags: Flags): Promise<void> {
   const { dialect } = plan.catalog.reader;

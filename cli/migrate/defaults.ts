@@ -4,29 +4,18 @@ import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
 import { keysAhead, layoutsFitting } from '../../adapters/catalog/rules.js';
 import { quote } from '../../adapters/stores/dialects/index.js';
 import { LEASES, OWN_SCHEMA } from '../../adapters/stores/schema.js';
-import {
-  dropTriggers,
-  mysqlWorker,
-  snowflakeTriggers,
-  TRIGGERS_CAN_BE_DUMPED,
-  uuidTrigger,
-} from '../../adapters/stores/sql-keys/mysql.js';
+import { mysqlWorker, releaseLanes } from '../../adapters/stores/sql-keys/mysql.js';
+import { snowflakeTrigger, uuidTrigger } from '../../adapters/stores/sql-keys/mysql-triggers.js';
 import { postgresSnowflakeFunction, postgresUuidFunction } from '../../adapters/stores/sql-keys/postgres.js';
 import type { WorkerRequest } from '../../adapters/stores/sql-keys/worker.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
 import { type Catalog, sqlName } from '../catalog/catalog.js';
 import { largestIn } from '../doctor/key-checks.js';
 import { isSnowflake } from '../doctor/store-checks.js';
+import { checkTriggersFit, replaceTriggers } from './mysql/triggers.js';
 import { type Plan, refuse, type Script } from './plan.js';
 
 const UUID_TYPES = /^(uuid|binary\(16\)|(var)?char\(36\))$/;
-
-const targetOf = ({ table, name, type }: Column) => ({
-  schema: table.schema,
-  table: table.name,
-  column: name,
-  type,
-});
 
 const alter = (catalog: Catalog, key: Column) =>
   `ALTER TABLE ${sqlName(catalog, key.table)} ALTER COLUMN ${quote(catalog.reader.dialect, key.name)}`;
@@ -48,54 +37,60 @@ export async function withDefaults(plan: Plan, script: Script, worker: WorkerReq
       : []),
   ]);
   const isPostgres = catalog.reader.dialect === 'postgres';
-  const removal = (key: Column) =>
-    isPostgres ? [`${alter(catalog, key)} DROP DEFAULT`] : dropTriggers(targetOf(key));
+  if (plan.default && to === 'uuidv7')
+    refuse(
+      keys
+        .filter(({ type }) => (isPostgres ? type !== 'uuid' : !UUID_TYPES.test(type)))
+        .map((key) => `${columnLabel(key)} is of type ${key.type}, and not a UUID column; change it first.`),
+    );
+  if (!isPostgres) return withTriggers(plan, script, worker);
+  return { ...script, statements: [...script.statements, ...(await postgresDefaults(plan, worker))] };
+}
+
+async function postgresDefaults(plan: Plan, worker: WorkerRequest): Promise<string[]> {
+  const { catalog, keys, to } = plan;
+  if (!plan.default) return keys.map((key) => `${alter(catalog, key)} DROP DEFAULT`);
+  if (to === 'snowflake') await layoutInUse(catalog, keys, worker);
+  return [
+    ...(to === 'uuidv7' ? postgresUuidFunction(worker.schema) : postgresSnowflakeFunction(worker)),
+    ...keys.map(
+      (key) => `${alter(catalog, key)} SET DEFAULT ${quote('postgres', worker.schema, `keyflake_${to}`)}()`,
+    ),
+  ];
+}
+
+async function withTriggers(plan: Plan, script: Script, worker: WorkerRequest): Promise<Script> {
+  const { catalog, keys, to } = plan;
   const [server] = await catalog.reader.all<'version'>('SELECT version() AS version');
   // MariaDB refuses an INSERT … SELECT that leaves out a column with no default, before any trigger can run.
   const blanks = /MariaDB/.test(server?.version ?? '') ? keys : [];
-  const statements = plan.default
-    ? [
-        ...(await additions(plan, worker)),
-        ...blanks.map((key) => `${alter(catalog, key)} SET DEFAULT ${blankOf(key)}`),
-        ...(isPostgres ? [] : TRIGGERS_CAN_BE_DUMPED),
-      ]
-    : [...blanks.map((key) => `${alter(catalog, key)} DROP DEFAULT`), ...keys.flatMap(removal)];
-  const notes =
-    plan.default && !isPostgres
-      ? [
-          'Making a trigger needs the TRIGGER privilege and, with a binary log, log_bin_trust_function_creators or SUPER.',
-        ]
-      : [];
-  return { ...script, notes: [...script.notes, ...notes], statements: [...script.statements, ...statements] };
-}
-
-async function additions({ catalog, keys, to, runner }: Plan, worker: WorkerRequest): Promise<string[]> {
-  const targets = keys.map((key) => ({ ...targetOf(key), isInBatch: runner === 'prisma' }));
-  const isPostgres = catalog.reader.dialect === 'postgres';
-  const setDefault = (key: Column) =>
-    `${alter(catalog, key)} SET DEFAULT ${quote('postgres', worker.schema, `keyflake_${to}`)}()`;
-  if (to === 'uuidv7') {
-    const unfit = keys.filter(({ type }) => (isPostgres ? type !== 'uuid' : !UUID_TYPES.test(type)));
-    refuse(
-      unfit.map(
-        (key) => `${columnLabel(key)} is of type ${key.type}, and not a UUID column; change it first.`,
-      ),
-    );
-    return isPostgres
-      ? [...postgresUuidFunction(worker.schema), ...keys.map(setDefault)]
-      : targets.flatMap((target) => [...dropTriggers(target), ...uuidTrigger(target)]);
+  const statements = [...script.statements];
+  if (!plan.default) {
+    statements.push(...blanks.map((key) => `${alter(catalog, key)} DROP DEFAULT`));
+    for (const key of keys) statements.push(...(await replaceTriggers(catalog, key)));
+    return { ...script, statements };
   }
-  const layout = await layoutInUse(catalog, keys, worker);
-  if (isPostgres) return [...postgresSnowflakeFunction(worker), ...keys.map(setDefault)];
+
+  const layout = to === 'snowflake' ? await layoutInUse(catalog, keys, worker) : undefined;
   refuse(
     keys
-      .filter(({ table }) => table.schema)
+      .filter(({ table }) => layout && table.schema)
       .map((key) => `${columnLabel(key)} is in another database than the store; give that one's URL.`),
   );
-  return [
-    ...mysqlWorker({ ...worker, layout, isLayoutChosen: true }),
-    ...targets.flatMap((target) => snowflakeTriggers(target, layoutOfSignature(layout))),
-  ];
+  await checkTriggersFit(plan);
+  // The worker id is taken first, so that a failure there leaves the old numbering as it is.
+  if (layout) statements.unshift(...mysqlWorker({ ...worker, layout, isLayoutChosen: true }));
+  for (const key of keys) {
+    const body = layout
+      ? snowflakeTrigger(key.name, layoutOfSignature(layout))
+      : uuidTrigger(key.name, key.type);
+    statements.push(...(await replaceTriggers(catalog, key, body)));
+  }
+  statements.push(...blanks.map((key) => `${alter(catalog, key)} SET DEFAULT ${blankOf(key)}`));
+  if (layout) statements.push(...releaseLanes());
+  const note =
+    'Making a trigger needs the TRIGGER privilege and, with a binary log, log_bin_trust_function_creators or SUPER.';
+  return { ...script, notes: [...script.notes, note], statements };
 }
 
 /** Snowflakes in a table, with no lease here to account for them, come from a store elsewhere. */

@@ -36,7 +36,7 @@ export function notesOf(plan: Plan, own: string[]): string[] {
         ]
       : []),
     ...own,
-    ...(isOnline && step === 'all' && !plan.default ? [] : [writersNote(plan)]),
+    ...stepNotes(plan),
   ];
 }
 
@@ -73,14 +73,30 @@ function leftNarrow({ catalog, related, step, to }: Plan): string[] {
   ];
 }
 
-function writersNote({ step, to, headroom, catalog, default: hasDefault }: Plan): string {
-  if (hasDefault) return 'After this, the database gives a key to each row that brings none.';
-  if (step !== 'widen') return 'After this, a writer that brings no key fails.';
-  if (catalog.reader.dialect !== 'postgres')
-    return 'Old writers may go on after this, but NOT beside new ones: each new key would move AUTO_INCREMENT in among the new keys. Stop them, run --step switch, then start the new ones.';
-  const limit =
-    to === 'ticket'
-      ? ` The old ones have ${headroom.toLocaleString('en-US')} more numbers (--headroom), and then fail.`
-      : '';
-  return `Old and new writers may then run side by side.${limit} When the old ones are gone, run --step switch.`;
+/** The steps of a move, as docs/migrating.md has them, and which of them this script is. */
+function stepNotes({ step, to, headroom, catalog, isOnline, default: hasDefault }: Plan): string[] {
+  if (to === 'uuidv7') return [];
+  const outcome = hasDefault
+    ? 'After this, the database gives a key to each row that brings none.'
+    : 'After this, a writer that brings no key fails.';
+  const isOnlyWidening = step === 'widen' || (isOnline && !hasDefault);
+  if (!isOnlyWidening)
+    return [
+      outcome,
+      step === 'switch'
+        ? 'This is step 4 of 4. Run it only when every process reads wide keys, and no old writer is left.'
+        : 'Before this, every process must read these keys as 64 bits. For a rolling deploy, begin with --step widen.',
+    ];
+  const isPostgres = catalog.reader.dialect === 'postgres';
+  const ceiling = `They have ${headroom.toLocaleString('en-US')} more numbers (--headroom) from the SQL of --step widen on, and then fail.`;
+  const beside = isPostgres
+    ? `Old writers may run beside it.${to === 'ticket' ? ` ${ceiling}` : ''}`
+    : 'NOT beside old writers: each new key would move AUTO_INCREMENT in among the new keys. Stop them, and do step 4 first.';
+  return [
+    'This is step 1 of 4. Keep to the order: code that reads a large key as a number rounds it, or fails.',
+    '  1. Widen. Way back: none is needed.',
+    '  2. Deploy code that reads wide keys and still lets the database number them, with new connections. Way back: the old release.',
+    `  3. Deploy keyflake. ${beside} Way back: the release of step 2, and never the one before.`,
+    '  4. Run --step switch. Way back: give the column its numbering again, above the largest key.',
+  ];
 }

@@ -23,6 +23,8 @@ export interface Request {
   to: 'snowflake' | 'ticket' | 'uuidv7';
   /** Whether the database makes keys afterwards. Undefined leaves that as it is. */
   default?: boolean;
+  /** MySQL: true until the user states otherwise. */
+  mayReadLastInsertId: boolean;
   step: (typeof STEPS)[number];
   /** The numbers left to old writers between the two steps. */
   headroom: number;
@@ -72,8 +74,8 @@ export interface Pace {
 export const LARGEST_SNOWFLAKE = '9223372036854775807';
 
 /** The tables in which migration tools number their own history. */
-const BOOKKEEPING =
-  /^(keyflake_|_+(drizzle|prisma)_migrations$|(typeorm_|knex_|mikro_orm_|django_)?migrations(_lock)?$)/;
+export const BOOKKEEPING =
+  /^(keyflake_|_+(drizzle|prisma)_migrations$|(typeorm_|knex_|mikro_orm_|django_|schema_)?migrations(_lock)?$|kysely_migration|flyway_schema_history$|SequelizeMeta$)/;
 
 export function refuse(problems: string[]): void {
   if (problems.length > 0)

@@ -10,10 +10,16 @@ const comments = (notes: string[], mark: string) =>
 /** A statement of the user's may end in a comment. */
 export const terminated = (statement: string) => `${statement}${/--[^\n]*$/.test(statement) ? '\n' : ''};`;
 
-export function asSql(notes: string[], script: Script): string {
+/** The mysql client would end a trigger at its first semicolon. */
+const forClient = (statement: string) =>
+  statement.startsWith('CREATE TRIGGER IF NOT EXISTS `') && statement.endsWith('\nEND')
+    ? `DELIMITER ;;\n${statement};;\nDELIMITER ;`
+    : terminated(statement);
+
+export function asSql(notes: string[], script: Script, end = forClient): string {
   const { before = [], after = [], statements, isTransactional } = script;
   const all = [...before, ...(isTransactional ? ['BEGIN', ...statements, 'COMMIT'] : statements), ...after];
-  return `${comments(notes, '--')}\n${all.map(terminated).join('\n')}`;
+  return `${comments(notes, '--')}\n${all.map(end).join('\n')}`;
 }
 
 export function asProgram(notes: string[], { text, language }: Program): string {
@@ -24,7 +30,7 @@ export function asProgram(notes: string[], { text, language }: Program): string 
 
 /** After a BEGIN, Prisma would report only that the transaction is aborted. One block is as atomic, and fails with its cause. */
 export function asPrisma(notes: string[], script: Script, dialect: SqlDialect): string {
-  if (dialect !== 'postgres') return asSql(notes, script);
+  if (dialect !== 'postgres') return asSql(notes, script, terminated);
   const body = script.statements.map((statement) => `EXECUTE ${dollarQuoted(statement, 'step')};\n`).join('');
   return asSql(notes, { ...script, statements: [doBlock(`BEGIN\n${body}END`)], isTransactional: false });
 }

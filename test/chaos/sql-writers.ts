@@ -42,7 +42,7 @@ async function setUp(kind, url) {
     url,
     `CREATE TABLE event (id BIGINT PRIMARY KEY, batch INT NOT NULL); CREATE TABLE cause (batch INT PRIMARY KEY); ${TRIGGERS[kind]}`,
   );
-  const flags = ['--db', url, '--table', 'event', '--to', 'snowflake', '--default'];
+  const flags = ['--db', url, '--table', 'event', '--to', 'snowflake', '--default', '--no-last-insert-id'];
   await sqlScript(url, (await run('node', ['dist/esm/cli/main.js', 'migrate', ...flags])).stdout);
   await sql(
     url,

@@ -29,7 +29,7 @@ describeOn([...SQL, 'mariadb'], 'keyflake doctor', (kind) => {
     );
     expect(await keyflake(['doctor', '--db', url])).toEqual({
       code: 0,
-      stdout: 'Nothing to mend.\n',
+      stdout: expect.stringMatching(/^Nothing to mend.\n\nChecked: the keys of \d+ /),
       stderr: '',
     });
     await expect(rows(url, 'SELECT * FROM keyflake_leases')).rejects.toThrow();

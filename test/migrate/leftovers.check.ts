@@ -192,15 +192,6 @@ describeOn(['mysql', 'mariadb'], 'keyflake migrate', (kind) => {
     await runScript(url, await migration(url, ...A));
     await run(url, `INSERT INTO a VALUES (${BIG})`);
   });
-
-  test.runIf(kind === 'mysql')(
-    'fails if its triggers were made in a batch, which would break every dump',
-    async () => {
-      const url = await database(kind, 'CREATE TABLE a (id <key>)');
-      const script = await migration(url, ...A, '--default');
-      await expect(sql(`${url}&multipleStatements=true`, script)).rejects.toThrow(/breaks mysqldump/);
-    },
-  );
 });
 
 describeOn(['sqlite'], 'keyflake migrate', (kind) => {

@@ -130,7 +130,7 @@ describeOn(['mysql', 'mariadb'], 'keyflake migrate', (kind) => {
       `CREATE TABLE far (ord INT, FOREIGN KEY (ord) REFERENCES ${new URL(url).pathname.slice(1)}.${ORDERS} ("Order Id"))`,
     );
     const script = await migration(url, '--table', ORDERS, '--to', 'snowflake', '--step', 'widen');
-    expect(script).toContain('NOT beside new ones');
+    expect(script).toContain('NOT beside old writers');
     await runScript(url, script);
     await run(url, `INSERT INTO ${ORDERS} (total) VALUES (1)`);
     await runScript(url, await migration(url, '--table', ORDERS, '--to', 'snowflake', '--step', 'switch'));

@@ -116,6 +116,7 @@ describeOn(['postgres', 'mysql'], 'a Prisma migration', (kind) => {
       '--to',
       'snowflake',
       '--default',
+      '--no-last-insert-id',
       '--prisma',
       join(cwd, 'migrations'),
     );

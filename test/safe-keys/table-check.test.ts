@@ -151,7 +151,7 @@ describeOn(['postgres', 'mysql'], 'a default for keys of another layout', (kind)
       kind,
       `${itemsTable()}; INSERT INTO "IntegerItem" (id) VALUES (${instagramId()})`,
     );
-    const flags = ['--table', 'IntegerItem', '--to', 'snowflake', '--default'];
+    const flags = ['--table', 'IntegerItem', '--to', 'snowflake', '--default', '--no-last-insert-id'];
     await expect(migration(url, ...flags)).rejects.toThrow(/Give its --layout. These fit: instagram/);
     await runScript(url, await migration(url, ...flags, '--layout', 'instagram'));
     await run(url, `INSERT INTO "IntegerItem" (email) VALUES ('new')`);

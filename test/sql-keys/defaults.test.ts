@@ -2,7 +2,7 @@ import { decodeSnowflake, decodeUuid, leaseSnowflake, uuidFromBytes } from 'keyf
 import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
-import { autoKey, migration, run, runScript } from '../migrate/support.js';
+import { autoKey, migration, refusal, run, runScript } from '../migrate/support.js';
 import { describeOn, freshDatabase, inStore, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
 import { expectAscending, expectDistinct, keyflake, times, typed } from '../support/helpers.js';
@@ -113,12 +113,8 @@ describeOn(SERVERS, 'a default that makes snowflakes', (kind) => {
     const [open, other] = [await session(url), await session(url)];
     await open.query('BEGIN');
     await open.query('INSERT INTO item (n) VALUES (1)');
-    if (kind !== 'postgres') await open.query('SELECT 1 FROM keyflake_lanes FOR UPDATE');
     await other.query(kind === 'postgres' ? "SET lock_timeout = '1s'" : 'SET innodb_lock_wait_timeout = 1');
-    // On MySQL, keyless writers that share a lane take turns.
-    await other.query(
-      kind === 'postgres' ? 'INSERT INTO item (n) VALUES (2)' : 'INSERT INTO item VALUES (2, 2)',
-    );
+    await other.query('INSERT INTO item (n) VALUES (2)');
     expect((await leaseOn(url, { timeoutMs: 1000 })).next()).toBeGreaterThan(0n);
   });
 
@@ -166,12 +162,12 @@ describeOn(SERVERS, 'a default that makes snowflakes', (kind) => {
   test('is refused for tickets, for another layout, and for snowflakes from a store elsewhere', async () => {
     const url = await freshDatabase(kind);
     await run(url, 'CREATE TABLE item (id BIGINT PRIMARY KEY); INSERT INTO item VALUES (312590077454712837)');
-    const refusal = async (...flags) =>
+    const refused = async (...flags) =>
       (await keyflake(['migrate', '--db', url, '--table', 'item', '--default', '--to', ...flags])).stderr;
-    expect(await refusal('ticket')).toMatch(/tickets, which come in blocks/);
-    expect(await refusal('snowflake')).toMatch(/store in another database/);
+    expect(await refused('ticket')).toMatch(/tickets, which come in blocks/);
+    expect(await refused('snowflake')).toMatch(/store in another database/);
     await leaseOn(url);
-    expect(await refusal('snowflake', '--layout', 'striped')).toMatch(/holds ids of layout/);
+    expect(await refused('snowflake', '--layout', 'striped')).toMatch(/holds ids of layout/);
     await expect(
       runScript(url, await schemaScript(url, '--functions', '--layout', 'striped')),
     ).rejects.toThrow(/layout/);
@@ -200,7 +196,52 @@ describeOn(SERVERS, 'a default that makes snowflakes', (kind) => {
   );
 });
 
+describeOn(['mysql', 'mariadb'], 'the trigger', (kind) => {
+  test('is refused until the user states that no writer reads LAST_INSERT_ID()', async () => {
+    const url = await freshDatabase(kind);
+    await run(url, `CREATE TABLE item (id ${autoKey(kind)})`);
+    expect(await refusal(url, '--table', 'item', '--default')).toMatch(/add --no-last-insert-id/);
+  });
+
+  test('is found by its table after a rename', async () => {
+    const url = await itemDatabase(kind);
+    await run(url, 'RENAME TABLE item TO old; CREATE TABLE item (id BIGINT PRIMARY KEY, n INT)');
+    await addDefault(url, 'item');
+    await run(url, 'INSERT INTO item (n) VALUES (1)');
+    await runScript(url, await migration(url, '--table', 'item', '--to', 'snowflake', '--no-default'));
+    await run(url, 'INSERT INTO old (n) VALUES (1)');
+    const [[first], [{ id }]] = [await idsIn(url), await sql(url, 'SELECT id FROM old')];
+    expectAscending([2n ** 59n, first, BigInt(id)]);
+  });
+
+  test('names the cure after a dump with no rows, and doctor finds a dropped definer', async () => {
+    const url = await itemDatabase(kind);
+    await run(url, 'DELETE FROM keyflake_worker; DELETE FROM keyflake_leases');
+    await expect(run(url, 'INSERT INTO item (n) VALUES (1)')).rejects.toThrow(/has no worker id/);
+    await addDefault(url, 'item');
+    await run(url, 'INSERT INTO item (n) VALUES (1)');
+    await run(
+      url,
+      'CREATE DEFINER = gone@localhost TRIGGER keyflake_other BEFORE INSERT ON item FOR EACH ROW SET @n = 1',
+    );
+    expect((await doctor(url)).found).toEqual(['serious lost-definer item']);
+  });
+});
+
 describeOn(['postgres'], 'the function', (kind) => {
+  test('refuses a cached sequence, and names the cure when its sequences are gone', async () => {
+    const url = await itemDatabase(kind);
+    const [{ name }] = await sql(url, `SELECT ${SHIFT}::regclass::text AS name`);
+    const state = name.replace(/_shift$/, '');
+    await sql(url, `ALTER SEQUENCE ${state}_count CACHE 100`);
+    await expect(sql(url, 'SELECT keyflake_snowflake()')).rejects.toThrow(/cached sequence/);
+    expect((await doctor(url)).found).toEqual(['serious unsound-function keyflake_snowflake()']);
+    await sql(url, `DROP SEQUENCE ${state}_count, ${state}_shift, ${state}_running`);
+    await expect(sql(url, 'SELECT keyflake_snowflake()')).rejects.toThrow(/lost its sequences/);
+    await runScript(url, await schemaScript(url, '--functions'));
+    expect(await sql(url, 'SELECT keyflake_snowflake()')).toHaveLength(1);
+  });
+
   test('leaves no lock behind when its statement is cancelled', async () => {
     const url = await itemDatabase(kind);
     const client = await session(url);

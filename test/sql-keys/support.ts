@@ -7,7 +7,10 @@ export const SERVERS = ['postgres', 'mysql', 'mariadb'];
 export const schemaScript = (url, ...flags) => succeed('node', [CLI, 'schema', '--db', url, ...flags]);
 
 export const addDefault = async (url, table, ...flags) =>
-  runScript(url, await migration(url, '--table', table, '--to', 'snowflake', '--default', ...flags));
+  runScript(
+    url,
+    await migration(url, '--table', table, '--to', 'snowflake', '--default', '--no-last-insert-id', ...flags),
+  );
 
 /** A table `item` whose key the database makes. `before` runs on the empty database. */
 export async function itemDatabase(kind, before = () => {}) {

@@ -6,7 +6,9 @@ import * as forTypeorm from 'keyflake/typeorm';
 import { BSON, MongoClient } from 'mongodb';
 import mysql from 'mysql2/promise';
 import { expect, onTestFinished, test } from 'vitest';
+import { addDefault } from '../sql-keys/support.js';
 import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
+import { doctor } from '../support/doctor.js';
 import { RELEASES } from '../support/release.js';
 import { openDocuments, openShop, SECRET } from './shop.js';
 
@@ -60,6 +62,31 @@ describeOn(SQL, 'a dump', (kind) => {
     await sql(url, 'INSERT INTO sale (tenant, number, receipt, invoice) VALUES (9, 99, 1, 1)');
     const [{ id }] = await sql(url, 'SELECT id FROM sale WHERE tenant = 9');
     expect(BigInt(id)).toBeGreaterThan(idsShown('1.2.0', kind).at(-1));
+  });
+
+  test("of 1.2.0 takes today's default while writers go on, and repeats no key", async () => {
+    const url = await freshDatabase(kind);
+    await RESTORE[kind]('1.2.0', url);
+    const old = /lane-triggers|unsound-function/;
+    expect((await doctor(url)).found.join()).toMatch(old);
+    let [count, isMoved] = [0, false];
+    const insert = () =>
+      sql(
+        url,
+        `INSERT INTO sale (tenant, number, receipt, invoice) VALUES (9, ${1000 + count}, ${count}, ${count++})`,
+      );
+    const writing = (async () => {
+      while (!isMoved) await insert();
+    })();
+    await addDefault(url, 'sale').finally(() => {
+      isMoved = true;
+    });
+    await writing;
+    await insert();
+    const made = await sql(url, 'SELECT id FROM sale WHERE tenant = 9 ORDER BY id');
+    expect([made.length, BigInt(made[0].id) > idsShown('1.2.0', kind).at(-1)]).toEqual([count, true]);
+    expect((await doctor(url)).found.join()).not.toMatch(old);
+    expect(await sql(url, "SELECT 1 FROM keyflake_leases WHERE owner = 'the database'")).toHaveLength(1);
   });
 });
 

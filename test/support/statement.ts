@@ -37,11 +37,12 @@ export async function sqlScript(url, script) {
   return kind === 'mysql' ? mysqlScript(url, script) : sql(url, script);
 }
 
-/** A trigger ends its batch, as it would in the mysql client: MySQL would otherwise store it with its semicolon. */
+/** Reads DELIMITER as the mysql client does. */
 export async function mysqlScript(url, script) {
   const connection = await mysql.createConnection({ uri: url, multipleStatements: true });
   try {
-    for (const batch of script.split(/(?<=CREATE TRIGGER [^;]*);\n/)) await connection.query(batch);
+    for (const batch of script.split(/;;\nDELIMITER ;\n|DELIMITER ;;\n|(?<=CREATE TRIGGER (?!IF)[^;]*);\n/))
+      await connection.query(batch);
   } finally {
     await connection.end();
   }

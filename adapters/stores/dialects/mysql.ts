@@ -49,6 +49,13 @@ export const mysqlAssertion = (condition: string, problem: string) => [
   `SET sql_mode = IF(@keyflake_holds, @@sql_mode, ${mysqlLiteral(`keyflake: ${problem.replaceAll(',', ';')}`)})`,
 ];
 
+/** Runs a statement only if the condition holds, with no stored program. */
+export const runIf = (condition: string, statement: string) => [
+  `SET @keyflake = IF(${condition},\n  ${mysqlLiteral(statement)}, 'DO 0')`,
+  'PREPARE keyflake FROM @keyflake',
+  'EXECUTE keyflake',
+];
+
 export const MYSQL: Dialect = {
   name: 'mysql',
   title: 'MySQL',

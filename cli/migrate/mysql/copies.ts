@@ -1,11 +1,10 @@
 // The SQL round an online copy: checking it, putting it in place, and taking it back.
 import { createHash } from 'node:crypto';
 import { type ForeignKey, labelOf, type Table } from '../../../adapters/catalog/catalog.js';
-import { mysqlAssertion as assertion } from '../../../adapters/stores/dialects/mysql.js';
+import { mysqlAssertion as assertion, runIf } from '../../../adapters/stores/dialects/mysql.js';
 import { sqlName } from '../../catalog/catalog.js';
 import { hasForeignKey } from './checks.js';
 import { isTable, type MysqlSchema, name } from './schema.js';
-import { runIf } from './script.js';
 
 export function beside(table: Table, role: 'new' | 'old'): Table {
   const hash = createHash('sha256').update(table.name).digest('hex').slice(0, 8);

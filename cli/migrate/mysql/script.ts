@@ -1,5 +1,5 @@
 import type { ForeignKey } from '../../../adapters/catalog/catalog.js';
-import { mysqlLiteral as literal } from '../../../adapters/stores/dialects/mysql.js';
+import { mysqlLiteral as literal, runIf } from '../../../adapters/stores/dialects/mysql.js';
 import { storeSchema } from '../../../adapters/stores/store-schema.js';
 import { sqlName } from '../../catalog/catalog.js';
 import { counterOf, type Plan, refuse, type Script, tablesOf } from '../plan.js';
@@ -10,12 +10,6 @@ import { changesOf, isTable, isVersioned, type MysqlSchema, name, readSchema } f
 
 /** Strict, so that no value is cut; and otherwise lax, so that zero dates and a key of 0 stay as they are. */
 export const SQL_MODE = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES';
-
-export const runIf = (condition: string, statement: string) => [
-  `SET @keyflake = IF(${condition},\n  ${literal(statement)}, 'DO 0')`,
-  'PREPARE keyflake FROM @keyflake',
-  'EXECUTE keyflake',
-];
 
 export async function mysqlScript(plan: Plan): Promise<Script> {
   const schema = await readSchema(plan);
@@ -28,13 +22,15 @@ export async function mysqlScript(plan: Plan): Promise<Script> {
   );
   const statements = [
     `SET @keyflake_mode = @@sql_mode, sql_mode = '${SQL_MODE}'`,
+    // MySQL 8.4 keeps an old foreign key to part of a unique key, and would refuse to make it again.
+    'SET @keyflake = NULL /*!80400 , @keyflake_restrict = @@restrict_fk_on_non_standard_key, restrict_fk_on_non_standard_key = OFF */',
     ...(hasHistory ? ['SET system_versioning_alter_history = KEEP'] : []),
     ...checksBefore(schema, foreignKeys),
     ...(plan.to === 'ticket' && plan.step !== 'widen' ? counterStatements(plan) : []),
     ...(foreignKeys.length > 0 ? withoutForeignKeys(schema, alters) : alters),
     ...(plan.runner === 'drizzle' ? dropSerialIndexes(schema) : []),
     ...checksAfter(schema, foreignKeys),
-    'SET sql_mode = @keyflake_mode',
+    'SET sql_mode = @keyflake_mode /*!80400 , restrict_fk_on_non_standard_key = @keyflake_restrict */',
   ];
   const notes = [
     foreignKeys.length > 0

@@ -23,8 +23,9 @@ const CONSTRAINTS = `SELECT conrelid::regclass AS table, conname AS name, contyp
 
 export async function constraintsOf(plan: Plan) {
   const all: Constraint[] = await plan.catalog.reader.all(`${withAffected(plan)} ${CONSTRAINTS}`);
-  // A partitioned table takes no foreign key that is NOT VALID. But it adopts those that its partitions have, unread.
-  const isLate = ({ type, is_partitioned }: Constraint) => type === 'f' && is_partitioned === '1';
+  // Before PostgreSQL 18, a partitioned table takes no foreign key that is NOT VALID. But it adopts those that its partitions have, unread.
+  const isLate = ({ type, is_partitioned, is_valid }: Constraint) =>
+    type === 'f' && is_partitioned === '1' && is_valid === '1';
   const [early, late] = [all.filter((each) => !isLate(each)), all.filter(isLate)];
   const add = ({ table, name: own, definition, comment }: Constraint, ending = '') => [
     `ALTER TABLE ${table} ADD CONSTRAINT ${name(own)} ${definition}${ending}`,

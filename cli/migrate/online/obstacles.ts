@@ -1,9 +1,11 @@
 // What cannot be widened while the table is in use.
-import { labelOf } from '../../../adapters/catalog/catalog.js';
+
+import { familyOf, labelOf } from '../../../adapters/catalog/catalog.js';
 import { type Plan, tablesOf } from '../plan.js';
 import type { UserFunction } from '../postgres/functions.js';
 import { insertsInto } from '../user-code.js';
 import { withAffected } from './affected.js';
+import { namesByPosition } from './positions.js';
 import { TRIGGER } from './shadows.js';
 
 const TABLES = 'SELECT attrelid FROM col';
@@ -55,13 +57,18 @@ const QUERIES: [reason: string, query: string][] = [
   ],
 ];
 
+interface Definition {
+  what: string;
+  statements: string[];
+}
+
 const problem = (what: string, reason: string) =>
   `${what} ${reason}. Change that first, or leave out --online.`;
 
 export async function onlineObstacles(
   plan: Plan,
   functions: UserFunction[],
-  materialized: string[],
+  { materialized, definitions }: { materialized: string[]; definitions: Definition[] },
 ): Promise<string[]> {
   const problems = materialized.map((view) => problem(view, 'would be filled again under a lock'));
   for (const [reason, query] of QUERIES) {
@@ -70,6 +77,15 @@ export async function onlineObstacles(
     );
     problems.push(...rows.map(({ what }) => problem(what, reason)));
   }
+  const tables = tablesOf(plan.widened)
+    .flatMap(familyOf)
+    .map(({ name }) => name);
+  const rowFunctions = functions.filter(({ returns_row }) => returns_row === '1').map(({ name }) => name);
+  for (const { what, statements } of definitions)
+    if (namesByPosition(statements[0] as string, tables, rowFunctions))
+      problems.push(
+        problem(what, 'names the columns of a widened table by position, and their order changes'),
+      );
   return [...problems, ...functions.flatMap((each) => relianceOnOrder(plan, each))];
 }
 

@@ -16,6 +16,7 @@ SET client_min_messages = warning;
 
 -- One run at a time. The connection of a run that was killed may still be at work.
 DO $$ BEGIN
+  PERFORM set_config(name, '0', false) FROM pg_settings WHERE name = 'transaction_timeout';
   BEGIN
     PERFORM set_config('client_connection_check_interval', '1s', false);
   EXCEPTION WHEN invalid_parameter_value THEN
@@ -68,7 +69,9 @@ END $$;`;
 export const FILL_PROCEDURE = `-- The user's triggers that an update of the shadows would set off.
 CREATE FUNCTION pg_temp.firing(leaf regclass) RETURNS TABLE (name name, enabled "char") LANGUAGE sql AS $$
   SELECT tgname, tgenabled FROM pg_trigger
-  WHERE tgrelid = leaf AND NOT tgisinternal AND tgname <> '${TRIGGER}' AND tgtype & 16 > 0 AND tgattr = ''
+  WHERE tgrelid = leaf AND NOT tgisinternal AND tgname <> '${TRIGGER}' AND tgtype & 16 > 0
+    -- Any update may count as one of a generated column.
+    AND (tgattr = '' OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = leaf AND attnum = ANY (tgattr) AND attgenerated <> ''))
     AND tgenabled IN ('A', CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END)
 $$;
 
@@ -118,6 +121,25 @@ BEGIN
       RAISE INFO '%: % percent filled', leaf, LEAST(100, 100 * page / pages);
     END IF;
     COMMIT;
+  END LOOP;
+END $$;`;
+
+/** To a snapshot from before the fill, the new columns are null. Standbys show here if they have hot_standby_feedback. */
+export const OUTLIVE_PROCEDURE = `CREATE PROCEDURE pg_temp.outlive_snapshots() LANGUAGE plpgsql AS $$
+DECLARE
+  filled CONSTANT xid := pg_current_xact_id()::xid;
+  holders text;
+BEGIN
+  FOR try IN 1..2147483646 LOOP
+    COMMIT;
+    SELECT string_agg(holder, ', ') INTO holders FROM (
+      SELECT 'process ' || pid, backend_xmin FROM pg_stat_activity
+        WHERE pid <> pg_backend_pid() AND usesysid IS NOT NULL AND COALESCE(datname = current_database(), true)
+      UNION ALL SELECT 'slot ' || slot_name, xmin FROM pg_replication_slots WHERE active
+    ) AS snapshots (holder, oldest) WHERE age(oldest) > age(filled);
+    EXIT WHEN holders IS NULL;
+    IF try % 50 = 0 THEN RAISE INFO 'Waiting for the old snapshots of %.', holders; END IF;
+    PERFORM pg_sleep(0.2);
   END LOOP;
 END $$;`;
 

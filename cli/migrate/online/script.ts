@@ -31,21 +31,21 @@ import { columnsOf } from './columns.js';
 import { constraintsOf } from './constraints.js';
 import { indexesOf } from './indexes.js';
 import { onlineObstacles } from './obstacles.js';
-import { FILL_PROCEDURE, heading, locked, onlyIf, SESSION } from './procedures.js';
-import { addShadows, EQUAL, FILLED, type ShadowedTable, shadowedTables, shadowOf } from './shadows.js';
+import { FILL_PROCEDURE, heading, locked, OUTLIVE_PROCEDURE, onlyIf, SESSION } from './procedures.js';
+import { addShadows, anotherRunOn, EQUAL, FILLED, type ShadowedTable, shadowedTables } from './shadows.js';
+
+/** The swap takes about 5 ms for each. */
+const MAX_LOCKED_TABLES = 100;
 
 export async function postgresOnline(asked: Plan, pace: Pace, worker: WorkerRequest): Promise<Program> {
   // Old writers must go on, so the old numbering stops only if a default takes its place.
   const plan = asked.default ? asked : { ...asked, switched: [] };
   const { catalog, widened } = plan;
   await requireVersion(catalog.reader, 14, '--online');
-  checkIsDue(plan);
+  await checkIsDue(plan);
   const dependents = await dependentsOf(plan);
   const functions = await readFunctions(plan);
-  refuse([
-    ...(await obstaclesIn(plan)),
-    ...(await onlineObstacles(plan, functions, dependents.materialized)),
-  ]);
+  refuse([...(await obstaclesIn(plan)), ...(await onlineObstacles(plan, functions, dependents))]);
 
   const tables = shadowedTables(plan);
   const columns = await columnsOf(plan, tables);
@@ -60,6 +60,10 @@ export async function postgresOnline(asked: Plan, pace: Pace, worker: WorkerRequ
   const allTables = [
     ...new Set([...namesOf(plan, tablesOf([...plan.keys, ...widened])), ...constraints.tables]),
   ];
+  if (allTables.length > MAX_LOCKED_TABLES)
+    refuse([
+      `The swap would lock ${allTables.length} tables and partitions at once, and with over ${MAX_LOCKED_TABLES} writers could wait more than a second. Detach the old partitions first, or leave out --online.`,
+    ]);
   const isUnchangedSince = (expected: string, cure: string) =>
     failOn(
       `SELECT 'The schema has changed since this file was written. ${cure}' WHERE pg_temp.fingerprint() IS DISTINCT FROM ${expected}`,
@@ -98,12 +102,13 @@ export async function postgresOnline(asked: Plan, pace: Pace, worker: WorkerRequ
   const text = [
     SESSION,
     FILL_PROCEDURE,
+    OUTLIVE_PROCEDURE,
     `CREATE FUNCTION pg_temp.fingerprint() RETURNS text LANGUAGE sql SET search_path = pg_catalog SET jit = off AS ${dollarQuoted(fingerprint)};`,
     onlyIf(
       `NOT EXISTS (${withColumns(catalog, widened.slice(0, 1))} SELECT FROM col WHERE atttypid IN ('bigint'::regtype, 'bigint[]'::regtype))`,
       [
         heading('1 of 5: new columns'),
-        ...[...checks.before, mayChange(allTables)].map(terminated),
+        ...[...checks.before, mayChange(allTables), ...tables.map(isOnlyRun)].map(terminated),
         onlyIf(`to_regprocedure(${literal(`${first.copier}()`)}) IS NULL`, [locked(allTables, prepare)]),
         heading('2 of 5: filling them'),
         ...tables.map((table) => fill(plan, table, pace)),
@@ -111,6 +116,7 @@ export async function postgresOnline(asked: Plan, pace: Pace, worker: WorkerRequ
         ...indexes.build,
         ...analyze,
         heading('4 of 5: the swap'),
+        'CALL pg_temp.outlive_snapshots();',
         locked(allTables, swap),
       ],
     ),
@@ -128,17 +134,24 @@ export async function postgresOnline(asked: Plan, pace: Pace, worker: WorkerRequ
   return { notes, text, language: 'psql' };
 }
 
-function checkIsDue({ widened, step }: Plan): void {
+async function checkIsDue({ catalog, widened, step }: Plan): Promise<void> {
   if (step === 'switch' || widened.length === 0)
     refuse(['No column needs to be widened, and the rest takes an instant. Leave out --online.']);
-  const begun = widened.find(({ table, name }) =>
-    table.columns.some((other) => other.name === shadowOf(name)),
+  const begun = await catalog.reader.all<'name'>(
+    `${withColumns(catalog, widened)} SELECT conrelid::regclass AS name FROM pg_constraint
+     WHERE conname = '${EQUAL}' AND conrelid IN (SELECT attrelid FROM col WHERE is_root)`,
   );
-  if (begun)
-    refuse([
-      `An online run on ${begun.table.name} has begun. Run its file again, or take it back with --undo.`,
-    ]);
+  refuse(
+    begun.map(
+      ({ name }) => `An online run on ${name} has begun. Run its file again, or take it back with --undo.`,
+    ),
+  );
 }
+
+const isOnlyRun = (table: ShadowedTable) =>
+  failOn(
+    `SELECT 'Another online run has begun on ' || conrelid::regclass || '. Finish it or take it back first.' ${anotherRunOn(table)}`,
+  );
 
 const namesOf = ({ catalog }: Plan, tables: Table[]) =>
   tables.flatMap(familyOf).map((table) => sqlName(catalog, table));
@@ -186,21 +199,14 @@ async function handOver(plan: Plan, numberings: Numbering[], worker: WorkerReque
 function onlineNotes(plan: Plan, functions: UserFunction[]): string[] {
   const bytes = tablesOf(plan.widened).reduce((sum, table) => sum + sizeOf(table).bytes, 0);
   const returningRows = functions.filter(({ returns_row }) => returns_row === '1').map(({ name }) => name);
-  const next =
-    plan.to === 'ticket'
-      ? 'Just before you deploy, run the SQL of --step widen, which keeps them below the tickets; once they are gone, that of --step switch.'
-      : 'New writers may run beside them. Once the old ones are gone, run the SQL of --step switch.';
   return [
     'Run it with "psql -X -f", on a direct connection and not through a pooler. If it stops, run this same file again.',
     'Until its swap, the script of --undo takes everything back. Change none of these tables meanwhile.',
     `Every row is written once more: allow about ${inMegabytes(1.5 * bytes)} of extra disk, and as much of WAL.`,
+    PREPARED_NOTE,
     'SELECT * shows extra columns during the run, and the widened columns come LAST after it. Each INSERT and COPY must name its columns.',
     ...(returningRows.length > 0
       ? [`These return whole rows, and must not rely on that order: ${returningRows.join(', ')}.`]
-      : []),
-    PREPARED_NOTE,
-    ...(plan.step === 'all' && !plan.default
-      ? [`This only widens, and the old writers go on. ${next} That rewrites nothing.`]
       : []),
   ];
 }

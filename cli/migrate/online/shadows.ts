@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { Column, Table } from '../../../adapters/catalog/catalog.js';
 import { quote } from '../../../adapters/stores/dialects/index.js';
-import { dollarQuoted } from '../../../adapters/stores/dialects/postgres.js';
+import { dollarQuoted, postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
 import { sqlName } from '../../catalog/catalog.js';
 import { byTable, type Plan } from '../plan.js';
 import { name, wideTypeOf } from '../postgres/sql.js';
@@ -70,3 +70,10 @@ export const dropCopier = ({ sqlName: table, copier }: ShadowedTable) => [
   `DROP TRIGGER IF EXISTS ${name(TRIGGER)} ON ${table}`,
   `DROP FUNCTION IF EXISTS ${copier}()`,
 ];
+
+/** The rest of a query that finds the check of a run on other columns of this table. All runs use the same names. */
+export function anotherRunOn({ sqlName: table, columns }: ShadowedTable): string {
+  const own = `ARRAY[${columns.flatMap((column) => [column.name, shadowOf(column.name)]).map(literal)}]::name[]`;
+  return `FROM pg_constraint, LATERAL (SELECT array_agg(attname) FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey)) AS checked (names)
+  WHERE conrelid = ${literal(table)}::regclass AND conname = '${EQUAL}' AND NOT (names @> ${own} AND names <@ ${own})`;
+}

@@ -3,8 +3,8 @@ import { postgresLiteral as literal } from '../../../adapters/stores/dialects/po
 import { sqlName } from '../../catalog/catalog.js';
 import { type Plan, type Program, refuse } from '../plan.js';
 import { failOn, name, withColumns } from '../postgres/sql.js';
-import { locked, SESSION } from './procedures.js';
-import { dropCopier, FILLED, shadowedTables, shadowOf } from './shadows.js';
+import { heading, locked, onlyIf, SESSION } from './procedures.js';
+import { anotherRunOn, dropCopier, FILLED, shadowedTables, shadowOf } from './shadows.js';
 
 const TOO_LATE =
   'is wide already, so there is nothing to take back. If a run stopped after its swap, run the same file again.';
@@ -17,7 +17,7 @@ export function postgresUndo(plan: Plan): Program {
   SELECT attrelid::regclass || '.' || attname || ' ' || ${literal(TOO_LATE)} FROM col WHERE atttypid IN ('bigint'::regtype, 'bigint[]'::regtype)`);
   const steps = shadowedTables(plan).map((table) => {
     const drops = table.columns.map((column) => `DROP COLUMN IF EXISTS ${name(shadowOf(column.name))}`);
-    return locked(
+    const undo = locked(
       familyOf(table.table).map((each) => sqlName(catalog, each)),
       [
         ...dropCopier(table),
@@ -25,6 +25,11 @@ export function postgresUndo(plan: Plan): Program {
         `ALTER TABLE ${table.sqlName} ${drops.join(', ')}`,
       ],
     );
+    const anotherRun = `EXISTS (SELECT ${anotherRunOn(table)})`;
+    return [
+      onlyIf(anotherRun, [heading('A table has a run on other columns, which stays. See keyflake doctor.')]),
+      onlyIf(`NOT ${anotherRun}`, [undo]),
+    ].join('\n');
   });
   return {
     notes: [

@@ -32,9 +32,15 @@ const enabling = (kind: string, flag: string) =>
   `'ALTER TABLE ' || owner || CASE ${flag} WHEN 'D' THEN ' DISABLE' WHEN 'R' THEN ' ENABLE REPLICA' WHEN 'A' THEN ' ENABLE ALWAYS' END || ' ${kind} ' || name`;
 const role = (id: string) => `CASE ${id} WHEN 0 THEN 'PUBLIC' ELSE ${id}::regrole::text END`;
 
+/** A partition's copy of a trigger may be on or off by itself. */
+const PARTITION_TRIGGER_STATES = `ARRAY(SELECT format('ALTER TABLE ONLY %s %s TRIGGER %I', relid, CASE copy.tgenabled
+      WHEN 'D' THEN 'DISABLE' WHEN 'R' THEN 'ENABLE REPLICA' WHEN 'A' THEN 'ENABLE ALWAYS' ELSE 'ENABLE' END, copy.tgname)
+    FROM pg_partition_tree(owner) JOIN pg_trigger copy ON copy.tgrelid = relid AND copy.tgparentid <> 0
+    WHERE level > 0 AND copy.tgname = pg_trigger.tgname AND (copy.tgenabled <> 'O' OR pg_trigger.tgenabled <> 'O'))`;
+
 /** For each class, selects `what` to drop and the statements that make it again, in order. */
 const DEFINITIONS: Record<string, string> = {
-  pg_trigger: `SELECT what, unnest(ARRAY[pg_get_triggerdef(oid), ${enabling('TRIGGER', 'tgenabled')}, ${comment('pg_trigger')}]) AS sql
+  pg_trigger: `SELECT what, unnest(ARRAY[pg_get_triggerdef(oid), ${enabling('TRIGGER', 'tgenabled')}, ${comment('pg_trigger')}] || ${PARTITION_TRIGGER_STATES}) AS sql
     FROM pg_trigger, LATERAL (SELECT quote_ident(tgname) AS name, tgrelid::regclass AS owner) AS n, format('TRIGGER %s ON %s', name, owner) AS what WHERE oid = $1::oid`,
   pg_rewrite: `SELECT what, unnest(ARRAY[rtrim(pg_get_ruledef(oid), ';'), ${enabling('RULE', 'ev_enabled')}, ${comment('pg_rewrite')}]) AS sql
     FROM pg_rewrite, LATERAL (SELECT quote_ident(rulename) AS name, ev_class::regclass AS owner) AS n, format('RULE %s ON %s', name, owner) AS what WHERE oid = $1::oid`,
@@ -91,6 +97,7 @@ export async function dependentsOf({ catalog, widened }: Plan) {
   for (const dependent of ordered) definitions.push(await definitionOf(reader, dependent));
   const names = definitions.map(({ what }) => what);
   return {
+    definitions,
     views: names.flatMap((what) => /^(?:MATERIALIZED )?VIEW (.*)/s.exec(what)?.[1] ?? []),
     materialized: names.filter((what) => what.startsWith('MATERIALIZED')),
     drop: names.map((what) => `DROP ${what}`),

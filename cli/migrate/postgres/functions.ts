@@ -9,7 +9,7 @@ import { withColumns } from './sql.js';
 export type UserFunction = Row<'name' | 'body' | 'signature' | 'language' | 'fires' | 'returns_row'>;
 
 export const PREPARED_NOTE =
-  'A prepared statement that returns a widened column, or SELECT *, fails with "cached plan must not change result type" until its connection prepares it again.';
+  'A prepared statement that returns a widened column, or SELECT *, fails with "cached plan must not change result type" for as long as its connection lives. If your driver keeps them, reconnect at once.';
 
 export function readFunctions({ catalog, widened }: Plan): Promise<UserFunction[]> {
   return catalog.reader.all(

@@ -3,7 +3,7 @@ import { SEQUENCE_OF_COLUMN } from '../../../adapters/catalog/postgres.js';
 import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
 import { inStoreSchema, makeStore } from '../../../adapters/stores/postgres-schema.js';
 import { COUNTERS } from '../../../adapters/stores/schema.js';
-import { sqlName } from '../../catalog/catalog.js';
+import { homeOf, sqlName } from '../../catalog/catalog.js';
 import { counterOf, hasOldDefault, type Plan, refuse } from '../plan.js';
 import { name } from './sql.js';
 
@@ -60,14 +60,15 @@ export function numberingStatements(plan: Plan, numberings: Numbering[]): string
   ];
 }
 
-const storeOf = ({ catalog }: Plan) => ({ home: catalog.reader.place });
+const storeOf = ({ catalog }: Plan) => ({ home: homeOf(catalog) });
+
+/** A block's variable for `counterIn`. Variables are set before the block takes the store's search path. */
+const tableSchema = (table: string) =>
+  `table_schema text := (SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = ${literal(table)}::regclass);`;
 
 /** The name of a key's counter, in the store that the script finds. */
-function counterIn(key: Column): string {
-  const [{ schema }, bare] = [key.table, literal(counterOf(key))];
-  if (schema === 'public') return bare;
-  return `CASE location.counts_by_schema WHEN 'true' THEN ${literal(`${schema}.`)} ELSE '' END || ${bare}`;
-}
+const counterIn = (key: Column) =>
+  `CASE WHEN location.counts_by_schema = 'true' AND table_schema <> 'public' THEN table_schema || '.' ELSE '' END || ${literal(counterOf(key))}`;
 
 /** Worked out when it runs, so that the file suits any copy of the database. */
 function startCounter(plan: Plan, { key, table, sequence }: Numbering): string {
@@ -78,8 +79,10 @@ function startCounter(plan: Plan, { key, table, sequence }: Numbering): string {
   return inStoreSchema(
     storeOf(plan),
     `INSERT INTO ${COUNTERS} AS counter (name, last_ticket)
-  SELECT ${counterIn(key)}, GREATEST(MAX(keyed.${name(key.name)}), ${issued}, 0)${headroom} FROM ${table} AS keyed
+  VALUES (${counterIn(key)}, keyflake_highest)
   ON CONFLICT (name) DO UPDATE SET last_ticket = GREATEST(counter.last_ticket, EXCLUDED.last_ticket);`,
+    `keyflake_highest bigint := (SELECT GREATEST(MAX(keyed.${name(key.name)}), ${issued}, 0::bigint)${headroom} FROM ${table} AS keyed);
+  ${tableSchema(table)}`,
   );
 }
 
@@ -103,12 +106,13 @@ function shareKeys(plan: Plan, numbering: Numbering): string[] {
     ]);
   // A ceiling is never raised: tickets above it may be in use.
   const ceiling = `(SELECT LEAST(last_ticket, seqmax) FROM ${COUNTERS}, pg_sequence
-    WHERE name = ${counterIn(key)} AND seqrelid = ${literal(sequence as string)}::regclass)`;
+    WHERE name = ${counterIn(key)} AND seqrelid = numbering)`;
   return [
     ...statements,
     inStoreSchema(
       storeOf(plan),
-      `EXECUTE ${literal(`ALTER SEQUENCE ${sequence} NO CYCLE MAXVALUE `)} || ${ceiling};`,
+      `EXECUTE format('ALTER SEQUENCE %s NO CYCLE MAXVALUE %s', numbering, ${ceiling});`,
+      `numbering regclass := ${literal(sequence as string)}; ${tableSchema(table)}`,
     ),
   ];
 }

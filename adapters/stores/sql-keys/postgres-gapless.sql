@@ -1,7 +1,5 @@
-import { GAPLESS } from '../schema.js';
-
-/** What follows the function's name. It names its counter as docs/formats.md says, and has the caller's rights. */
-export const GAPLESS_FUNCTION = `(target regclass, number_column name, scope json DEFAULT '{}', counter text DEFAULT NULL)
+-- It names its counter as docs/formats.md says, and has the rights of its caller.
+CREATE OR REPLACE FUNCTION {name}(target regclass, number_column name, scope json DEFAULT '{}', counter text DEFAULT NULL)
 RETURNS bigint LANGUAGE plpgsql AS $function$
 DECLARE
   counters regclass;
@@ -11,11 +9,11 @@ DECLARE
   spelling text;
   taken bigint;
 BEGIN
-  SELECT COALESCE(to_regclass(relnamespace::regnamespace || '.${GAPLESS}'), to_regclass('${GAPLESS}')),
+  SELECT COALESCE(to_regclass(relnamespace::regnamespace || '.keyflake_gapless'), to_regclass('keyflake_gapless')),
     COALESCE(counter, relname || '.' || number_column)
   INTO counters, counter FROM pg_class WHERE oid = target;
   IF counters IS NULL THEN
-    RAISE 'Gapless numbers need the table ${GAPLESS}. Run the output of "keyflake schema postgres --gapless".';
+    RAISE 'Gapless numbers need the table keyflake_gapless. Run the output of "keyflake schema postgres --gapless".';
   END IF;
   FOR part IN
     SELECT key, value, format_type(atttypid, atttypmod) AS type, typname = 'citext' OR NOT collisdeterministic AS folds
@@ -37,7 +35,7 @@ BEGIN
   END LOOP;
   IF cardinality(spellings) > 0 THEN
     counter := counter || array_to_json(spellings);
-    IF octet_length(counter) > 255 OR counter ~ E'[\\\\u007f-\\\\u009f]' THEN
+    IF octet_length(counter) > 255 OR counter ~ E'[\\u007f-\\u009f]' THEN
       counter := 'scope:' || encode(sha256(convert_to(counter, 'UTF8')), 'hex');
     END IF;
   END IF;
@@ -46,4 +44,4 @@ BEGIN
   EXECUTE format('UPDATE %s SET last_ticket = GREATEST(last_ticket, (SELECT MAX(%I) FROM %s WHERE %s)) + 1 WHERE name = $1 RETURNING last_ticket',
     counters, number_column, target, rows_of_scope) INTO taken USING counter;
   RETURN taken;
-END $function$`;
+END $function$
