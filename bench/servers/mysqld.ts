@@ -38,6 +38,8 @@ async function planFor(command: string, settings: string[]) {
   const common = [
     `--defaults-file=${defaults}`,
     `--datadir=${join(folder, 'data')}`,
+    // MariaDB deletes the temporary tables that it finds when it starts, also those of another server.
+    `--tmpdir=${folder}`,
     ...(process.getuid?.() === 0 ? ['--user=root'] : []),
   ];
   const listen = ['--bind-address=127.0.0.1', `--port=${port}`, `--socket=${join(folder, 'socket')}`];
