@@ -97,6 +97,6 @@ function stepNotes({ step, to, headroom, catalog, isOnline, default: hasDefault 
     '  1. Widen. Way back: none is needed.',
     '  2. Deploy code that reads wide keys and still lets the database number them, with new connections. Way back: the old release.',
     `  3. Deploy keyflake. ${beside} Way back: the release of step 2, and never the one before.`,
-    '  4. Run --step switch. Way back: give the column its numbering again, above the largest key.',
+    '  4. Run --step switch. Way back: give the column its numbering again (see "The way back" in docs/migrating.md), and then the release of step 2.',
   ];
 }

@@ -11,7 +11,7 @@ const TAKE_STEP = `INSERT INTO ${STEPS} (taker) VALUES (CONNECTION_ID()); SET ke
     DELETE FROM ${STEPS} WHERE step = keyflake_taken AND taker = CONNECTION_ID();`;
 
 /** A replica would make other keys. Under MIXED, the mention of UUID() has the statement logged as rows. */
-const REFUSE_STATEMENT_LOG = `IF @@log_bin AND @@binlog_format = 'STATEMENT' AND UUID() <> '' THEN
+const REFUSE_STATEMENT_LOG = `IF @@log_bin AND @@binlog_format = 'STATEMENT' AND CHAR_LENGTH(UUID()) > 0 THEN
       SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'keyflake: under binlog_format STATEMENT a replica would make other keys. Set it to ROW or MIXED.';
     END IF;`;
 
