@@ -73,7 +73,9 @@ export async function checkIntegerKey(
       check: 'key-near-limit',
       subject,
       problem,
-      cure: migrateCommand(key, 'ticket') + (key.table.rows >= LARGE_ROWS ? ' --online' : ''),
+      cure:
+        migrateCommand(key, 'ticket') +
+        (key.table.rows >= LARGE_ROWS && catalog.reader.dialect === 'postgres' ? ' --online' : ''),
     },
   ];
 }

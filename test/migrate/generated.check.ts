@@ -21,6 +21,21 @@ const FEATURES = {
     `ALTER TABLE ${t} ADD g${n} BIGINT GENERATED ALWAYS AS (${c} + 0) ${kind === 'postgres' ? 'STORED' : 'VIRTUAL'}`,
   comment: ({ t, c, kind }) => kind === 'postgres' && `COMMENT ON COLUMN ${t}.${c} IS 'int'`,
 };
+const WIDE_IN_TWIN = 'INT /* wide */';
+const NO_OP = 'FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger()';
+const POSTGRES_FEATURES = {
+  rowFunction: ({ t, c, n }) =>
+    `CREATE FUNCTION f${n}() RETURNS SETOF ${t} LANGUAGE sql AS $$ TABLE ${t} $$; CREATE VIEW v${n} AS SELECT ${c} AS c, note FROM f${n}()`,
+  aliases: ({ t, n }) => `CREATE VIEW v${n} AS SELECT b, c FROM ${t} AS t (a, b, c)`,
+  policy: ({ t, c, n }) =>
+    `ALTER TABLE ${t} ENABLE ROW LEVEL SECURITY; CREATE POLICY p${n} ON ${t} USING (${c} = 1)`,
+  trigger: ({ t, c, n }) => `CREATE TRIGGER t${n} BEFORE UPDATE OF ${c} ON ${t} ${NO_OP}`,
+  grant: ({ t, c }) => `GRANT SELECT (${c}), UPDATE (${c}) ON ${t} TO pg_monitor WITH GRANT OPTION`,
+  partitions: ({ t, n, holdsKeys }) =>
+    `CREATE TABLE part${n} (r ${holdsKeys ? WIDE_IN_TWIN : 'INT'} REFERENCES ${t}, day INT) PARTITION BY LIST (day);
+     CREATE TABLE leaf${n} PARTITION OF part${n} DEFAULT; INSERT INTO part${n} VALUES (1, 1);
+     CREATE TRIGGER t BEFORE UPDATE OF r ON part${n} ${NO_OP}; ALTER TABLE leaf${n} DISABLE TRIGGER t`,
+};
 const USUAL = ['index', 'unique', 'view', 'partial', 'expression', 'comment'];
 
 const tableCase = fc.record({
@@ -35,6 +50,7 @@ const tableCase = fc.record({
   features: fc.array(fc.constantFrom(...USUAL, ...USUAL, ...USUAL, 'overflow', 'generated'), {
     maxLength: 3,
   }),
+  postgresFeatures: fc.subarray(Object.keys(POSTGRES_FEATURES), { maxLength: 3 }),
 });
 const schemaCase = fc.record({
   tables: fc.array(tableCase, { minLength: 2, maxLength: 4 }),
@@ -50,15 +66,25 @@ function build(kind, cases) {
   const refer = (column, { name, key }, rule = '') =>
     `FOREIGN KEY ("${column}") REFERENCES "${name}" ("${key}") ${rule}`;
   const holdsKeys = (at) => at === 0 || tables[at].sharesKey;
-  const statements = tables.flatMap(({ name, key, column, target, rule, sharesKey, features }, at) => [
-    `CREATE TABLE "${name}" ("${key}" ${sharesKey ? 'INT PRIMARY KEY' : autoKey(kind)}, "${column}" INT, note VARCHAR(9) DEFAULT 'int',
+  const statements = tables.flatMap(
+    ({ name, key, column, target, rule, sharesKey, features, postgresFeatures }, at) => [
+      `CREATE TABLE "${name}" ("${key}" ${sharesKey ? 'INT PRIMARY KEY' : autoKey(kind)}, "${column}" INT, note VARCHAR(9) DEFAULT 'int',
       ${refer(column, tables[target % (at + 1)], features.includes('generated') || features.includes('expression') || features.includes('overflow') ? '' : rule)}
       ${sharesKey ? `, ${refer(key, tables[0])}` : ''})`,
-    `INSERT INTO "${name}" ("${key}", "${column}") VALUES (1, 1), (2, NULL)`,
-    ...features.flatMap(
-      (feature, n) => FEATURES[feature]({ t: `"${name}"`, c: `"${column}"`, n: `${at}_${n}`, kind }) || [],
-    ),
-  ]);
+      `INSERT INTO "${name}" ("${key}", "${column}") VALUES (1, 1), (2, NULL)`,
+      ...features.flatMap(
+        (feature, n) => FEATURES[feature]({ t: `"${name}"`, c: `"${column}"`, n: `${at}_${n}`, kind }) || [],
+      ),
+      ...(kind === 'postgres' ? postgresFeatures : []).map((feature, n) =>
+        POSTGRES_FEATURES[feature]({
+          t: `"${name}"`,
+          c: `"${column}"`,
+          n: `${at}_x${n}`,
+          holdsKeys: holdsKeys(at),
+        }),
+      ),
+    ],
+  );
   const widened = tables.map(({ key, column, target }, at) => [
     ...(holdsKeys(at) ? [key] : []),
     ...(holdsKeys(target % (at + 1)) ? [column] : []),
@@ -77,12 +103,25 @@ function wideTwin(kind, { tables, statements, widened }) {
           at === 0 ? `"${column}" BIGINT${kind === 'sqlite' ? ' NOT NULL' : ''} PRIMARY KEY` : '$&',
         )
         .replace(`"${column}" INT`, `"${column}" BIGINT`);
-    return (widened[at] ?? []).reduce(wide, statement);
+    return (widened[at] ?? []).reduce(wide, statement.replace(WIDE_IN_TWIN, 'BIGINT'));
   });
 }
 
+/** What each table and view shows to a role that policies bind. */
+async function visibleRows(url) {
+  const reader = `${url}${url.includes('?') ? '&' : '?'}options=-c role=pg_read_all_data`;
+  const relations = await sql(
+    url,
+    "SELECT oid::regclass::text AS name FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind IN ('r', 'v') ORDER BY 1",
+  );
+  const selects = relations.map(
+    ({ name }, at) => `SELECT ${at} AS at, to_jsonb(t)::text AS row FROM ${name} AS t`,
+  );
+  return sql(reader, `${selects.join(' UNION ALL ')} ORDER BY 1, 2`);
+}
+
 async function factsOf(kind, url, tables) {
-  if (kind === 'postgres') return postgresFacts(url);
+  if (kind === 'postgres') return [await postgresFacts(url), await visibleRows(url)];
   if (kind === 'sqlite')
     return (await sql(url, "SELECT sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite%' ORDER BY name")).map(
       (row) => row.sql.toLowerCase().replace(/\s+/g, ''),
@@ -125,7 +164,9 @@ describeOn([...SQL, 'mariadb'], 'a generated schema', (kind) => {
         refused++;
         continue;
       }
-      if (isOnline && kind === 'postgres') await psql(url, (await write('--online')).stdout);
+      const online = isOnline && kind === 'postgres' && (await write('--online'));
+      if (online?.code === 0) await psql(url, online.stdout);
+      else if (online) expect(online.stderr, context).toMatch(/by position/);
       await runScript(url, isOnline ? (await write()).stdout : plain.stdout);
       await run(twin, wideTwin(kind, schema).join(';\n'));
       expect(await factsOf(kind, url, tables), context).toEqual(await factsOf(kind, twin, tables));

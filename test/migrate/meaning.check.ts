@@ -40,6 +40,22 @@ describeOn(['postgres'], 'an online run', () => {
     expect(await sql(url, 'TABLE v')).toEqual([{ id: '1', n: 1, k: 'k' }]);
   });
 
+  test('keeps an unvalidated foreign key of a partitioned table, and outlasts transaction_timeout', async ({
+    skip,
+  }) => {
+    const url = await database('CREATE TABLE a (id SERIAL PRIMARY KEY)');
+    const [{ server_version_num: version }] = await sql(url, 'SHOW server_version_num');
+    if (version < 180_000) skip('It needs PostgreSQL 18, which the newest peers run on.');
+    await sql(
+      url,
+      `CREATE TABLE log (a INT, day INT) PARTITION BY LIST (day); CREATE TABLE log1 PARTITION OF log DEFAULT;
+       INSERT INTO log VALUES (9, 1); ALTER TABLE log ADD FOREIGN KEY (a) REFERENCES a NOT VALID`,
+    );
+    const script = await migration(url, ...moving('a'), '--online', '--pause', '0');
+    await psql(url, `SET transaction_timeout = '1s';\n${script}\nSELECT pg_sleep(1.2);`);
+    await expect(sql(url, 'INSERT INTO log VALUES (8, 1)')).rejects.toThrow(/violates foreign key/);
+  });
+
   test('is refused where its swap would lock too many partitions', async () => {
     const partitions = times(200, (at) => `CREATE TABLE p${at} PARTITION OF a FOR VALUES IN (${at})`);
     const url = await database(
