@@ -101,6 +101,8 @@ export function forgetCollection(collection: Collection): void {
 
 /** Undefined for a collection that keyflake has nothing to do with. */
 export function keysOfCollection(driver: Driver, collection: Collection): CollectionKeys | undefined {
+  // A client's pkFactory reaches the store's own collections too.
+  if (/^keyflake_(leases|counters)$/.test(collection.collectionName)) return undefined;
   const client = clientOf(collection);
   const { namespace } = collection;
   const registered = clients.get(client)?.collections.get(namespace);

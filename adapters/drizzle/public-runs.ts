@@ -54,7 +54,7 @@ function returnedIds(
 ): object[] {
   const length = insertId ? affectedRows : 0;
   return Array.from({ length }, (_, at) => ({
-    [name]: column.mapFromDriverValue(`${BigInt(insertId) + BigInt(at)}`),
+    [name]: column.mapFromDriverValue(`${BigInt(String(insertId)) + BigInt(at)}`),
   }));
 }
 
@@ -63,8 +63,9 @@ function hideReportedKey(
   { key, mayBeSkipped }: Write,
   dialect: SqlDialect,
 ): void {
+  // An old mysql2 reports a large key as a number if that prints with the same digits.
   if (dialect === 'mysql' && key && report?.insertId)
-    report.insertId = key.column.mapFromDriverValue(report.insertId) as string;
+    report.insertId = key.column.mapFromDriverValue(String(report.insertId)) as string;
   if (report?.lastInsertRowid === undefined || (!key && !mayBeSkipped)) return;
   // Unless a row was inserted, SQLite reports the key of an earlier insert into any table.
   const isKey = key && !mayBeSkipped && definitionOf(key.column)?.spec.type === 'integer';

@@ -102,10 +102,11 @@ function bindValue(
     return ValueNode.create(value.map((each) => each && codec.toStored(each, dialect)));
   const lookUp = isKey(held) && dialect && storedSpelling(held, held.facts, value, dialect);
   if (lookUp) return RawNode.createWithSql(lookUp);
+  // Kysely 0.28.0 would put a bigint in quotes.
   if (immediate && !codec.spelling.isBinary)
-    return ValueNode.createImmediate(
-      isInteger(held) ? codec.parseStored(value) : codec.toParameter(value, dialect),
-    );
+    return isInteger(held)
+      ? RawNode.createWithSql(`${codec.parseStored(value)}`)
+      : ValueNode.createImmediate(codec.toParameter(value, dialect));
   const key = codec.toStored(value, dialect);
   const parameter = key === value ? node : ValueNode.create(key);
   // Not as a bigint, which some SQLite drivers do not take.

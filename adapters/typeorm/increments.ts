@@ -36,7 +36,7 @@ export function convertGeneratedValues({ driver }: DataSource): void {
 function numberedKey(raw: unknown, index: number, count: number): bigint | undefined {
   if (typeof raw !== 'object') return raw ? BigInt(raw as string) - BigInt(count - index - 1) : undefined;
   const { insertId } = (raw ?? {}) as { insertId?: string | number };
-  return insertId ? BigInt(insertId) + BigInt(index) : undefined;
+  return insertId ? BigInt(String(insertId)) + BigInt(index) : undefined;
 }
 
 /** Whether the insert sends this row's key. On PostgreSQL, TypeORM leaves it out unless the columns are named. */
@@ -61,5 +61,6 @@ export function hideReportedKey(
   if (!key || Array.isArray(raw)) return;
   // After a skipped row, SQLite reports the key of an earlier insert into any table.
   if (dialect === 'sqlite') result.raw = getKey(key.column, rows.at(-1) ?? {});
-  else if (key.spec.isExisting && result.raw?.insertId) result.raw.insertId = key.read(result.raw.insertId);
+  else if (key.spec.isExisting && result.raw?.insertId)
+    result.raw.insertId = key.read(String(result.raw.insertId));
 }

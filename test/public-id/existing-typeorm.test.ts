@@ -1,4 +1,5 @@
 // TypeORM's own auto-increment keys, as public ids.
+import { once } from 'node:events';
 import { KeyColumn, keyColumn, keysOf } from 'keyflake/typeorm';
 import { Column, Entity, EntitySchema, In, MoreThan } from 'typeorm';
 import { expect, test } from 'vitest';
@@ -180,7 +181,8 @@ describeOn(SQL, 'existing keys in TypeORM', (kind) => {
       expect(await builder.getRawOne(), builder.getSql()).toMatchObject(row);
     expect((await query().getRawAndEntities()).raw).toMatchObject([{ u_id: user(1) }]);
     expect(Number((await query().select('COUNT(u.id)', 'id').getRawOne()).id)).toBe(1);
-    if (kind === 'mysql') expect(await (await query().stream()).toArray()).toMatchObject([{ u_id: user(1) }]);
+    if (kind === 'mysql')
+      expect(await once(await query().stream(), 'data')).toMatchObject([{ u_id: user(1) }]);
     if (kind !== 'postgres') return;
     const updated = await query().update().set({ age: 5 }).returning('*').execute();
     expect(updated.raw).toMatchObject([{ id: user(1), age: 5 }]);

@@ -1,6 +1,9 @@
 import * as orm from 'drizzle-orm';
+import { npmVersion } from 'drizzle-orm/version';
 import { DIALECTS, IS_VERSION_1 } from '../drizzle/open.js';
 import { DECOYS, orderOf, ULIDS, undone } from './twins.js';
+
+const HAS_SUBQUERY_FIELDS = !/^0\.4[0-4]\./.test(npmVersion);
 
 const {
   and,
@@ -196,14 +199,16 @@ export function drizzleCase({ db, kind, schema, keyOf, transaction }, choices) {
         db.query.orders.findMany({ orderBy: byId, with: { lines: { orderBy: byId, limit: 5, extras } } }),
       );
     },
-    'subquery as a field': () => {
-      const last = db
-        .select({ last: max(line.id).as('last') })
-        .from(line)
-        .where(condition(line))
-        .as('key');
-      return run(db.select({ id: orders.id, last }).from(orders).orderBy(orders.id));
-    },
+    'subquery as a field':
+      HAS_SUBQUERY_FIELDS &&
+      (() => {
+        const last = db
+          .select({ last: max(line.id).as('last') })
+          .from(line)
+          .where(condition(line))
+          .as('key');
+        return run(db.select({ id: orders.id, last }).from(orders).orderBy(orders.id));
+      }),
     'builder read raw':
       kind === 'sqlite' &&
       !isPrepared &&
