@@ -106,7 +106,7 @@ describeOn(SQL, 'numbers for each tenant', (kind) => {
     expect([...shop.bills, later].map((bill) => bill.number)).toEqual(['1', '2', '1', '3']);
   });
 
-  test('Prisma: a foreign key is a scope, given as such or by connect', async () => {
+  test('Prisma: a foreign key is a scope, given as such, by connect or by create', async () => {
     const db = (await openClient(kind, await migratedDatabase(kind))).extend({
       Größe: 'snowflake',
       Receipt: 'snowflake',
@@ -117,7 +117,7 @@ describeOn(SQL, 'numbers for each tenant', (kind) => {
     expect([await create({ issuerId: `${id}` }), await create({ issuer: { connect: { id } } })]).toEqual([
       1, 2,
     ]);
-    await expect(create({ issuer: { create: {} } })).rejects.toEqual(typed('INVALID_OPTION', /issuerId/));
+    expect(await create({ issuer: { create: {} } })).toBe(1);
     await expect(keysOf(db).next('Receipt', { field: 'number' })).rejects.toEqual(typed('UNSUPPORTED'));
   });
 });
