@@ -40,8 +40,11 @@ BEGIN
           RAISE 'keyflake_snowflake() has lost its worker id. Run the output of "keyflake schema postgres --functions" again.';
         END IF;
       END IF;
-      IF (SELECT seqcache FROM pg_sequence WHERE seqrelid = {count}::regclass) > 1 THEN
-        RAISE 'keyflake_snowflake() would repeat ids with a cached sequence. Run ALTER SEQUENCE % CACHE 1, or let an adapter make the keys.', {count};
+      -- A cached sequence is ahead of the number that it gave, so the catalog is seldom read.
+      IF pg_sequence_last_value({count}) <> taken THEN
+        IF (SELECT seqcache FROM pg_sequence WHERE seqrelid = {count}::regclass) > 1 THEN
+          RAISE 'keyflake_snowflake() would repeat ids with a cached sequence. Run ALTER SEQUENCE % CACHE 1, or let an adapter make the keys.', {count};
+        END IF;
       END IF;
       ignored := setval({shift}, (GREATEST(shift >> {start_bits}, wanted) << {start_bits}) | this_start);
       IF NOT is_running THEN ignored := setval(running, 1); END IF;
