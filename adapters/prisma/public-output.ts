@@ -28,22 +28,27 @@ export function publicOutput({ fields }: PublicColumns, schema: Map<string, Mode
 
   /** A value of any shape that is not expected makes `wrap` throw, so no key passes raw. */
   function inColumn(rows: Cells[], name: string, field: HiddenField): void {
-    const { wrap, wrapAll, isWrapped } = spellingOf(field);
-    for (const row of rows)
-      row[name] = Array.isArray(row[name])
-        ? row[name].map((each) => wrap(untagged(each)))
-        : untagged(row[name]);
+    const { wrap, wrapAll } = spellingOf(field);
+    const others: Cells[] = [];
+    for (const row of rows) {
+      const value = row[name];
+      if (isTagged(value)) row[name] = BigInt(value.value);
+      else if (typeof value !== 'number' && value !== null) others.push(row);
+    }
     wrapAll(rows, name);
-    for (const row of rows)
-      if (!isWrapped(row[name]) && !Array.isArray(row[name])) row[name] = wrap(row[name]);
+    for (const row of others) {
+      const value = row[name];
+      row[name] = Array.isArray(value)
+        ? value.map((each) => wrap(isTagged(each) ? each.value : each))
+        : wrap(value);
+    }
   }
 
   return ({ modelName }: EngineCall, { data }: EngineReply): void => {
-    if (modelName !== undefined && data) inRows(modelName, Object.values(data).flat());
+    if (modelName !== undefined && data) inRows(modelName, ([] as unknown[]).concat(...Object.values(data)));
   };
 }
 
-function untagged(value: unknown): unknown {
-  const tagged = value as { $type?: string; value: string } | null;
-  return tagged?.$type === 'BigInt' ? tagged.value : value;
-}
+/** How the engine sends a BigInt. */
+const isTagged = (value: unknown): value is { value: string } =>
+  (value as { $type?: string } | null)?.$type === 'BigInt';

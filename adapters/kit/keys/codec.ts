@@ -53,7 +53,7 @@ export class KeyCodec {
   /** As `parse`, for a column that may hold old negative keys, which are no ids but must still load. */
   parseStored(value: unknown): Key {
     if (this.isPlainInteger(value)) return BigInt(value);
-    if (this.spec.type !== 'integer') return this.parse(value);
+    if (this.spec.type !== 'integer' || (typeof value === 'bigint' && value >= 0n)) return this.parse(value);
     if (Number.isSafeInteger(value)) return BigInt(value as number);
     const isNegative =
       (typeof value === 'bigint' || typeof value === 'string') && /^-\d{1,19}$/.test(`${value}`);
