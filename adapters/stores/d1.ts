@@ -1,5 +1,6 @@
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
+import { outliveRequest } from './outlive-request.js';
 import { serverStore } from './sqlite-server.js';
 
 /** A binding to a Cloudflare D1 database. */
@@ -18,16 +19,12 @@ export function isD1Binding(given: unknown): given is D1Binding {
 /** The tables are in the database itself. Give it the binding and not a session, whose reads may go to a replica. */
 export function d1Store(database: D1Binding): KeyStore {
   if (!isD1Binding(database)) throw invalidOption('database', database, 'a D1 binding, such as env.DB');
-  const workers = process.getBuiltinModule?.('cloudflare:workers') as
-    | { waitUntil?(work: unknown): void }
-    | undefined;
   async function query(sql: string, values: string[]) {
     const answer = database
       .prepare(sql)
       .bind(...values)
       .all();
-    // A request that ends takes its calls with it, and later ones would wait for their answers for ever.
-    workers?.waitUntil?.(answer.catch(() => {}));
+    outliveRequest(answer);
     const { results, meta } = await answer;
     return { rows: results.map(Object.values), changed: results.length || (meta.changes ?? 0) };
   }

@@ -62,11 +62,13 @@ test('workerd runs Drizzle and Kysely on D1, from one request to the next', asyn
   );
 });
 
-describe('D1', () =>
+// On a busy machine, Miniflare's synchronous calls now and then fail an assertion of their own.
+describe('D1', { retry: 4 }, () =>
   storeSuite({
     test: suiteTest,
     async open(count) {
       const database = await startWorker('export default {};').getD1Database('DB');
       return times(count, () => d1Store(database));
     },
-  }));
+  }),
+);

@@ -5,6 +5,7 @@ import { BlockTickets } from '../../../src/ticket/blocks.js';
 import { Counter, type CounterSettings } from '../../../src/ticket/counter.js';
 import type { TicketGenerator, TicketRun } from '../../../src/ticket/generator.js';
 import { sharedTrips } from '../../../src/ticket/shared-trips.js';
+import { outliveRequest } from '../../stores/outlive-request.js';
 import { type Scope, type Span, spansOf, type TableAccess } from '../table-access.js';
 import { type CountedField, type CounterUser, isReadable } from './counted-field.js';
 import type { KeyRequest } from './source.js';
@@ -36,7 +37,7 @@ export class TableTickets {
     this.counter = new Counter(settings);
     this.blocks = settings.isStrict
       ? undefined
-      : new BlockTickets((wanted) => this.reserveBlock(wanted), realRuntime);
+      : new BlockTickets((wanted) => outliveRequest(this.reserveBlock(wanted)), realRuntime);
     this.generator = this.blocks ?? sharedTrips((wanted) => this.counter.reserve(wanted));
   }
 
