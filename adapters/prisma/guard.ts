@@ -1,5 +1,5 @@
 // Hooks below all extensions, on a client that was generated with public types. Every extension sees only public ids.
-import { KeyflakeError, releaseWide, scrubError, wrapMethod } from '../kit/index.js';
+import { invalidOption, KeyflakeError, releaseWide, scrubError, wrapMethod } from '../kit/index.js';
 import { type EngineCall, type EngineReply, engineOf, type RawClient } from './internals.js';
 
 export interface Converter {
@@ -23,6 +23,8 @@ export function guardClient<Client extends new (...args: never[]) => object>(
   PrismaClient: Client,
   stamp: string,
 ): Client {
+  if (!PrismaClient?.prototype)
+    throw invalidOption('The client', PrismaClient, 'the class that "prisma generate" makes');
   return class extends (PrismaClient as unknown as new (options: unknown) => RawClient) {
     constructor(options: unknown) {
       super(options);
