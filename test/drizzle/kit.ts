@@ -9,6 +9,7 @@ export function drizzleKitIn(cwd, kind, url) {
     schema: './schema.ts',
     dbCredentials: { url: url.replace('sqlite:', 'file:') },
     tablesFilter: ['!keyflake_*'],
+    ...(kind === 'postgres' && { schemaFilter: ['public'] }),
   };
   writeFileSync(join(cwd, 'drizzle.config.ts'), `export default ${JSON.stringify(config)};`);
   return (...args) => succeed(resolve('node_modules/.bin/drizzle-kit'), args, { cwd });
