@@ -1,8 +1,8 @@
 import { LANES } from '../../adapters/stores/schema.js';
 import type { Reader } from '../catalog/reader.js';
+import { ownTriggersIn } from '../migrate/mysql/triggers.js';
 import type { Finding } from './finding.js';
 
-const OURS = `FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = DATABASE() AND LEFT(TRIGGER_NAME, 9) = 'keyflake_'`;
 const WRITE_AGAIN = 'Run the script of keyflake migrate with --default --no-last-insert-id.';
 
 /** Each holds for a trigger of keyflake's that is in that state. */
@@ -38,7 +38,7 @@ export async function checkTriggers(reader: Reader): Promise<Finding[]> {
   for (const { condition, ...finding } of STATES) {
     // Not every account may list the accounts.
     const tables = await reader
-      .all<'name'>(`SELECT DISTINCT EVENT_OBJECT_TABLE AS name ${OURS} AND ${condition}`)
+      .all<'name'>(`SELECT DISTINCT EVENT_OBJECT_TABLE AS name ${ownTriggersIn()} AND ${condition}`)
       .catch((error) => (/denied/.test(`${error}`) ? [] : Promise.reject(error)));
     findings.push(...tables.map(({ name }) => ({ ...finding, subject: name })));
   }

@@ -12,15 +12,16 @@ import { type Plan, refuse } from '../plan.js';
 
 type Trigger = Row<'name' | 'table_name'>;
 
-/** The rest of a query on keyflake's triggers in a table's database. */
-const oursBeside = ({ schema }: Table) =>
+/** The rest of a query on keyflake's triggers in a database. Default: the current one. */
+export const ownTriggersIn = (schema?: string) =>
   `FROM information_schema.TRIGGERS WHERE TRIGGER_SCHEMA = ${schema ? literal(schema) : 'DATABASE()'} AND LEFT(TRIGGER_NAME, 9) = 'keyflake_'`;
-const oursOn = (table: Table) => `${oursBeside(table)} AND EVENT_OBJECT_TABLE = ${literal(table.name)}`;
+const oursOn = (table: Table) =>
+  `${ownTriggersIn(table.schema)} AND EVENT_OBJECT_TABLE = ${literal(table.name)}`;
 
 /** Of the two triggers of a table with lanes, the reader comes first: alone, it would give one id to every row. */
 const triggersBeside = ({ reader }: Catalog, table: Table): Promise<Trigger[]> =>
   reader.all(
-    `SELECT TRIGGER_NAME AS name, EVENT_OBJECT_TABLE AS table_name ${oursBeside(table)} ORDER BY RIGHT(TRIGGER_NAME, 5) = '_step', 1`,
+    `SELECT TRIGGER_NAME AS name, EVENT_OBJECT_TABLE AS table_name ${ownTriggersIn(table.schema)} ORDER BY RIGHT(TRIGGER_NAME, 5) = '_step', 1`,
   );
 
 /** One body has one name, so that a script can be run twice. */

@@ -2,7 +2,7 @@
 
 import { familyOf, labelOf } from '../../../adapters/catalog/catalog.js';
 import { type Plan, tablesOf } from '../plan.js';
-import type { UserFunction } from '../postgres/functions.js';
+import { rowFunctionsAmong, type UserFunction } from '../postgres/functions.js';
 import { insertsInto } from '../user-code.js';
 import { withAffected } from './affected.js';
 import { namesByPosition } from './positions.js';
@@ -80,7 +80,7 @@ export async function onlineObstacles(
   const tables = tablesOf(plan.widened)
     .flatMap(familyOf)
     .map(({ name }) => name);
-  const rowFunctions = functions.filter(({ returns_row }) => returns_row === '1').map(({ name }) => name);
+  const rowFunctions = rowFunctionsAmong(functions);
   for (const { what, statements } of definitions)
     if (namesByPosition(statements[0] as string, tables, rowFunctions))
       problems.push(

@@ -14,7 +14,13 @@ import { inMegabytes, sizeOf } from '../notes.js';
 import { type Pace, type Plan, type Program, refuse, tablesOf } from '../plan.js';
 import { checksOf } from '../postgres/checks.js';
 import { dependentsOf } from '../postgres/dependents.js';
-import { PREPARED_NOTE, readFunctions, recompile, type UserFunction } from '../postgres/functions.js';
+import {
+  PREPARED_NOTE,
+  readFunctions,
+  recompile,
+  rowFunctionsAmong,
+  type UserFunction,
+} from '../postgres/functions.js';
 import {
   droppedSequences,
   type Numbering,
@@ -198,7 +204,7 @@ async function handOver(plan: Plan, numberings: Numbering[], worker: WorkerReque
 
 function onlineNotes(plan: Plan, functions: UserFunction[]): string[] {
   const bytes = tablesOf(plan.widened).reduce((sum, table) => sum + sizeOf(table).bytes, 0);
-  const returningRows = functions.filter(({ returns_row }) => returns_row === '1').map(({ name }) => name);
+  const returningRows = rowFunctionsAmong(functions);
   return [
     'Run it with "psql -X -f", on a direct connection and not through a pooler. If it stops, run this same file again.',
     'Until its swap, the script of --undo takes everything back. Change none of these tables meanwhile.',

@@ -8,6 +8,10 @@ import { withColumns } from './sql.js';
 /** `fires` says that it is the function of a trigger on a widened table. */
 export type UserFunction = Row<'name' | 'body' | 'signature' | 'language' | 'fires' | 'returns_row'>;
 
+/** The names of those that return a widened table's rows. */
+export const rowFunctionsAmong = (functions: UserFunction[]) =>
+  functions.filter(({ returns_row }) => returns_row === '1').map(({ name }) => name);
+
 export const PREPARED_NOTE =
   'A prepared statement that returns a widened column, or SELECT *, fails with "cached plan must not change result type" for as long as its connection lives. If your driver keeps them, reconnect at once.';
 
