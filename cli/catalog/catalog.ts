@@ -1,5 +1,5 @@
 // A whole database's catalog, with the connection that it was read on.
-import type { ForeignKey, Table } from '../../adapters/catalog/catalog.js';
+import type { Column, ForeignKey, Table } from '../../adapters/catalog/catalog.js';
 import { quote } from '../../adapters/stores/dialects/index.js';
 import type { Reader } from './reader.js';
 
@@ -26,4 +26,11 @@ export async function withUnnamedSchema(catalog: Catalog): Promise<Catalog> {
   if (!unnamedSchema) return catalog;
   await catalog.reader.all(`SET LOCAL search_path = ${quote('postgres', unnamedSchema)}`);
   return { ...catalog, unnamedSchema };
+}
+
+/** The last entry of the column's index. */
+export async function largestIn(catalog: Catalog, column: Column): Promise<bigint | undefined> {
+  const sql = `SELECT MAX(${quote(catalog.reader.dialect, column.name)}) AS n FROM ${sqlName(catalog, column.table)}`;
+  const { n } = (await catalog.reader.all<'n'>(sql))[0] ?? {};
+  return n !== undefined && /^\d+$/.test(n) ? BigInt(n) : undefined;
 }

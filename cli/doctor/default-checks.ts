@@ -3,10 +3,9 @@ import { LEASES, WORKER } from '../../adapters/stores/schema.js';
 import { NEVER } from '../../adapters/stores/sql-keys/worker.js';
 import { decodeSnowflake } from '../../src/snowflake/codec.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
-import { type Catalog, sqlName } from '../catalog/catalog.js';
+import { type Catalog, largestIn, sqlName } from '../catalog/catalog.js';
 import type { Row } from '../catalog/reader.js';
 import type { Finding } from './finding.js';
-import { largestIn } from './key-checks.js';
 import { isSnowflake } from './store-checks.js';
 
 /** A table whose key the database makes, and what it makes it as. `home` is the schema of that store. */

@@ -1,3 +1,6 @@
+// What `doctor` reports.
+import type { Table } from '../../adapters/catalog/catalog.js';
+
 export const SEVERITIES = ['serious', 'warning', 'note'] as const;
 
 export interface Finding {
@@ -7,6 +10,16 @@ export interface Finding {
   subject: string;
   problem: string;
   cure: string;
+  /** A migration that completes the cure. advice.ts tries it, and writes its command. */
+  migration?: Migration;
+}
+
+export interface Migration {
+  table: Table;
+  to: 'snowflake' | 'ticket';
+  /** A column that holds the table's keys with no foreign key. It is only widened. */
+  also?: string;
+  prefersOnline?: boolean;
 }
 
 export const percent = (part: bigint | number, whole: bigint | number) =>

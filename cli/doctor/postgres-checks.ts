@@ -11,7 +11,12 @@ const OURS = `('${LEASES}', '${COUNTERS}', '${GAPLESS}')`;
 export async function checkPostgres(reader: Reader, hasStore: boolean): Promise<Finding[]> {
   const findings = await checkPublications(reader, hasStore);
   findings.push(...(await checkHalfDone(reader)), ...(await checkFunctions(reader)));
-  if (hasStore) findings.push(...(await checkGrants(reader)), ...(await checkTimeline(reader)));
+  if (hasStore)
+    findings.push(
+      ...(await checkSubscriptions(reader)),
+      ...(await checkGrants(reader)),
+      ...(await checkTimeline(reader)),
+    );
   return findings;
 }
 
@@ -38,6 +43,21 @@ async function checkPublications(reader: Reader, hasStore: boolean): Promise<Fin
     const severity = hasStore && is_stalled !== '1' ? 'note' : 'warning';
     return [{ severity, check: 'published-store', subject, problem, cure }];
   });
+}
+
+/** The first copy of a table fails, again and again, on rows that the subscriber has already. */
+async function checkSubscriptions(reader: Reader): Promise<Finding[]> {
+  const uncopied = await reader.all<'name'>(
+    `SELECT srrelid::regclass AS name FROM pg_subscription_rel JOIN pg_class ON oid = srrelid
+     WHERE relname IN ${OURS} AND srsubstate NOT IN ('s', 'r') AND pg_relation_size(srrelid) > 0`,
+  );
+  return uncopied.map(({ name }) => ({
+    severity: 'serious',
+    check: 'uncopied-store',
+    subject: name,
+    problem: "This subscriber has rows of its own in it, so it cannot copy the publisher's.",
+    cure: `TRUNCATE ${name}. When the subscriber takes over, run the output of "keyflake schema postgres --functions" if it needs them.`,
+  }));
 }
 
 async function checkGrants(reader: Reader): Promise<Finding[]> {

@@ -1,6 +1,6 @@
 // The columns that hold a key's values, by a foreign key or probably without one.
 
-import { type Column, columnLabel, labelOf } from '../../adapters/catalog/catalog.js';
+import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
 import { groupBy } from '../../src/groups.js';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
 import { shellWord } from '../../src/shell-word.js';
@@ -61,7 +61,8 @@ function narrowProbable(found: ProbableReference, key: Column, used: bigint): Fi
     check: 'probable-reference',
     subject: columnLabel(column),
     problem: `It is ${column.type}, and ${found.key ? 'probably holds' : 'may hold'} keys of ${columnLabel(key)}, which has reached ${used}: ${reason}.`,
-    cure: `If so: keyflake migrate --db <url> --table ${shellWord(labelOf(key.table))} --to snowflake --step widen ${also([found])}`,
+    cure: 'If so: ',
+    migration: { table: key.table, to: 'snowflake', also: columnLabel(column) },
   };
 }
 

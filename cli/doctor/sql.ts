@@ -7,15 +7,17 @@ import { COUNTERS, GAPLESS, LEASES, OWN_SCHEMA } from '../../adapters/stores/sch
 import { pathBeside } from '../../adapters/stores/sqlite-file.js';
 import { reasonOf } from '../../src/errors.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
-import { type Catalog, sqlName } from '../catalog/catalog.js';
+import { type Catalog, largestIn, sqlName } from '../catalog/catalog.js';
 import { withCatalog } from '../catalog/read.js';
 import { BOOKKEEPING } from '../migrate/plan.js';
+import { withAdvice } from './advice.js';
 import { checkDefaults } from './default-checks.js';
 import type { Examination, Finding } from './finding.js';
-import { checkIntegerKey, checkOtherKey, largestIn } from './key-checks.js';
+import { checkIntegerKey } from './key-checks.js';
 import { checkMysql } from './mysql-checks.js';
 import { checkPostgres } from './postgres-checks.js';
 import { type ReferenceCheck, referenceCheckOf } from './reference-checks.js';
+import { checkOtherKey } from './sampled-checks.js';
 import { checkClock, checkCounter, checkWorkerIds, type HeldLease, isSnowflake } from './store-checks.js';
 import { checkTriggers } from './trigger-checks.js';
 
@@ -63,7 +65,9 @@ export async function examineSql(catalog: Catalog): Promise<Examination> {
       ...(await checkTable(catalog, table, checkReferences, store).catch((error) => [unread(table, error)])),
     );
   }
-  return { findings, hasStore: store.exists, tables: tables.length };
+  const advised: Finding[] = [];
+  for (const finding of findings) advised.push(await withAdvice(catalog, finding));
+  return { findings: advised, hasStore: store.exists, tables: tables.length };
 }
 
 async function checkTable(
@@ -73,24 +77,39 @@ async function checkTable(
   store: Store,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
-  const isSmall = table.rows < SCANNABLE_ROWS && (table.bytes ?? 0) < SCANNABLE_BYTES;
-  for (const column of table.columns) {
-    const { name, value: counter, isScoped } = counterOf(store, column);
-    const facts = factsOfColumn(catalog.reader.dialect, column, isScoped ? undefined : []);
-    const isKey = table.primaryKey.length === 1 && table.primaryKey[0] === column;
-    const breach = (isScoped || counter !== undefined) && ticketBreach(placeOf(column), facts);
-    if (breach) findings.push({ severity: 'serious', subject: columnLabel(column), ...breach });
-    if (isKey && !column.max) findings.push(...(await checkOtherKey(catalog, column)));
-    if (!column.max || !(isKey || column.isAuto || counter !== undefined)) continue;
-    const largest = isKey || isSmall || facts.isIndexed ? await largestIn(catalog, column) : undefined;
-    findings.push(
-      ...checkCounter(name, counter, largest),
-      ...checkLayout(column, store.layouts, largest),
-      ...(await checkIntegerKey(catalog, column, checkReferences, largest, counter)),
-    );
-  }
+  for (const column of table.columns)
+    findings.push(...(await checkColumn(catalog, column, checkReferences, store)));
   return findings;
 }
+
+async function checkColumn(
+  catalog: Catalog,
+  column: Column,
+  checkReferences: ReferenceCheck,
+  store: Store,
+): Promise<Finding[]> {
+  const { table } = column;
+  const { name, value: counter, isScoped } = counterOf(store, column);
+  const facts = factsOfColumn(catalog.reader.dialect, column, isScoped ? undefined : []);
+  const isKey = table.primaryKey.length === 1 && table.primaryKey[0] === column;
+  const breach = (isScoped || counter !== undefined) && ticketBreach(placeOf(column), facts);
+  const findings: Finding[] = breach
+    ? [{ severity: 'serious', subject: columnLabel(column), ...breach }]
+    : [];
+  if (!column.max) return isKey ? [...findings, ...(await checkOtherKey(catalog, column))] : findings;
+  if (!isKey && !column.isAuto && counter === undefined) return findings;
+
+  const largest =
+    isKey || facts.isIndexed || isScannable(table) ? await largestIn(catalog, column) : undefined;
+  return [
+    ...findings,
+    ...checkCounter(name, counter, largest),
+    ...checkLayout(column, store.layouts, largest),
+    ...(await checkIntegerKey(catalog, column, checkReferences, largest, counter)),
+  ];
+}
+
+const isScannable = ({ rows, bytes = 0 }: Table) => rows < SCANNABLE_ROWS && bytes < SCANNABLE_BYTES;
 
 /** A column's ticket counter, by its usual name. A scoped one is many, and has no one value. */
 function counterOf({ counters, scoped }: Store, { table, name: column }: Column) {

@@ -15,18 +15,14 @@ import {
   workerRequestOf,
 } from '../options.js';
 import { print } from '../output.js';
-import { withDefaults } from './defaults.js';
 import { checkDrizzleMigration, newestDrizzleMigration } from './drizzle.js';
 import { mysqlOnline } from './mysql/online.js';
-import { mysqlScript } from './mysql/script.js';
 import { notesOf } from './notes.js';
 import { postgresOnline } from './online/script.js';
 import { postgresUndo } from './online/undo.js';
-import { paddingScript } from './padding.js';
+import { plainScript } from './plain-script.js';
 import { type Plan, planMigration, type Request, refuse, STEPS } from './plan.js';
-import { postgresScript } from './postgres/script.js';
 import { asDrizzle, asPrisma, asProgram, asSql, asTypeorm } from './render.js';
-import { sqliteScript } from './sqlite/script.js';
 
 interface Flags extends WorkerFlags {
   default?: boolean;
@@ -47,7 +43,6 @@ interface Flags extends WorkerFlags {
   drizzle?: string;
 }
 
-const SCRIPTS = { mysql: mysqlScript, postgres: postgresScript, sqlite: sqliteScript };
 const RUNNERS = ['typeorm', 'prisma', 'drizzle'] as const;
 
 export function addMigrate(program: Command): void {
@@ -153,9 +148,7 @@ async function printOnline(plan: Plan, flags: Flags): Promise<void> {
 
 async function writeScript(plan: Plan, flags: Flags, drizzlePath?: string): Promise<void> {
   const { dialect } = plan.catalog.reader;
-  const script = plan.isPadding
-    ? await paddingScript(plan)
-    : await withDefaults(plan, await SCRIPTS[dialect](plan), workerOf(plan, flags));
+  const script = await plainScript(plan, workerOf(plan, flags));
   // Drizzle's SQLite keys stay as they are.
   const isUnchanged = dialect === 'sqlite' && plan.runner === 'drizzle';
   const notes = isUnchanged || plan.isPadding ? script.notes : notesOf(plan, script.notes);

@@ -9,8 +9,7 @@ import { snowflakeTrigger, uuidTrigger } from '../../adapters/stores/sql-keys/my
 import { postgresSnowflakeFunction, postgresUuidFunction } from '../../adapters/stores/sql-keys/postgres.js';
 import type { WorkerRequest } from '../../adapters/stores/sql-keys/worker.js';
 import { layoutOfSignature } from '../../src/snowflake/layout.js';
-import { type Catalog, sqlName } from '../catalog/catalog.js';
-import { largestIn } from '../doctor/key-checks.js';
+import { type Catalog, largestIn, sqlName } from '../catalog/catalog.js';
 import { isSnowflake } from '../doctor/store-checks.js';
 import { checkTriggersFit, replaceTriggers } from './mysql/triggers.js';
 import { type Plan, refuse, type Script } from './plan.js';

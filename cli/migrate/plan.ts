@@ -10,6 +10,7 @@ import {
 import { isTextType } from '../../adapters/catalog/column-facts.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { groupBy } from '../../src/groups.js';
+import { MAX_INT64 } from '../../src/input/integer-id.js';
 import type { Catalog } from '../catalog/catalog.js';
 import { limitOf } from '../catalog/probable-references.js';
 import { findColumns, findTable } from './typed-names.js';
@@ -71,15 +72,16 @@ export interface Pace {
 }
 
 /** The largest snowflake of the default layout, for trying the rules that a column has. */
-export const LARGEST_SNOWFLAKE = '9223372036854775807';
+export const LARGEST_SNOWFLAKE = `${MAX_INT64}`;
 
 /** The tables in which migration tools number their own history. */
 export const BOOKKEEPING =
   /^(keyflake_|_+(drizzle|prisma)_migrations$|(typeorm_|knex_|mikro_orm_|django_|schema_)?migrations(_lock)?$|kysely_migration|flyway_schema_history$|SequelizeMeta$)/;
 
+export const REFUSED = 'No migration was written. ';
+
 export function refuse(problems: string[]): void {
-  if (problems.length > 0)
-    throw new KeyflakeError('UNSUPPORTED', `No migration was written. ${[...new Set(problems)].join(' ')}`);
+  if (problems.length > 0) throw new KeyflakeError('UNSUPPORTED', REFUSED + [...new Set(problems)].join(' '));
 }
 
 export const counterOf = ({ table, name }: Column) => `${table.name}.${name}`;

@@ -5,6 +5,8 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { Fleet } from '../chaos/fleet.js';
 import { tally } from '../chaos/tally.js';
 import { BILLS, OPENERS } from '../gapless/bills.js';
+import { refusal } from '../migrate/support.js';
+import { addDefault, numbers } from '../sql-keys/support.js';
 import { sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
 import { expectDistinct, recordEvents, times, typed } from '../support/helpers.js';
@@ -88,6 +90,28 @@ describe.each(['group-one-primary', 'group-multi-primary', 'galera'])('%s', (nam
     const taken = (await Promise.all(takers)).flat();
     expectDistinct(taken, 900);
     expect(taken.filter((ticket) => ticket > 5000n)).toEqual([]);
+  });
+
+  test('triggers make snowflakes where there is one primary, and are refused elsewhere', async () => {
+    const [url] = await database(['CREATE TABLE item (id BIGINT PRIMARY KEY, n INT)']);
+    if (name !== 'group-one-primary')
+      return expect(await refusal(url, '--table', 'item', '--default', '--no-last-insert-id')).toMatch(
+        /two members/,
+      );
+    await addDefault(url, 'item');
+    const direct = cluster.nodes.map((node) => node.url.replace('/keyflake', new URL(url).pathname));
+    const members = await sql(
+      url,
+      'SELECT MEMBER_ID AS id, MEMBER_PORT AS port FROM performance_schema.replication_group_members',
+    );
+    for (const node of [1, 2, 0]) {
+      const { id } = members.find(({ port }) => `${port}` === new URL(direct[node]).port);
+      await sql(direct[node], `SELECT group_replication_set_as_primary('${id}')`);
+      await Promise.all(times(4, () => sql(direct[node], `INSERT INTO item (n) ${numbers(500)}`)));
+    }
+    const rowsAt = (each) => sql(each, 'SELECT * FROM item ORDER BY id');
+    expect(await rowsAt(url)).toHaveLength(6000);
+    for (const each of direct) await expect.poll(() => rowsAt(each)).toEqual(await rowsAt(url));
   });
 
   test('a restore from a dump is seen', async () => {

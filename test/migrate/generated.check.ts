@@ -2,6 +2,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { describeOn, freshDatabase, SQL, sql } from '../support/databases.js';
+import { doctor } from '../support/doctor.js';
 import { keyflake } from '../support/helpers.js';
 import { autoKey, postgresFacts, psql, rows, run, runScript } from './support.js';
 
@@ -34,7 +35,12 @@ const POSTGRES_FEATURES = {
   partitions: ({ t, n, holdsKeys }) =>
     `CREATE TABLE part${n} (r ${holdsKeys ? WIDE_IN_TWIN : 'INT'} REFERENCES ${t}, day INT) PARTITION BY LIST (day);
      CREATE TABLE leaf${n} PARTITION OF part${n} DEFAULT; INSERT INTO part${n} VALUES (1, 1);
-     CREATE TRIGGER t BEFORE UPDATE OF r ON part${n} ${NO_OP}; ALTER TABLE leaf${n} DISABLE TRIGGER t`,
+     CREATE TRIGGER t BEFORE UPDATE OF r ON part${n} ${NO_OP}; ALTER TABLE leaf${n} DISABLE TRIGGER t;
+     CREATE INDEX ON part${n} (r); COMMENT ON INDEX leaf${n}_r_idx IS 'own'`,
+  statistics: ({ t, c, n }) =>
+    `CREATE INDEX s${n} ON ${t} ((ABS(${c}))); ALTER INDEX s${n} ALTER COLUMN 1 SET STATISTICS 7`,
+  readOnlyView: ({ t, c, n }) =>
+    `CREATE VIEW v${n} AS SELECT ${c} AS c FROM ${t}; REVOKE DELETE ON v${n} FROM CURRENT_USER`,
 };
 const USUAL = ['index', 'unique', 'view', 'partial', 'expression', 'comment'];
 
@@ -55,6 +61,9 @@ const tableCase = fc.record({
 const schemaCase = fc.record({
   tables: fc.array(tableCase, { minLength: 2, maxLength: 4 }),
   isOnline: fc.boolean(),
+  /** The step before which an online run is stopped once. */
+  stop: fc.integer({ min: 2, max: 5 }),
+  isUndone: fc.boolean(),
 });
 
 function build(kind, cases) {
@@ -131,12 +140,36 @@ async function factsOf(kind, url, tables) {
   return definitions.map(([row]) => row['Create Table'].split(/,?\n/).sort());
 }
 
+/** Stops the run before a step. Writers go on, doctor names the run, and a second run's undo leaves it alone. */
+async function runInterrupted(url, tables, script, { stop, isUndone }) {
+  const [first, last] = [tables[0], tables.at(-1)];
+  const undo = ({ name }) =>
+    keyflake(['migrate', '--db', url, '--table', name, '--to', 'snowflake', '--undo']);
+  const [before, ownUndo, otherUndo] = [await postgresFacts(url), await undo(first), await undo(last)];
+  const isSwapped = stop === 5;
+  await psql(
+    url,
+    `${script.slice(0, script.indexOf(`\\echo '${stop} of 5`))}${isSwapped ? '' : '\\endif'}\n`,
+  );
+  expect((await doctor(url)).found.some((line) => line.includes('half-done-run'))).toBe(!isSwapped);
+  if (!last.sharesKey) await psql(url, otherUndo.stdout);
+  const writes = tables.map(
+    ({ name, key, column }) => `INSERT INTO "${name}" ("${key}", "${column}") VALUES (9, 1)`,
+  );
+  await sql(url, `BEGIN; ${writes.join(';')}; ROLLBACK`);
+  if (isUndone && !isSwapped) {
+    await psql(url, ownUndo.stdout);
+    expect(await postgresFacts(url)).toEqual(before);
+  }
+  await psql(url, script);
+}
+
 describeOn([...SQL, 'mariadb'], 'a generated schema', (kind) => {
   test('migrates to what one would have written by hand, or is refused first', {
     timeout: 120_000 + KEYFLAKE_CASES * 5000,
   }, async () => {
     let refused = 0;
-    for (const { tables: cases, isOnline } of fc.sample(schemaCase, {
+    for (const { tables: cases, isOnline, ...interruption } of fc.sample(schemaCase, {
       seed: Number(KEYFLAKE_SEED),
       numRuns: Number(KEYFLAKE_CASES),
     })) {
@@ -165,7 +198,7 @@ describeOn([...SQL, 'mariadb'], 'a generated schema', (kind) => {
         continue;
       }
       const online = isOnline && kind === 'postgres' && (await write('--online'));
-      if (online?.code === 0) await psql(url, online.stdout);
+      if (online?.code === 0) await runInterrupted(url, tables, online.stdout, interruption);
       else if (online) expect(online.stderr, context).toMatch(/by position/);
       await runScript(url, isOnline ? (await write()).stdout : plain.stdout);
       await run(twin, wideTwin(kind, schema).join(';\n'));

@@ -5,7 +5,7 @@ import pg from 'pg';
 import { expect, onTestFinished, test } from 'vitest';
 import { describeOn, freshDatabase, scratchFolder, sql } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
-import { times } from '../support/helpers.js';
+import { keyflake, times } from '../support/helpers.js';
 import { migration, postgresFacts, psql, refusal, run, runScript, startPsql } from './support.js';
 
 const moving = (table) => ['--table', table, '--to', 'snowflake'];
@@ -113,11 +113,14 @@ describeOn(['postgres'], 'a widened table', () => {
     CREATE TRIGGER listed BEFORE UPDATE OF a ON log FOR EACH ROW EXECUTE FUNCTION touch();
     CREATE TRIGGER generated BEFORE UPDATE OF twice ON log FOR EACH ROW EXECUTE FUNCTION touch();
     ALTER TABLE log2 DISABLE TRIGGER listed;
+    CREATE INDEX by_a ON log (a); COMMENT ON INDEX log1_a_idx IS 'own'; ALTER TABLE log1 CLUSTER ON log1_a_idx;
+    CREATE INDEX by_size ON a ((ABS(id))); ALTER INDEX by_size ALTER COLUMN 1 SET STATISTICS 7;
+    CREATE VIEW frozen AS TABLE a; REVOKE DELETE ON frozen FROM CURRENT_USER;
     INSERT INTO a VALUES (1); INSERT INTO log (a, day) VALUES (1, 1), (1, 2)`;
   const stateOf = async (url) => [await postgresFacts(url), await sql(url, 'TABLE log ORDER BY day')];
 
   test.each([[[]], [['--online']]])(
-    "equals its twin's, with triggers on columns and partitions: %j",
+    "equals its twin's, with its triggers, partitions, index settings and grants: %j",
     async (flags) => {
       const [url, twin] = [await database(schemaOf('INT')), await database(schemaOf('BIGINT'))];
       await psql(url, await migration(url, ...moving('a'), ...flags));
@@ -145,6 +148,23 @@ describeOn(['postgres'], 'a widened table', () => {
       ]);
     },
   );
+});
+
+describeOn(['postgres'], "doctor's advice", () => {
+  const FULL = `CREATE TABLE a (id SERIAL PRIMARY KEY, n INT); INSERT INTO a VALUES (2000000000, 1);
+    UPDATE pg_class SET reltuples = 2e6, relpages = 1 WHERE relname = 'a'`;
+
+  test.each([
+    ['SELECT 1', /^keyflake migrate .* --to ticket --online$/],
+    ['CREATE VIEW v AS SELECT x FROM a AS t (x, y)', /^keyflake migrate .* --to ticket$/],
+    [
+      'ALTER TABLE a ADD g BIGINT GENERATED ALWAYS AS (id) STORED',
+      /is needed by .* first\. Then: keyflake migrate/,
+    ],
+  ])('is a command that migrate accepts, or says what comes first: %s', async (change, advice) => {
+    const { stdout } = await keyflake(['doctor', '--json', '--db', await database(`${FULL}; ${change}`)]);
+    expect(JSON.parse(stdout).find(({ check }) => check === 'key-near-limit').cure).toMatch(advice);
+  });
 });
 
 describeOn(['mysql'], 'a foreign key to part of a unique key', (kind) => {

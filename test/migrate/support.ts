@@ -52,7 +52,7 @@ export async function postgresFacts(url) {
   const own = "relnamespace::regnamespace::text !~ '^(pg_|information_schema)'";
   const ofOwn = (column) => `${column} IN (SELECT oid FROM pg_class WHERE ${own})`;
   const acl =
-    "ARRAY(SELECT unnest(relacl)::text EXCEPT SELECT unnest(acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::\"char\", relowner))::text ORDER BY 1)";
+    "ARRAY(SELECT unnest(COALESCE(relacl, acldefault(CASE relkind WHEN 'S' THEN 's' ELSE 'r' END::\"char\", relowner)))::text ORDER BY 1)";
   const facts = await sql(
     url,
     `SELECT concat_ws(' ', oid::regclass, relkind, relreplident, reloptions, relowner::regrole, ${acl}, obj_description(oid), pg_get_viewdef(oid)) AS fact FROM pg_class WHERE ${own}
@@ -60,7 +60,7 @@ export async function postgresFacts(url) {
          pg_get_expr(adbin, adrelid), col_description(attrelid, attnum), pg_get_serial_sequence(attrelid::regclass::text, attname))
        FROM pg_attribute LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum JOIN pg_class c ON c.oid = attrelid AND relkind NOT IN ('i', 'I')
        WHERE attnum > 0 AND NOT attisdropped AND ${own}
-     UNION ALL SELECT concat_ws(' ', pg_get_indexdef(indexrelid), indisvalid, indisreplident, indisclustered, (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = indexrelid))
+     UNION ALL SELECT concat_ws(' ', pg_get_indexdef(indexrelid), indisvalid, indisreplident, indisclustered, ARRAY(SELECT attstattarget FROM pg_attribute WHERE attrelid = indexrelid ORDER BY attnum), (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = indexrelid))
        FROM pg_index WHERE ${ofOwn('indrelid')}
      UNION ALL SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid), conparentid = 0, obj_description(oid)) FROM pg_constraint k WHERE ${ofOwn('conrelid')}
        AND NOT EXISTS (SELECT FROM pg_constraint WHERE oid = k.conparentid AND conrelid = k.conrelid)

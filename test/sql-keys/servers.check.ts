@@ -7,7 +7,7 @@ import { sql } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';
 import { expectDistinct } from '../support/helpers.js';
 import { locate, startMariadb } from '../support/servers.js';
-import { addDefault, numbers } from './support.js';
+import { addDefault, numbers, schemaScript } from './support.js';
 
 async function started(server) {
   onTestFinished(() => server.stop());
@@ -88,5 +88,35 @@ test.runIf(locate('postgres') || process.env.CI)(
         .toHaveLength(1);
     }
     expectDistinct(ids, 4000);
+  },
+);
+
+test.runIf(locate('postgres') || process.env.CI)(
+  'a subscriber that was given the functions is told the cure, and then takes over with no repeat',
+  { timeout: 120_000 },
+  async () => {
+    const settings = ['-c', 'wal_level=logical', '-c', 'wal_retrieve_retry_interval=200'];
+    const [{ url }, subscriber] = await Promise.all([1, 2].map(() => startPostgres(settings).then(started)));
+    for (const each of [url, subscriber.url]) {
+      await run(each, 'CREATE TABLE item (id BIGINT PRIMARY KEY, n INT)');
+      await addDefault(each, 'item');
+    }
+    await run(url, `INSERT INTO item (n) ${numbers(100)}; CREATE PUBLICATION shop FOR ALL TABLES`);
+    await sql(subscriber.url, `CREATE SUBSCRIPTION shop CONNECTION '${url}' PUBLICATION shop`);
+    expect((await doctor(subscriber.url)).found).toContain('serious uncopied-store keyflake.keyflake_leases');
+
+    await sql(subscriber.url, 'TRUNCATE keyflake.keyflake_leases');
+    await expect
+      .poll(() => sql(subscriber.url, "SELECT FROM pg_subscription_rel WHERE srsubstate <> 'r'"))
+      .toEqual([]);
+    await sql(subscriber.url, 'DROP SUBSCRIPTION shop');
+    await runScript(subscriber.url, await schemaScript(subscriber.url, '--functions'));
+    await run(subscriber.url, `INSERT INTO item (n) ${numbers(100)}`);
+    expect(
+      await sql(
+        subscriber.url,
+        'SELECT COUNT(DISTINCT (id >> 12) & 1023) AS workers, COUNT(*) AS ids FROM item',
+      ),
+    ).toEqual([{ workers: '2', ids: '200' }]);
   },
 );

@@ -25,7 +25,7 @@ export async function sql(url, statement) {
     });
     return (await connection.query(statement).finally(() => connection.end()))[0];
   }
-  const client = new pg.Client(url);
+  const client = new pg.Client(url).on('error', () => {});
   await client.connect();
   return (await client.query(statement).finally(() => client.end())).rows;
 }

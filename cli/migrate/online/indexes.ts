@@ -3,6 +3,7 @@ import { quote } from '../../../adapters/stores/dialects/index.js';
 import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
 import type { Row } from '../../catalog/reader.js';
 import type { Plan } from '../plan.js';
+import { INDEX_SETTINGS } from '../postgres/indexes.js';
 import { name } from '../postgres/sql.js';
 import { withAffected } from './affected.js';
 import { onlyIf } from './procedures.js';
@@ -32,12 +33,7 @@ const INDEXES = `SELECT nspname AS schema, i.relname AS name, indrelid::regclass
     (SELECT inhparent::regclass FROM pg_inherits WHERE inhrelid = indexrelid) AS parent,
     (SELECT spcname FROM pg_tablespace WHERE oid = i.reltablespace) AS tablespace,
     conname AS constraint, contype AS constraint_type, pg_get_constraintdef(k.oid) AS constraint_definition,
-    to_json(array_remove(ARRAY[
-      CASE WHEN indisreplident THEN format('ALTER TABLE %s REPLICA IDENTITY USING INDEX %I', indrelid::regclass, i.relname) END,
-      CASE WHEN indisclustered THEN format('ALTER TABLE %s CLUSTER ON %I', indrelid::regclass, i.relname) END,
-      'COMMENT ON INDEX ' || indexrelid::regclass || ' IS ' || quote_literal(obj_description(indexrelid, 'pg_class')),
-      'COMMENT ON CONSTRAINT ' || quote_ident(conname) || ' ON ' || indrelid::regclass || ' IS ' || quote_literal(obj_description(k.oid, 'pg_constraint'))
-    ], NULL))::text AS settings
+    to_json(${INDEX_SETTINGS})::text AS settings
   FROM idx JOIN pg_class i ON i.oid = indexrelid JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN pg_constraint k ON conindid = indexrelid AND contype IN ('p', 'u')
   ORDER BY 1, 2`;

@@ -59,6 +59,8 @@ const VIEW_DEFINITION = `SELECT what, unnest(
       ' AS', chr(10), rtrim(pg_get_viewdef(v.oid), ';'), CASE WHEN NOT relispopulated THEN ' WITH NO DATA' END)
     || ARRAY[format('ALTER %s OWNER TO %s', what, relowner::regrole), ${comment('pg_class')}]
     || ARRAY(SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', v.oid::regclass, ${role('grantee')}) FROM pg_default_acl, aclexplode(defaclacl) WHERE defaclobjtype = 'r' AND grantee <> relowner)
+    || ARRAY(SELECT format('REVOKE %s ON %s FROM %s', privilege_type, v.oid::regclass, relowner::regrole) FROM aclexplode(acldefault('r', relowner))
+      WHERE relacl IS NOT NULL AND privilege_type NOT IN (SELECT privilege_type FROM aclexplode(relacl) WHERE grantee = relowner))
     || ARRAY(${grants('aclexplode(relacl) WHERE grantee <> relowner', "''")})
     || ARRAY(${grants('pg_attribute, aclexplode(attacl) WHERE attrelid = v.oid', "format(' (%I)', attname)")})
     || ARRAY(SELECT format('COMMENT ON COLUMN %s.%I IS %L', v.oid::regclass, attname, description)

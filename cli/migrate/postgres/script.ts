@@ -1,11 +1,11 @@
 import type { Column } from '../../../adapters/catalog/catalog.js';
-import { doBlock, postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
 import { sqlName } from '../../catalog/catalog.js';
 import { byTable, type Plan, refuse, type Script, tablesOf } from '../plan.js';
 import { codeNotes } from '../user-code.js';
 import { checksOf } from './checks.js';
 import { dependentsOf } from './dependents.js';
 import { PREPARED_NOTE, readFunctions, recompile } from './functions.js';
+import { restoreIndexes } from './indexes.js';
 import { droppedSequences, numberingStatements, numberingsOf } from './numbering.js';
 import { obstaclesIn, requireVersion } from './obstacles.js';
 import { name, wideTypeOf } from './sql.js';
@@ -33,7 +33,7 @@ export async function postgresScript(plan: Plan): Promise<Script> {
     ...checks.before,
     ...dependents.drop,
     ...alters,
-    ...(await keepPartitionIndexNames(plan)),
+    ...(await restoreIndexes(plan)),
     ...numberingStatements(plan, numberings),
     ...dependents.create,
     ...recompile(plan, functions),
@@ -48,26 +48,4 @@ export async function postgresScript(plan: Plan): Promise<Script> {
     ...codeNotes(plan, functions, droppedSequences(plan, numberings)),
   ];
   return { notes, statements, isTransactional: true };
-}
-
-/** PostgreSQL makes a partition's indexes again under names of its own choosing. */
-async function keepPartitionIndexNames({ catalog, widened }: Plan): Promise<string[]> {
-  const tables = [...new Set(widened.map(({ table }) => sqlName(catalog, table)))];
-  const indexes = await catalog.reader.all<'root' | 'table' | 'name'>(
-    `SELECT root.indexrelid::regclass::text AS root, part.indrelid::regclass::text AS table, relname AS name
-     FROM pg_index root CROSS JOIN pg_partition_tree(root.indexrelid) AS tree JOIN pg_index part ON part.indexrelid = tree.relid JOIN pg_class c ON c.oid = tree.relid
-     WHERE root.indrelid = ANY ($1::text[]::regclass[]) AND tree.level > 0 ORDER BY 1, 2`,
-    [tables],
-  );
-  if (indexes.length === 0) return [];
-  const values = indexes
-    .map((index) => `(${[index.root, index.table, index.name].map(literal).join(', ')})`)
-    .join(',\n    ');
-  // Renames in two passes, through temporary names: an index's old name may now belong to another.
-  const body = `DECLARE item record; BEGIN FOR pass IN 1..2 LOOP FOR item IN
-  SELECT indexrelid::regclass AS current, CASE pass WHEN 1 THEN 'keyflake_' || indexrelid ELSE name END AS name FROM (VALUES
-    ${values}
-  ) AS old (root, part, name), pg_partition_tree(root::regclass) JOIN pg_index ON indexrelid = relid WHERE indrelid = part::regclass
-  LOOP EXECUTE format('ALTER INDEX %s RENAME TO %I', item.current, item.name); END LOOP; END LOOP; END`;
-  return [doBlock(body)];
 }
