@@ -35,20 +35,28 @@ function isHeader(line: string): boolean {
   return /^[\s"'`]*[\p{L}_][\p{L}_ .()-]{0,40}\d{0,2}[\s"'`]*$/u.test(line);
 }
 
-/** A command's arguments or, with none, the lines of standard input. `where` begins a message about that value. */
+interface GivenValue {
+  text: string;
+  /** Begins a message about this value. */
+  where: string;
+}
+
+/** A command's arguments or, with none, the lines of standard input. */
 export async function* givenValues(
   values: string[],
   mayBeHeader: (line: string) => boolean = () => true,
-): AsyncGenerator<{ text: string; where: string }> {
+): AsyncGenerator<GivenValue> {
   if (values.length > 0 && values.join() !== '-') {
     const filled = values.filter((text) => text.trim() !== '');
-    for (const [at, text] of filled.entries())
-      yield { text, where: filled.length > 1 ? `value ${at + 1}: ` : '' };
+    yield* filled.map((text, at) => ({ text, where: filled.length > 1 ? `value ${at + 1}: ` : '' }));
     return;
   }
   if (process.stdin.isTTY)
     throw new KeyflakeError('INVALID_OPTION', 'Give ids as arguments, or pipe them in.');
+  yield* pipedValues(mayBeHeader);
+}
 
+async function* pipedValues(mayBeHeader: (line: string) => boolean): AsyncGenerator<GivenValue> {
   let [line, entries] = [0, 0];
   let header: string | undefined;
   try {

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
-import { addBench } from './bench.js';
+import { addBench } from './bench/command.js';
 import { addDoctor } from './doctor/command.js';
 import { addInspect } from './inspect.js';
 import { addLeases } from './leases.js';

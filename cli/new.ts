@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import { KEY_KINDS, LOCAL_GENERATORS } from '../adapters/kit/keys/spec.js';
+import { KEY_KINDS } from '../adapters/kit/declare/choice.js';
+import { LOCAL_GENERATORS } from '../adapters/kit/declare/spec.js';
 import { typeId } from '../src/base32/type-id.js';
 import { KeyflakeError } from '../src/errors.js';
 import { checkChoice } from '../src/input/options.js';

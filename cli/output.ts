@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
-import { formatTable } from '../bench/table.js';
 import { KeyflakeError, reasonOf } from '../src/errors.js';
+import { formatTable } from './bench/table.js';
 
 /** Aborted by a closed pipe and, after `cleanUpOnSignals`, by Ctrl-C. */
 export const interruption = new AbortController();

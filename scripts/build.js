@@ -78,7 +78,7 @@ write('dist/cjs/package.json', '{ "type": "commonjs" }\n');
 
 const command = await build({
   ...FOR_NODE,
-  entryPoints: { main: 'cli/main.ts', writer: 'bench/insert/writer.ts' },
+  entryPoints: { main: 'cli/main.ts', writer: 'cli/bench/writer.ts' },
   outdir: 'dist/esm/cli',
   minify: true,
   keepNames: true,

@@ -24,12 +24,12 @@ export function keyRange(
   const [first, last] = [Math.max(start, 0), Math.min(end, 16 ** timeDigits - 1)];
   const hexOf = (time: number, fill: string) =>
     time.toString(16).padStart(timeDigits, '0').padEnd(digits, fill);
-  const spell = {
+  const format = {
     objectid: (hex: string) => hex,
     uuidv7: dashed,
     ulid: (hex: string) => hexToBase32(UPPER, hex),
     typeid: (hex: string) => headOf(prefix) + hexToBase32(LOWER, hex),
   }[chosen];
   const [min, max] = first > last ? [hexOf(1, '0'), hexOf(0, '0')] : [hexOf(first, '0'), hexOf(last, 'f')];
-  return { min: spell(min), max: spell(max) };
+  return { min: format(min), max: format(max) };
 }

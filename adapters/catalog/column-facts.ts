@@ -3,7 +3,7 @@ import type { SqlDialect } from '../stores/dialects/dialect.js';
 import type { Column, Index, Table } from './catalog.js';
 
 /** A column, as the database names it. */
-export interface KeyPlace {
+export interface ColumnAddress {
   schema?: string;
   table: string;
   column: string;
@@ -38,7 +38,7 @@ export interface ColumnFacts {
   referrers?: { table: string; column: string }[];
 }
 
-export const placeOf = ({ table, name }: Column): KeyPlace => ({
+export const addressOf = ({ table, name }: Column): ColumnAddress => ({
   schema: table.schema,
   table: table.name,
   column: name,

@@ -14,13 +14,13 @@ export async function readMysql(
 ): Promise<CatalogRows> {
   const inSchema = `TABLE_SCHEMA ${only ? `= ${only.schema ? text(only.schema) : 'DATABASE()'}` : `IN (${schemas.map(text)})`}`;
   const chosen = only ? `${inSchema} AND TABLE_NAME = ${text(only.table)}` : inSchema;
-  const place = { s: 'TABLE_SCHEMA', t: 'TABLE_NAME' };
+  const address = { s: 'TABLE_SCHEMA', t: 'TABLE_NAME' };
   const isTable = "TABLE_TYPE IN ('BASE TABLE', 'SYSTEM VERSIONED')";
   const referred = only ? `= ${text(only.table)} AND REFERENCED_TABLE_SCHEMA = TABLE_SCHEMA` : 'IS NOT NULL';
   const { tables, columns, indexes, references } = await readLists(session, {
     tables: {
       fields: {
-        ...place,
+        ...address,
         isHome: flag('TABLE_SCHEMA = DATABASE()'),
         // Asking for statistics has MySQL keep them for a day, also for other readers.
         rows: only ? 'NULL' : 'TABLE_ROWS',
@@ -31,7 +31,7 @@ export async function readMysql(
     },
     columns: {
       fields: {
-        ...place,
+        ...address,
         name: 'COLUMN_NAME',
         type: 'COLUMN_TYPE',
         base: 'DATA_TYPE',
@@ -45,7 +45,7 @@ export async function readMysql(
     },
     indexes: {
       fields: {
-        ...place,
+        ...address,
         name: 'INDEX_NAME',
         column: 'COLUMN_NAME',
         mayRepeat: 'NON_UNIQUE',
@@ -58,7 +58,7 @@ export async function readMysql(
         ? undefined
         : {
             fields: {
-              ...place,
+              ...address,
               name: 'CONSTRAINT_NAME',
               column: 'COLUMN_NAME',
               toSchema: 'REFERENCED_TABLE_SCHEMA',

@@ -2,7 +2,7 @@
 import { literal, valuesOfRows } from '../sql/session.js';
 import { quote } from '../stores/dialects/index.js';
 import { textOf } from '../stores/statements.js';
-import type { KeyPlace } from './column-facts.js';
+import type { ColumnAddress } from './column-facts.js';
 import { SEQUENCE_OF_COLUMN } from './postgres.js';
 import type { CatalogSession } from './statement.js';
 
@@ -16,7 +16,7 @@ export interface Numbering {
 /** Undefined for a plain rowid, which keeps no count of its own. */
 export async function readNumbering(
   session: CatalogSession,
-  { schema, table, column }: KeyPlace,
+  { schema, table, column }: ColumnAddress,
 ): Promise<Numbering | undefined> {
   const { dialect } = session;
   const rowOf = async (sql: string, columns: number, values: string[] = []) =>

@@ -1,6 +1,6 @@
 // The one reader of catalogs: of a whole database for the commands, and of one column for the adapters.
 import { type CatalogRows, linkCatalog } from './catalog.js';
-import { type ColumnFacts, factsOfColumn, type KeyPlace } from './column-facts.js';
+import { type ColumnAddress, type ColumnFacts, factsOfColumn } from './column-facts.js';
 import { readMysql } from './mysql.js';
 import { readPostgres } from './postgres.js';
 import { readSqlite } from './sqlite.js';
@@ -15,19 +15,19 @@ export function readCatalog(session: CatalogSession, selection: Selection): Prom
 /** One query, which scans no table. Undefined if the table or the column is not there. */
 export async function readColumn(
   session: CatalogSession,
-  place: KeyPlace,
+  address: ColumnAddress,
   withReferrers = false,
 ): Promise<ColumnFacts | undefined> {
-  const rows = await readCatalog(session, { only: place, withReferrers });
+  const rows = await readCatalog(session, { only: address, withReferrers });
   const [table] = linkCatalog(session.dialect, rows).tables;
   const isNamed = (name: string) => (each: string) =>
     session.dialect === 'postgres' ? each === name : each.toLowerCase() === name.toLowerCase();
   const find = (name: string) => table?.columns.find((each) => isNamed(name)(each.name));
-  const column = find(place.column);
+  const column = find(address.column);
   if (!column) return undefined;
   const referrers = rows.references.filter(({ toColumn }) => isNamed(column.name)(toColumn));
   return {
-    ...factsOfColumn(session.dialect, column, place.scope?.map(find) ?? []),
+    ...factsOfColumn(session.dialect, column, address.scope?.map(find) ?? []),
     referrers: referrers.map(({ tableName, column }) => ({ table: tableName, column })),
   };
 }

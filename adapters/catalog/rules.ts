@@ -3,7 +3,7 @@ import { larger } from '../../src/larger.js';
 import { shellWord } from '../../src/shell-word.js';
 import { largestSnowflake, snowflakeRange } from '../../src/snowflake/codec.js';
 import { LAYOUT_PRESETS, resolveLayout, type SnowflakeLayout } from '../../src/snowflake/layout.js';
-import type { ColumnFacts, KeyPlace } from './column-facts.js';
+import type { ColumnAddress, ColumnFacts } from './column-facts.js';
 
 export interface Breach {
   /** The name of `doctor`'s check, which is stable across releases. */
@@ -23,11 +23,11 @@ export const PADDED_DIGITS = 19;
 const DAY_MS = 86_400_000;
 const IF_UNORDERED = 'or, if nothing sorts or pages by this key, give it ordered: false';
 
-const migrateCommand = ({ schema, table }: KeyPlace) =>
+const migrateCommand = ({ schema, table }: ColumnAddress) =>
   `keyflake migrate --db <url> --table ${shellWord(schema ? `${schema}.${table}` : table)} --to snowflake`;
 
 export function ticketBreach(
-  { column, scope = [] }: KeyPlace,
+  { column, scope = [] }: ColumnAddress,
   facts: Pick<ColumnFacts, 'lacksUniqueIndex'>,
 ): Breach | undefined {
   if (!facts.lacksUniqueIndex) return undefined;
@@ -41,21 +41,21 @@ export function ticketBreach(
 
 /** `last` are the column's last keys in its own order: one if they are integers, and a few if they are text. */
 export function snowflakeBreach(
-  place: KeyPlace,
+  address: ColumnAddress,
   facts: ColumnFacts,
   use: SnowflakeUse,
   last: string[],
 ): Breach | undefined {
-  const narrow = narrowColumn(place, facts, use);
+  const narrow = narrowColumn(address, facts, use);
   if (narrow || !use.isOrdered) return narrow;
   const largest = last.map(BigInt).reduce(larger, 0n);
   return (
-    (facts.isText ? unpaddedText(place, use.isPadded, last) : undefined) ?? keysAhead(use.layout, largest)
+    (facts.isText ? unpaddedText(address, use.isPadded, last) : undefined) ?? keysAhead(use.layout, largest)
   );
 }
 
 function narrowColumn(
-  place: KeyPlace,
+  address: ColumnAddress,
   { max, type }: ColumnFacts,
   { layout }: SnowflakeUse,
 ): Breach | undefined {
@@ -63,18 +63,18 @@ function narrowColumn(
   return {
     check: 'narrow-column',
     problem: `It is of type ${type}, which holds keys up to ${max}, and its snowflakes go up to ${largestSnowflake(layout)}.`,
-    cure: `Make it a bigint. For an integer column, run: ${migrateCommand(place)}`,
+    cure: `Make it a bigint. For an integer column, run: ${migrateCommand(address)}`,
   };
 }
 
-export function unpaddedText(place: KeyPlace, isPadded: boolean, last: string[]): Breach | undefined {
+export function unpaddedText(address: ColumnAddress, isPadded: boolean, last: string[]): Breach | undefined {
   const check = 'unpadded-snowflakes';
   const short = last.find((key) => key.length < PADDED_DIGITS);
   if (short !== undefined) {
     return {
       check,
       problem: `It holds ids of under ${PADDED_DIGITS} digits as text, which sort wrongly among longer ones.`,
-      cure: `Pad them and their foreign keys, ${IF_UNORDERED}. In SQL, run: ${migrateCommand(place)}`,
+      cure: `Pad them and their foreign keys, ${IF_UNORDERED}. In SQL, run: ${migrateCommand(address)}`,
     };
   }
   if (isPadded) return undefined;

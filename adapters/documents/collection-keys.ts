@@ -1,9 +1,9 @@
 import type { Collection } from 'mongodb';
 import { KeyflakeError, type Keys, type NewRow } from '../kit/index.js';
-import { typeOf } from './document-key.js';
+import { typeOf } from './declare/document-key.js';
+import type { Shape } from './declare/shape.js';
 import { type DocumentClient, keysOfShape } from './host.js';
-import type { Shape } from './shape.js';
-import { firstValue } from './stored-keys.js';
+import { firstValue } from './read/stored-keys.js';
 
 export interface CollectionRules {
   client: DocumentClient;
@@ -44,14 +44,14 @@ export class CollectionKeys {
   }
 
   /** Each value under which such a key may be stored. */
-  spellings(name: string, value: unknown): unknown[] {
+  letterCases(name: string, value: unknown): unknown[] {
     const own = this.cast(name, value);
-    return own !== value && this.casting(name)?.isOtherSpelling(value) ? [own, value] : [own];
+    return own !== value && this.casting(name)?.isInOtherCase(value) ? [own, value] : [own];
   }
 
-  /** Those of the values that the collection holds in that spelling, though it is not the field's own. */
-  async storedSpellings(name: string, values: unknown[]): Promise<unknown[]> {
-    const others = values.filter((value) => this.spellings(name, value).length > 1);
+  /** Those of the values that the collection holds in that letter case, though it is not the field's own. */
+  async storedLetterCases(name: string, values: unknown[]): Promise<unknown[]> {
+    const others = values.filter((value) => this.letterCases(name, value).length > 1);
     if (others.length === 0) return [];
     return this.collection.distinct(name, { [name]: { $in: others } }, { readPreference: 'primary' });
   }

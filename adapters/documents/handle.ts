@@ -10,7 +10,7 @@ import {
   type Places,
   type Public,
 } from '../kit/index.js';
-import type { Shape } from './shape.js';
+import type { Shape } from './declare/shape.js';
 
 type Id<Row> = KeyOf<Row, '_id'>;
 

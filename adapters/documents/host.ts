@@ -1,8 +1,8 @@
 import type { Collection } from 'mongodb';
 import { createKeys, type EntityInfo, type Host, invalidOption, type Keys } from '../kit/index.js';
-import { collectionAccess } from './collection-access.js';
-import type { Driver } from './internals.js';
-import { familyOf, type Shape, shapesIn } from './shape.js';
+import { familyOf, type Shape, shapesIn } from './declare/shape.js';
+import type { Driver } from './patches/table.js';
+import { collectionAccess } from './read/collection-access.js';
 
 /** One database, as the driver or an ODM reaches it. */
 export type DocumentClient = Pick<Host<Shape>, 'client' | 'isClient' | 'store' | 'entityOfRow'> & {

@@ -2,9 +2,10 @@ import type { Collection, MongoClient, PkFactory } from 'mongodb';
 import { KeyflakeError, type KeySpec, releaseWide } from '../kit/index.js';
 import { mongoStore } from '../stores/index.js';
 import { CollectionKeys, type CollectionRules } from './collection-keys.js';
-import { DocumentKey, type MongoKeyOptions } from './document-key.js';
-import { clientOf, type Driver, pkFactoryOf } from './internals.js';
-import type { Shape } from './shape.js';
+import { DocumentKey, type MongoKeyOptions } from './declare/document-key.js';
+import type { Shape } from './declare/shape.js';
+import { clientOf, pkFactoryOf } from './patches/internals.js';
+import type { Driver } from './patches/table.js';
 
 interface Factory {
   spec: KeySpec;

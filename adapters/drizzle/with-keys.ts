@@ -6,9 +6,9 @@ import {
   KeyflakeError,
   type KeyOptions,
 } from '../kit/index.js';
-import { closeWith, hookAwaitedInserts, hookReplicas, hookSessions, keyedDatabases } from './hooks.js';
-import { databaseOf } from './internals.js';
-import { KeyedDatabase } from './keyed-database.js';
+import { KeyedDatabase } from './host.js';
+import { hookDrizzle, keyedDatabases } from './patches/hooks.js';
+import { databaseOf } from './patches/internals.js';
 
 interface DrizzleTypes extends EntityTypes {
   entity: Table;
@@ -26,7 +26,12 @@ export interface DrizzleKeys extends EntityKeys<DrizzleTypes> {
   close(): Promise<void>;
 }
 
-/** Sets a database up for keys, and returns it: `withKeys(drizzle(pool, { schema }))`. */
+/**
+ * Sets a database up for keys, and returns it.
+ *
+ * @example
+ * const db = withKeys(drizzle(pool, { schema }), { publicIds: { secret } });
+ */
 export function withKeys<Db extends object>(given: Db, options?: KeyOptions): Db {
   const checked = checkKeyOptions(options, 'withKeys()');
   const { db: outer, dialect } = databaseOf(given);
@@ -38,10 +43,7 @@ export function withKeys<Db extends object>(given: Db, options?: KeyOptions): Db
       );
     const keyed = new KeyedDatabase(db, dialect, checked);
     keyedDatabases.set(db.dialect, keyed);
-    hookSessions(db.session, dialect);
-    hookReplicas(db.dialect, keyed);
-    if (db.resultKind === 'sync') hookAwaitedInserts();
-    closeWith(db.$client ?? db, keyed.close);
+    hookDrizzle(db, keyed);
   }
   return given;
 }

@@ -6,9 +6,9 @@ import type { TicketRun } from '../../src/ticket/generator.js';
 import { ConnectionHandle } from '../stores/connection-handle.js';
 import { quote } from '../stores/dialects/index.js';
 import { MYSQL } from '../stores/dialects/mysql.js';
+import { fingerprint } from '../stores/facts.js';
 import { type MysqlPool, mysqlConnector } from '../stores/mysql-connection.js';
 import type { SqlResult } from '../stores/own-connection.js';
-import { fingerprint } from '../stores/place.js';
 import { describe, type Share } from './share.js';
 
 type Query = (sql: string) => Promise<SqlResult>;

@@ -3,20 +3,39 @@ export { checkOptions } from '../../src/input/known-options.js';
 export { invalidOption } from '../../src/input/options.js';
 export { releaseWide } from '../../src/process-wide.js';
 export { warn } from '../../src/warn.js';
-export type { ColumnFacts, KeyPlace } from '../catalog/column-facts.js';
-export { type Cells, type PublicSpelling, publicSpelling } from '../public-ids/column.js';
+export type { ColumnAddress, ColumnFacts } from '../catalog/column-facts.js';
+export { sqlAccess } from '../catalog/sql-access.js';
+export type { Scope, Span, StoredKeys, TableAccess } from '../catalog/table-access.js';
+export { onceFor, requirePart, wrapMethod } from '../patching/wrap-method.js';
+export { type Cells, type PublicConverter, publicSpelling } from '../public-ids/column.js';
 export type { Places } from '../public-ids/conversion.js';
 export { noteSentKey, scrubError } from '../public-ids/scrub-error.js';
 export type { PublicIdSettings } from '../public-ids/settings.js';
 export type { IdSchema, KeyOf, Private, Public, PublicId } from '../public-ids/types.js';
+export { comparisonsIn } from '../sql/comparisons.js';
+export { readIntegersExactly } from '../sql/exact-integers.js';
+export { bindIntegersExactly } from '../sql/exact-parameters.js';
+export { bigIntReplacer } from '../sql/json.js';
 export type { SqlSession } from '../sql/session.js';
+export { storedSpelling } from '../sql/stored-spelling.js';
 export { defaultStore } from '../stores/default-store.js';
 export { quote } from '../stores/dialects/index.js';
-export { comparisonsIn } from './comparisons.js';
-export { createKeys, type Host, type Keys, type NewRow } from './create-keys.js';
-export type { KeyedEntity, Property } from './entities/entity.js';
-export type { EntityInfo, PropertyInfo } from './entities/graph.js';
-export { mapKeys } from './entities/map-keys.js';
+export { createKeys } from './create-keys.js';
+export type {
+  CommonChoice,
+  IntegerGenerator,
+  KeyChoice,
+  KeyForm,
+  KeyKind,
+  TextGenerator,
+  TicketChoice,
+} from './declare/choice.js';
+export { KeyCodec } from './declare/codec.js';
+export type { KeyedEntity, Property } from './declare/entity.js';
+export { type FieldFacts, KeyField } from './declare/field.js';
+export type { EntityInfo, PropertyInfo } from './declare/graph.js';
+export type { Key } from './declare/key-types.js';
+export { choiceOptionsOf, isPaddedInText, type KeySpec, keySpec } from './declare/spec.js';
 export type {
   EntityKeys,
   EntityTypes,
@@ -25,26 +44,8 @@ export type {
   NextOptions,
   NextResult,
   StrangersTo,
-} from './handle-types.js';
-export { KeyCodec } from './keys/codec.js';
-export { type FieldFacts, KeyField } from './keys/field.js';
-export { bigIntReplacer } from './keys/json.js';
-export type {
-  CommonChoice,
-  IntegerGenerator,
-  KeyChoice,
-  KeyForm,
-  KeyKind,
-  KeySpec,
-  TextGenerator,
-  TicketChoice,
-} from './keys/spec.js';
-export { choiceOptionsOf, isPaddedInText, keySpec } from './keys/spec.js';
-export { storedSpelling } from './keys/stored-spelling.js';
-export type { Key } from './keys/types.js';
+} from './handle/types.js';
+export type { Host, Keys } from './host.js';
 export { checkKeyOptions, type KeyOptions } from './options.js';
-export { readIntegersExactly } from './patching/exact-integers.js';
-export { bindIntegersExactly } from './patching/exact-parameters.js';
-export { onceFor, requirePart, wrapMethod } from './patching/wrap-method.js';
-export { sqlAccess } from './sql-access.js';
-export type { Scope, Span, StoredKeys, TableAccess } from './table-access.js';
+export type { NewRow } from './write/batches.js';
+export { mapKeys } from './write/map-keys.js';

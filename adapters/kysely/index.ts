@@ -1,3 +1,3 @@
 export type { PublicId } from '../kit/index.js';
-export type { KyselyKeyOptions } from './table-map.js';
+export type { KyselyKeyOptions } from './declare/table-map.js';
 export { type KyselyKeys, keysOf, withKeys } from './with-keys.js';

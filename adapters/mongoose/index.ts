@@ -1,4 +1,4 @@
 export type { DocumentKeys } from '../documents/index.js';
 export type { KeyChoice, KeysStatus, Public } from '../kit/index.js';
+export { type KeyflakePluginOptions, keyflake } from './declare/plugin.js';
 export { keysOf } from './keys-of.js';
-export { type KeyflakePluginOptions, keyflake } from './plugin.js';

@@ -1,8 +1,8 @@
 import mongoose, { type Model } from 'mongoose';
 import { type DocumentKeys, documentHandle } from '../documents/index.js';
 import { invalidOption } from '../kit/index.js';
-import type { AnyModel } from './internals.js';
-import { anyModel, keysOfModel } from './model-keys.js';
+import { anyModel, keysOfModel } from './host.js';
+import type { AnyModel } from './patches/internals.js';
 
 type RowOf<M> = M extends new (...args: never[]) => infer Document ? Document : never;
 

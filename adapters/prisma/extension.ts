@@ -1,11 +1,17 @@
-import { checkKeyOptions, invalidOption, KeyflakeError, onceFor, wrapMethod } from '../kit/index.js';
-import { clientKeys } from './client-keys.js';
-import { type Call, callInside, partsOf, type RawClient } from './internals.js';
+import { checkKeyOptions, invalidOption, KeyflakeError, onceFor } from '../kit/index.js';
+import { clientKeys } from './host.js';
+import { type Call, callInside, checkParts, partsOf, type RawClient } from './patches/internals.js';
+import { PATCHES } from './patches/table.js';
 import type { Extension, KeyflakeOptions, PrismaKeys } from './types.js';
 
 type ClientKeys = ReturnType<typeof clientKeys>;
 
-/** A client extension that gives each new row its keys: `client.$extends(keyflake({ adapter, models }))`. */
+/**
+ * A client extension that gives each new row its keys, and shows public keys as their public ids.
+ *
+ * @example
+ * const db = new PrismaClient({ adapter }).$extends(keyflake({ adapter, models: { Order: 'snowflake' } }));
+ */
 export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Extension<Client> {
   if ('contract' in Object(options)) throw isPrisma8();
   checkKeyOptions(options, 'keyflake()', ['adapter', 'models', 'publicColumns']);
@@ -15,6 +21,7 @@ export function keyflake<Client>(options: KeyflakeOptions<NoInfer<Client>>): Ext
     if (typeof client !== 'object' || client === null)
       throw invalidOption('The client', client, 'a Prisma client');
     if ('orm' in client && 'contract' in client) throw isPrisma8();
+    checkParts(client);
     const keyed = clientKeys(client, options as KeyflakeOptions);
     closeWith(partsOf(client).base, keyed.keys.close);
     return extend(keyed.client, keyed);
@@ -67,7 +74,7 @@ function extend(client: RawClient, keyed: ClientKeys): RawClient {
 /** Every extension of a client ends in its `$disconnect`. */
 function closeWith(base: RawClient, close: () => Promise<void>): void {
   onceFor(base, 'prisma-disconnect', () =>
-    wrapMethod<RawClient>(base, '$disconnect', async (_, args, disconnect) => {
+    PATCHES.wrap<RawClient>(base, 'PrismaClient.$disconnect', async (_, args, disconnect) => {
       await close();
       return disconnect(...args);
     }),

@@ -1,7 +1,7 @@
 export type { PublicId } from '../kit/index.js';
 export { bigIntReplacer, type KeyChoice, type KeysStatus, type Public } from '../kit/index.js';
+export type { PublicColumns, PublicInput } from './declare/public-columns.js';
 export { keyflake, keysOf } from './extension.js';
-export { guardClient } from './guard.js';
-export type { DriverAdapter } from './internals.js';
-export type { PublicColumns, PublicInput } from './public-columns.js';
+export { guardClient } from './patches/guard.js';
+export type { DriverAdapter } from './patches/internals.js';
 export type { KeyflakeOptions, PrismaKeys } from './types.js';

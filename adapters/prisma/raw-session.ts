@@ -1,11 +1,13 @@
+import { RecentMap } from '../../src/recent-map.js';
 import { releaseWide, type SqlSession } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import { type Call, type RawClient, transactionOf } from './internals.js';
+import { type Call, type RawClient, transactionOf } from './patches/internals.js';
 
 const MAX_FAILED_KEPT = 10_000;
 
 /** The ids of the latest transactions in which a statement failed. MySQL may have ended these. */
-const failedTransactions = () => releaseWide('prisma-failed', () => new Set<string>());
+const failedTransactions = () =>
+  releaseWide('prisma-failed', () => new RecentMap<string, true>(MAX_FAILED_KEPT));
 
 /** Every operation passes through this, raw ones too. */
 export function notingFailures(client: RawClient): RawClient {
@@ -16,9 +18,8 @@ async function runNotingFailure(client: RawClient, call: Call): Promise<unknown>
   try {
     return await call.query(call.args);
   } catch (error) {
-    const [id, failed] = [transactionOf(client, call)?.transaction.id, failedTransactions()];
-    if (id) failed.add(id);
-    if (failed.size > MAX_FAILED_KEPT) failed.delete(failed.values().next().value as string);
+    const id = transactionOf(client, call)?.transaction.id;
+    if (id) failedTransactions().set(id, true);
     throw error;
   }
 }

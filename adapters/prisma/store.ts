@@ -17,7 +17,7 @@ import {
   pgliteOf,
   poolOf,
   postgresSchemaOf,
-} from './internals.js';
+} from './patches/internals.js';
 
 const STORES: Record<string, (adapter: DriverAdapter) => Promise<KeyStore>> = {
   async '@prisma/adapter-better-sqlite3'(adapter) {

@@ -1,6 +1,6 @@
 import type { EntityKeys, EntityTypes, KeyChoice, KeyOptions, StrangersTo } from '../kit/index.js';
-import type { DriverAdapter } from './internals.js';
-import type { PublicColumns } from './public-columns.js';
+import type { PublicColumns } from './declare/public-columns.js';
+import type { DriverAdapter } from './patches/internals.js';
 
 type PayloadOf<Delegate> = Delegate extends {
   [tag: symbol]: { types: { payload: { name: infer Name extends string; scalars: infer Fields } } };
@@ -20,6 +20,7 @@ type FieldsOf<Client, Name> = [Payloads<Client>] extends [never]
   ? Record<string, unknown>
   : Extract<Payloads<Client>, { name: Name }>['fields'];
 
+/** The options of `keyflake()`. */
 export interface KeyflakeOptions<Client = unknown> extends KeyOptions {
   /** The client's driver adapter. Snowflakes and tickets need it, or a `store`. */
   adapter?: DriverAdapter;

@@ -12,20 +12,27 @@ import {
   KeyflakeError,
   type KeyOptions,
   type Keys,
-  type PublicSpelling,
+  type PublicConverter,
   publicSpelling,
   releaseWide,
   type SqlSession,
   sqlAccess,
 } from '../kit/index.js';
 import { postgresStore } from '../stores/index.js';
-import { AGGREGATES, codecDescriptors, createInstance, IDENTITY } from './codecs.js';
-import { type Contract, checkContract, GENERATORS, readModels, tableIn } from './contract.js';
-import { Entities } from './entities.js';
-import { scrubbingErrors } from './errors.js';
-import { keysMiddleware, StandIn } from './middleware.js';
-import { type Binding, poolSession, sidePool, type Transaction, transactionSession } from './sessions.js';
+import { type Contract, checkContract, GENERATORS, readModels, tableIn } from './declare/contract.js';
+import { Entities } from './declare/entities.js';
+import { AGGREGATES, codecDescriptors, createInstance, IDENTITY } from './read/codecs.js';
+import { scrubbingErrors } from './read/errors.js';
+import { keysMiddleware, PendingKey } from './write/middleware.js';
+import {
+  type Binding,
+  poolSession,
+  sidePool,
+  type Transaction,
+  transactionSession,
+} from './write/sessions.js';
 
+/** The options of `withKeys`. */
 export interface Prisma8KeyOptions extends KeyOptions {
   /** As on Prisma 7: "Model" names its id, and "Model.field" any field. Needed for `@onCreate(key())`, and for a ticket's options. */
   models?: Record<string, KeyChoice>;
@@ -88,14 +95,14 @@ export function withKeys<Options extends object, Db>(
   checkContract(given?.contract);
   const checked = checkKeyOptions(keyOptions, 'withKeys()', ['models']);
 
-  const spellings = new Map<string, PublicSpelling>();
-  function spellingOf(publicName: string): PublicSpelling {
+  const converters = new Map<string, PublicConverter>();
+  function converterOf(publicName: string): PublicConverter {
     const fieldOf = () => {
       const { model, column } = entities.publicKeys.get(publicName) ?? {};
       return keys.entity(model?.name as string).property(column?.property as string)?.key as KeyField;
     };
-    if (!spellings.has(publicName)) spellings.set(publicName, publicSpelling(fieldOf));
-    return spellings.get(publicName) as PublicSpelling;
+    if (!converters.has(publicName)) converters.set(publicName, publicSpelling(fieldOf));
+    return converters.get(publicName) as PublicConverter;
   }
 
   const ownPools: Pool[] = [];
@@ -106,7 +113,7 @@ export function withKeys<Options extends object, Db>(
     ownPools.push(pool);
     return pool;
   }
-  const entities = new Entities(readModels(given.contract), checked.models ?? {}, spellingOf);
+  const entities = new Entities(readModels(given.contract), checked.models ?? {}, converterOf);
   const keys: KeysOfClient = createKeys<string, SqlSession>(
     {
       client: entities,
@@ -116,7 +123,7 @@ export function withKeys<Options extends object, Db>(
       find: (name) => entities.find(name).name,
       toStored(name, property, value) {
         const { publicName } = entities.find(name).columns.find((each) => each.property === property) ?? {};
-        return publicName === undefined ? value : spellingOf(publicName).unwrap(value);
+        return publicName === undefined ? value : converterOf(publicName).unwrap(value);
       },
       store: async () => postgresStore(ownPool()),
       access: (session = poolSession(ownPool)) => sqlAccess(session),
@@ -125,13 +132,13 @@ export function withKeys<Options extends object, Db>(
   );
   checkKeys(given.contract, entities, keys, checked);
 
-  const middleware = keysMiddleware({ keys, entities, spellingOf, claimTransaction });
+  const middleware = keysMiddleware({ keys, entities, converterOf, claimTransaction });
   const bindingFor = (binding: Binding) =>
     entities.publicKeys.size > 0 ? scrubbingErrors(binding, given.poolOptions, ownPools) : binding;
   const inner = open({
     ...options,
     ...bindingFor(given),
-    extensions: [...(given.extensions ?? []), runtimeExtension(spellingOf)],
+    extensions: [...(given.extensions ?? []), runtimeExtension(converterOf)],
     middleware: [middleware, ...(given.middleware ?? [])],
   }) as Client;
   const db: Client = {
@@ -162,15 +169,15 @@ export function keysOf<Db extends object>(client: Db): Prisma8Keys<Db> {
   );
 }
 
-function runtimeExtension(spellingOf: (publicName: string) => PublicSpelling): object {
-  const descriptors = codecDescriptors(spellingOf);
+function runtimeExtension(converterOf: (publicName: string) => PublicConverter): object {
+  const descriptors = codecDescriptors(converterOf);
   return {
     ...IDENTITY,
     create: createInstance,
     types: { aggregateDescriptors: AGGREGATES, codecTypes: { codecDescriptors: descriptors } },
     codecs: () => descriptors,
     mutationDefaultGenerators: () =>
-      Object.keys(GENERATORS).map((id) => ({ id, stability: 'field', generate: () => new StandIn() })),
+      Object.keys(GENERATORS).map((id) => ({ id, stability: 'field', generate: () => new PendingKey() })),
   };
 }
 

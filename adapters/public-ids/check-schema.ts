@@ -2,7 +2,7 @@
 import { KeyflakeError, show } from '../../src/errors.js';
 import { nearestName } from '../../src/input/known-options.js';
 import { isNamedLikeId, namesRow, probableReferences } from '../catalog/probable-references.js';
-import { type KeyedEntity, placeOf } from '../kit/entities/entity.js';
+import { type KeyedEntity, placeOf } from '../kit/declare/entity.js';
 import { familiesOf, familyOf } from './column-types.js';
 import { lacksName, refuseInheritedNames, refuseUnusedNames, unnamedKeys } from './names.js';
 import { type PublicSchema, undeclaredColumns } from './schema.js';

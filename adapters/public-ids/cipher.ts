@@ -3,9 +3,9 @@ import { KeyflakeError } from '../../src/errors.js';
 import { createPublicIds } from '../../src/public-id/public-ids.js';
 import { headOfIds, invalidPublicId } from '../../src/public-id/refusal.js';
 import { uuidFromBytes, uuidToBytes } from '../../src/uuid/text.js';
-import type { KeyField } from '../kit/keys/field.js';
-import type { Key } from '../kit/keys/types.js';
-import { noteRawKeys } from '../kit/sources/stand-ins.js';
+import type { KeyField } from '../kit/declare/field.js';
+import type { Key } from '../kit/declare/key-types.js';
+import { noteRawKeys } from '../kit/sources/test-hook.js';
 import { publicNameOf } from './names.js';
 import { entryIn, type PublicIdSettings, settingsOf } from './settings.js';
 

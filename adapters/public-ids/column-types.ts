@@ -1,6 +1,6 @@
 // Which columns could hold a hidden key. Only their names and types are asked, never their values.
 import { isNamedLikeId, namesRow } from '../catalog/probable-references.js';
-import type { KeyField } from '../kit/keys/field.js';
+import type { KeyField } from '../kit/declare/field.js';
 
 const FAMILIES = {
   int64: /^(bigint|int8|int64|bigserial|serial8|long\b|unsigned big)/,

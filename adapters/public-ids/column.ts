@@ -1,14 +1,14 @@
 // For `as: "public"`: the column encrypts what it reads and decrypts what it is given, so the program holds no raw key.
 import { KeyflakeError } from '../../src/errors.js';
-import type { KeyField } from '../kit/keys/field.js';
-import type { Key } from '../kit/keys/types.js';
+import type { KeyField } from '../kit/declare/field.js';
+import type { Key } from '../kit/declare/key-types.js';
 import { type Cipher, cipherOf } from './cipher.js';
 
 /** A row as a driver or an ORM gives it: by name or by position. */
 export type Cells = Record<string | number, unknown>;
 
 /** The conversions of one public column. */
-export interface PublicSpelling {
+export interface PublicConverter {
   /** The public id of a key. One that is public already stays as it is. */
   wrap(key: unknown): unknown;
   /** The key of a public id. Throws INVALID_PUBLIC_ID. */
@@ -25,7 +25,7 @@ export interface PublicSpelling {
 const MIN_ID_LENGTH = 22;
 
 /** The conversions of a column with `as: "public"`. `fieldOf` is not called until a key is converted, so a schema loads with no secret. */
-export function publicSpelling(fieldOf: () => KeyField): PublicSpelling {
+export function publicSpelling(fieldOf: () => KeyField): PublicConverter {
   let known: { field: KeyField; cipher: Cipher } | undefined;
   function current() {
     const field = fieldOf();

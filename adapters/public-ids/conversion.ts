@@ -1,7 +1,7 @@
 // What one call of toPublic or fromPublic knows, and what it has met that nothing declares.
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
-import type { KeyedEntity } from '../kit/entities/entity.js';
+import type { KeyedEntity } from '../kit/declare/entity.js';
 import { isShownAsIs } from './names.js';
 import { PLAIN_DATA, type Place, type PublicSchema } from './schema.js';
 

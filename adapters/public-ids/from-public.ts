@@ -1,12 +1,12 @@
 // Reads the public ids in input from outside: an id, a body or a filter. Only what changes is copied.
 import { notFound } from '../../src/public-id/refusal.js';
-import type { KeyedEntity } from '../kit/entities/entity.js';
-import { isPlain, isRecord, MAX_DEPTH, mapItems, mapValues, tooDeep } from '../kit/entities/values.js';
-import type { KeyField } from '../kit/keys/field.js';
+import type { KeyedEntity } from '../kit/declare/entity.js';
+import type { KeyField } from '../kit/declare/field.js';
 import type { Conversion } from './conversion.js';
 import { isShownAsIs } from './names.js';
 import { isClause, isComparison, NOT_COMPARISONS, OPTIONS, SELECTIONS } from './query-words.js';
 import type { Place } from './schema.js';
+import { isPlain, isRecord, MAX_DEPTH, mapItems, mapValues, tooDeep } from './values.js';
 
 /** Copies one of a library's own operator objects with other operands. Undefined if the value is not one. */
 export type MapOperator = (value: object, map: (operand: unknown) => unknown) => unknown;

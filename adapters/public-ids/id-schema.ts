@@ -1,6 +1,6 @@
 // `parseId` as a validator. Nothing is looked up before the first use, so it can be made while routes are declared.
 import { KeyflakeError } from '../../src/errors.js';
-import type { KeyedEntity } from '../kit/entities/entity.js';
+import type { KeyedEntity } from '../kit/declare/entity.js';
 import { publicNameOf } from './names.js';
 import { entityIdOf, parseId } from './parse-id.js';
 import type { PublicSchema } from './schema.js';

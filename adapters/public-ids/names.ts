@@ -1,7 +1,7 @@
 // Each hidden key's ids are made under a public name. It must be written down, or a rename or a minifier would change every URL.
 import { KeyflakeError, show } from '../../src/errors.js';
 import { nearestName } from '../../src/input/known-options.js';
-import type { KeyField } from '../kit/keys/field.js';
+import type { KeyField } from '../kit/declare/field.js';
 import { entryIn, type PublicIdSettings, settingsOf } from './settings.js';
 
 export const isShownAsIs = ({ spec }: KeyField) => spec.publicName === false;

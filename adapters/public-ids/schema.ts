@@ -1,7 +1,7 @@
 // What public ids know of a client's entities: the library's own schema, and what `publicIds.references` adds to it.
 import { KeyflakeError } from '../../src/errors.js';
-import { idOf, type KeyedEntity, nestedEntity, type Property, placeOf } from '../kit/entities/entity.js';
-import { KeyField } from '../kit/keys/field.js';
+import { idOf, type KeyedEntity, nestedEntity, type Property, placeOf } from '../kit/declare/entity.js';
+import { KeyField } from '../kit/declare/field.js';
 import { type Cipher, cipherOf } from './cipher.js';
 import { couldHoldKey, familiesOf, javaScriptTypeOf } from './column-types.js';
 import { isShownAsIs, lacksName, unnamedKeys } from './names.js';

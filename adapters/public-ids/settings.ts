@@ -5,7 +5,7 @@ import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import { createPublicIds } from '../../src/public-id/public-ids.js';
 import type { Secret } from '../../src/public-id/secrets.js';
-import type { KeyField } from '../kit/keys/field.js';
+import type { KeyField } from '../kit/declare/field.js';
 
 /**
  * How keys are hidden.

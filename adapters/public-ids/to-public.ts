@@ -1,14 +1,14 @@
 // Copies a result, with every key as its public id. What happens to a value depends on its name and its type alone.
 import { KeyflakeError } from '../../src/errors.js';
 import { addTo } from '../../src/groups.js';
-import type { KeyedEntity } from '../kit/entities/entity.js';
-import { isPlain, isRecord, MAX_DEPTH, tooDeep } from '../kit/entities/values.js';
-import type { KeyField } from '../kit/keys/field.js';
-import type { Key } from '../kit/keys/types.js';
+import type { KeyedEntity } from '../kit/declare/entity.js';
+import type { KeyField } from '../kit/declare/field.js';
+import type { Key } from '../kit/declare/key-types.js';
 import type { Cells } from './column.js';
 import type { Conversion } from './conversion.js';
 import { isShownAsIs } from './names.js';
 import { PLAIN_DATA, type Place } from './schema.js';
+import { isPlain, isRecord, MAX_DEPTH, tooDeep } from './values.js';
 
 /** Under a name that nothing knows. */
 const UNKNOWN: Place = {};

@@ -2,9 +2,9 @@ import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { MYSQL_SESSION, withMysqlValues } from './dialects/mysql.js';
+import { fingerprint } from './facts.js';
 import { CLOSING_GRACE_MS, type MysqlAnswer, mysqlResult } from './mysql-connection.js';
 import type { SqlConnection } from './own-connection.js';
-import { fingerprint } from './place.js';
 import { driverStore } from './sql-store.js';
 
 /** A pool of the mariadb package, of the promise kind. */

@@ -2,7 +2,7 @@ import { detailsOf, KeyflakeError, reasonOf } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import { larger } from '../../src/larger.js';
 import type { KeyStore, LeaseRow, StoreCall } from '../../src/store/key-store.js';
-import { fingerprint, withFacts } from './place.js';
+import { fingerprint, withFacts } from './facts.js';
 import { COUNTERS, LEASES } from './schema.js';
 
 /** A Db of the mongodb driver. */
@@ -135,6 +135,20 @@ export function mongoStore(db: MongoDatabase): KeyStore {
     return call.identity === guard || call.identity === identity;
   }
 
+  /** Makes the counter, or brings it up to its floor. False if it would then be above `highest`. */
+  async function raiseCounter(_id: string, floor: bigint, highest: bigint): Promise<boolean> {
+    const [stored] = await counters.find<StoredCounter>({ _id }).toArray().catch(explain);
+    const lastTicket = larger(floor, stored ? exact(stored.lastTicket) : 0n);
+    if (lastTicket > highest) return false;
+    if (!stored) await insertIfAbsent(counters, { _id, lastTicket });
+    // This also makes a long of a counter that was set by hand to a double, whose sums would round.
+    else
+      await counters
+        .updateOne({ _id, lastTicket: { $lte: lastTicket } }, { $set: { lastTicket } })
+        .catch(explain);
+    return true;
+  }
+
   const store: KeyStore = {
     name,
 
@@ -163,15 +177,7 @@ export function mongoStore(db: MongoDatabase): KeyStore {
           .findOneAndUpdate(filter, { $inc: { lastTicket: BigInt(count) } }, { returnDocument: 'after' })
           .catch(explain);
         if (counter) return counter.lastTicket.toBigInt();
-        const [stored] = await counters.find<StoredCounter>({ _id }).toArray().catch(explain);
-        const lastTicket = larger(floor, stored ? exact(stored.lastTicket) : 0n);
-        if (lastTicket > highest) return undefined;
-        if (!stored) await insertIfAbsent(counters, { _id, lastTicket });
-        // This also makes a long of a counter that was set by hand to a double, whose sums would round.
-        else
-          await counters
-            .updateOne({ _id, lastTicket: { $lte: lastTicket } }, { $set: { lastTicket } })
-            .catch(explain);
+        if (!(await raiseCounter(_id, floor, highest))) return undefined;
       }
     },
 
@@ -189,5 +195,7 @@ export function mongoStore(db: MongoDatabase): KeyStore {
       readCounters,
     },
   };
-  return withFacts(store, { place: fingerprint((db as { client?: object }).client ?? db, db.databaseName) });
+  return withFacts(store, {
+    fingerprint: fingerprint((db as { client?: object }).client ?? db, db.databaseName),
+  });
 }

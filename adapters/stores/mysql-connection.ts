@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import { invalidOption } from '../../src/input/options.js';
 import { MYSQL_SESSION, withMysqlValues } from './dialects/mysql.js';
+import { fingerprint } from './facts.js';
 import type { SqlConnection, SqlResult } from './own-connection.js';
-import { fingerprint } from './place.js';
 
 /** A mysql2 pool, of the promise or the callback kind. */
 export interface MysqlPool {

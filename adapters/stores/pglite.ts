@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';
 import type { KeyStore } from '../../src/store/key-store.js';
-import { fingerprint } from './place.js';
+import { fingerprint } from './facts.js';
 import { driverStore } from './sql-store.js';
 import { memoryStoreOf, pathBeside } from './sqlite-file.js';
 

@@ -1,9 +1,9 @@
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
+import { fingerprint } from './facts.js';
 import { loadDriver } from './load-driver.js';
 import { lifetimeWithin } from './own-connection.js';
-import { fingerprint } from './place.js';
 import { driverStore } from './sql-store.js';
 
 /** The `sql` of postgres.js. */

@@ -2,8 +2,8 @@ import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import type { SqlDialect } from './dialects/dialect.js';
+import { fingerprint } from './facts.js';
 import type { SqlResult } from './own-connection.js';
-import { fingerprint } from './place.js';
 import type { SchemaChoice } from './postgres-schema.js';
 import { driverStore } from './sql-store.js';
 

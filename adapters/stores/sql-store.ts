@@ -4,8 +4,8 @@ import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
 import { ConnectionHandle } from './connection-handle.js';
 import type { SqlDialect } from './dialects/dialect.js';
 import { dialectNamed } from './dialects/index.js';
+import { fingerprint, withFacts } from './facts.js';
 import type { Connect } from './own-connection.js';
-import { fingerprint, withFacts } from './place.js';
 import { type SqlCall, SqlTables } from './sql-tables.js';
 import { Statements } from './statements.js';
 import { findHome, type StoreHome } from './store-home.js';
@@ -100,7 +100,7 @@ export function driverStore(
     },
   };
   return withFacts(store, {
-    place: fingerprint(address, schema, home),
+    fingerprint: fingerprint(address, schema, home),
     isPooled,
     makeTable: (ddl, call) => connection.call((signal) => statements.attempt(ddl, [], signal), call.signal),
     async locate(call) {
@@ -108,7 +108,7 @@ export function driverStore(
       return {
         schema: found.schema,
         countsBySchema: found.countsBySchema,
-        place: fingerprint(address, found.schema),
+        fingerprint: fingerprint(address, found.schema),
         otherStores: (call) => connection.call(found.otherStores, call.signal),
       };
     },

@@ -5,8 +5,8 @@ import { processWide } from '../../src/process-wide.js';
 import type { KeyStore, StoreRecovery } from '../../src/store/key-store.js';
 import { memoryStore } from '../../src/store/memory.js';
 import { FILE_IDENTITY } from './dialects/sqlite.js';
+import { fingerprint } from './facts.js';
 import type { SqlConnection } from './own-connection.js';
-import { fingerprint } from './place.js';
 import { driverStore } from './sql-store.js';
 import { type MainFile, markWithStore } from './sqlite-mark.js';
 

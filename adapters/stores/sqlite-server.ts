@@ -1,6 +1,6 @@
 import type { KeyStore } from '../../src/store/key-store.js';
+import { fingerprint } from './facts.js';
 import type { Query } from './own-connection.js';
-import { fingerprint } from './place.js';
 import { driverStore } from './sql-store.js';
 
 /** For SQLite behind a client that has no connections. The tables are in the user's own database. */

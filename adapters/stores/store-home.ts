@@ -2,7 +2,7 @@
 import { KeyflakeError, show } from '../../src/errors.js';
 import type { Dialect } from './dialects/dialect.js';
 import { POSTGRES } from './dialects/postgres.js';
-import type { StoreLocation } from './place.js';
+import type { StoreLocation } from './facts.js';
 import {
   publishesNewTables,
   type SchemaChoice,
@@ -64,25 +64,29 @@ async function findOnPostgres(
   const { schema, countsBySchema, isOpen, others } = await readLocation(statements, choice, signal);
   if (!choice.schema && others.includes(OWN_SCHEMA)) throw twoStores(schema);
   const { leases, counters } = tableDefinitions(POSTGRES, schema);
-  const shutOut = shutOutApiRoles([leases, counters]);
-  if (isOpen) await statements.attempt(shutOut, [], signal);
+  if (isOpen) await statements.attempt(shutOutApiRoles([leases, counters]), [], signal);
 
   async function make(_: Table[], signal: AbortSignal): Promise<boolean> {
     const now = await readLocation(statements, choice, signal);
     if (now.isMade && now.schema !== schema) return false;
-    const isOwn = schema === OWN_SCHEMA;
-    const makeSchema = `CREATE SCHEMA IF NOT EXISTS ${OWN_SCHEMA}`;
-    if (await statements.holds(publishesNewTables(schema), signal))
-      throw wouldStallSubscribers([...(isOwn ? [makeSchema] : []), leases.ddl, counters.ddl]);
-    // An account may own the schema without the right to make one. Any other failure shows in the next step.
-    if (isOwn) await statements.attempt(makeSchema, [], signal);
-    for (const table of [leases, counters]) await statements.create(table, signal);
-    // Some databases that speak PostgreSQL have no DO.
-    for (const grants of isOwn ? [SHARE_OWN_SCHEMA, shutOut] : [shutOut])
-      await statements.attempt(grants, [], signal).catch(() => {});
+    await makeOnPostgres(statements, schema, signal);
     return true;
   }
   return { schema, countsBySchema, otherStores: async () => others, make };
+}
+
+async function makeOnPostgres(statements: Statements, schema: string, signal: AbortSignal): Promise<void> {
+  const { leases, counters } = tableDefinitions(POSTGRES, schema);
+  const isOwn = schema === OWN_SCHEMA;
+  const makeSchema = isOwn ? [`CREATE SCHEMA IF NOT EXISTS ${OWN_SCHEMA}`] : [];
+  if (await statements.holds(publishesNewTables(schema), signal))
+    throw wouldStallSubscribers([...makeSchema, leases.ddl, counters.ddl]);
+  // An account may own the schema without the right to make one. Any other failure shows in the next step.
+  for (const statement of makeSchema) await statements.attempt(statement, [], signal);
+  for (const table of [leases, counters]) await statements.create(table, signal);
+  const grants = [...(isOwn ? [SHARE_OWN_SCHEMA] : []), shutOutApiRoles([leases, counters])];
+  // Some databases that speak PostgreSQL have no DO.
+  for (const statement of grants) await statements.attempt(statement, [], signal).catch(() => {});
 }
 
 function twoStores(schema: string): KeyflakeError {

@@ -3,7 +3,7 @@ import { AssertionError } from 'node:assert';
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import { isNamedLikeId, namesRow } from '../catalog/probable-references.js';
-import { standIns } from '../kit/sources/stand-ins.js';
+import { testKeyMakers } from '../kit/sources/test-hook.js';
 
 /** A key of this many characters is found anywhere. A shorter one could be a count, so it is found only where an id would stand. */
 const UNMISTAKABLE_LENGTH = 7;
@@ -29,13 +29,13 @@ export function assertNoRawKeys(keys: object, response: unknown): void {
     throw invalidOption('keys', keys, 'the result of useTestKeys() or keysOf()');
   if (response instanceof Response || response instanceof Promise)
     throw invalidOption('The response', response, 'its body, awaited');
-  if (standIns.length === 0)
+  if (testKeyMakers.length === 0)
     throw new KeyflakeError(
       'NOT_SET_UP',
       'assertNoRawKeys() knows no keys. Call useTestKeys() before the rows are made or read.',
     );
 
-  const search = new Search(new Map(standIns.flatMap(({ rawKeys }) => [...rawKeys])));
+  const search = new Search(new Map(testKeyMakers.flatMap(({ rawKeys }) => [...rawKeys])));
   search.inValue(response, 'the response', 0);
   if (search.found.size > 0) throw new AssertionError({ message: [...search.found].join('\n') });
 }

@@ -2,20 +2,14 @@ import { createHash } from 'node:crypto';
 import { invalidOption } from '../../src/input/options.js';
 import { larger } from '../../src/larger.js';
 import { pack } from '../../src/snowflake/codec.js';
-import {
-  finalTick,
-  type LayoutInput,
-  resolveLayout,
-  type SnowflakeLayout,
-  tickAt,
-} from '../../src/snowflake/layout.js';
+import { finalTick, type SnowflakeLayout, tickAt } from '../../src/snowflake/layout.js';
 import { formatUuid } from '../../src/uuid/format.js';
 import { packGregorian } from '../../src/uuid/gregorian.js';
 import { uuidToBytes } from '../../src/uuid/text.js';
 import { packV7 } from '../../src/uuid/v7.js';
-import type { KeyField } from '../kit/keys/field.js';
-import type { Key } from '../kit/keys/types.js';
-import { type StandIn, standIns } from '../kit/sources/stand-ins.js';
+import type { KeyField } from '../kit/declare/field.js';
+import type { Key } from '../kit/declare/key-types.js';
+import { type TestKeyMaker, testKeyMakers } from '../kit/sources/test-hook.js';
 
 export interface TestKeys {
   /** Starts every sequence again. */
@@ -34,19 +28,20 @@ const START = Date.UTC(2026, 0, 1);
 export function useTestKeys(client?: object): TestKeys {
   if (client !== undefined && (client === null || !['object', 'function'].includes(typeof client)))
     throw invalidOption('client', client, 'a data source, a client or a connection');
-  const standIn = new PredictableKeys(client);
-  standIns.push(standIn);
+  const maker = new PredictableKeys(client);
+  testKeyMakers.push(maker);
   return {
     reset() {
-      standIn.latest.clear();
-      standIn.rawKeys.clear();
+      maker.latest.clear();
+      maker.rawKeys.clear();
     },
-    restore: () => void standIns.splice(0, standIns.length, ...standIns.filter((each) => each !== standIn)),
+    restore: () =>
+      void testKeyMakers.splice(0, testKeyMakers.length, ...testKeyMakers.filter((each) => each !== maker)),
   };
 }
 
 /** Each column counts by itself, so that a row added to one table changes no key of another. */
-class PredictableKeys implements StandIn {
+class PredictableKeys implements TestKeyMaker {
   readonly latest = new Map<string, bigint>();
   readonly rawKeys = new Map<string, string>();
 
@@ -56,7 +51,7 @@ class PredictableKeys implements StandIn {
     return this.count(`ticket ${counter}`, floor);
   }
 
-  nextKey(field: KeyField, layout: LayoutInput | undefined): Key {
+  nextKey(field: KeyField, layout: SnowflakeLayout | undefined): Key {
     const { spec, facts } = field;
     const column = `${facts.table}.${facts.column}`;
     const serial = Number(this.count(column, 0n));
@@ -65,11 +60,8 @@ class PredictableKeys implements StandIn {
     const ms = START + serial;
     switch (spec.kind) {
       case 'snowflake':
-        return snowflake(resolveLayout(layout), serial, mark);
-      case 'custom': {
-        const own = (spec.generator as { layout?: SnowflakeLayout }).layout;
-        return own ? snowflake(own, serial, mark) : BigInt(serial);
-      }
+      case 'custom':
+        return layout ? snowflake(layout, serial, mark) : BigInt(serial);
       case 'uuidv7':
         return packV7(ms, 0, 0, mark);
       case 'uuidv4':

@@ -1,8 +1,8 @@
 import type { DataSource, QueryRunner } from 'typeorm';
 import { KeyflakeError } from '../kit/index.js';
 import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';
-import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './internals.js';
-import type { KeyColumn } from './key-column.js';
+import type { ColumnCodec } from './declare/column-codec.js';
+import { driverOptionsOf, mysqlPoolOf, postgresPoolOf, sqliteHandleOf } from './patches/internals.js';
 
 /** The drivers that read 64-bit integers exactly, and that a store can be opened on. */
 const DIALECTS: Record<string, SqlDialect> = {
@@ -20,9 +20,9 @@ export function dialectOf({ options: { type } }: DataSource): SqlDialect {
 }
 
 /** Keys that are text work on every SQL driver. */
-export function checkDriver(dataSource: DataSource, fields: KeyColumn[]): void {
+export function checkDriver(dataSource: DataSource, fields: ColumnCodec[]): void {
   const { type } = dataSource.options;
-  const beyond = fields.find(({ spec, definition }) => spec.type === 'integer' || definition.binary);
+  const beyond = fields.find(({ spec }) => spec.type === 'integer' || spec.binary);
   if (type !== 'mongodb' && (hasStore(dataSource) || !beyond)) return;
   throw new KeyflakeError(
     'UNSUPPORTED',

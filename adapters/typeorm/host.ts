@@ -14,10 +14,11 @@ import {
   type PropertyInfo,
   sqlAccess,
 } from '../kit/index.js';
-import { isKeyLike } from './column-mapping.js';
+import { largestInteger } from '../sql/column-types.js';
 import { dialectOf, onPrimary, storeOf } from './database.js';
-import { type ColumnMetadata, mapOperator } from './internals.js';
-import { unmarked } from './marks.js';
+import { isKeyLike } from './declare/transformer.js';
+import { type ColumnMetadata, mapOperator } from './patches/internals.js';
+import { unmarked } from './read/marks.js';
 import { type KeyedTable, keysBySource, openTransactions, tables } from './registry.js';
 import { keyOptionsOf } from './with-keys.js';
 
@@ -129,19 +130,18 @@ function describeColumn(
   if (!origin) return {};
   const { entityMetadata: entity, propertyPath: property } = origin.column;
   if (origin.column !== column) return { references: { entity, property }, isId: column.isPrimary };
-  const intBits = column.unsigned && dialect === 'mysql' ? 32n : 31n;
   return {
-    ...origin.spelling,
+    ...origin.form,
     key: origin.spec,
-    isBinary: origin.definition.binary && column.type !== 'uuid',
+    isBinary: origin.isBinary,
     options,
     // In single-table inheritance, this is the parent.
     entity: entity.name,
-    ...origin.place,
+    ...origin.address,
     scope: [...origin.scopeColumns.values()].map((each) => each.databaseName),
     isId: column.isPrimary,
     isNullable: column.isNullable,
-    max: origin.definition.isInt ? 2n ** intBits - 1n : undefined,
+    max: origin.spec.isInt ? largestInteger(32, column.unsigned && dialect === 'mysql') : undefined,
   };
 }
 

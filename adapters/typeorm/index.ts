@@ -10,6 +10,6 @@ export {
   type TextKeyOptions,
   TicketId,
   UuidId,
-} from './decorators.js';
+} from './declare/decorators.js';
 export { keysOf, type TypeormKeys } from './keys-of.js';
 export { withKeys } from './with-keys.js';

@@ -1,7 +1,7 @@
 import type { DataSource, EntityManager, EntitySchema, EntityTarget, ObjectLiteral } from 'typeorm';
 import { type EntityKeys, type EntityTypes, invalidOption } from '../kit/index.js';
 import { keysFor } from './host.js';
-import { partsOf } from './internals.js';
+import { partsOf } from './patches/internals.js';
 
 /** An entity that is given by its name has no type. */
 type RowOf<Target> = Target extends abstract new (

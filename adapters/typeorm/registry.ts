@@ -1,8 +1,8 @@
 import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
 import { type KeyOptions, type Keys, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
-import type { Builder, ColumnMetadata } from './internals.js';
-import type { KeyColumn } from './key-column.js';
+import type { ColumnCodec } from './declare/column-codec.js';
+import type { Builder, ColumnMetadata } from './patches/internals.js';
 
 /** The keys of a data source that has any. */
 export interface KeyedSource {
@@ -10,15 +10,15 @@ export interface KeyedSource {
   dialect: SqlDialect;
   options: KeyOptions;
   /** For each key column and each column that points to one, the key. */
-  origins: Map<ColumnMetadata, KeyColumn>;
+  origins: Map<ColumnMetadata, ColumnCodec>;
   /** Those with `as: "public"`. */
-  publicKeys: KeyColumn[];
+  publicKeys: ColumnCodec[];
 }
 
 export interface KeyedTable extends KeyedSource {
   metadata: EntityMetadata;
   /** Its own keys, also one that the database numbers. */
-  keys: KeyColumn[];
+  keys: ColumnCodec[];
 }
 
 export const { sources, tables, keysBySource, openTransactions } = releaseWide('typeorm', () => ({

@@ -18,7 +18,7 @@ export const sqlName = ({ reader, unnamedSchema }: Catalog, { schema, name }: Ta
 
 /** The schema that a script must name as its store's home, if any. */
 export const homeOf = ({ reader, unnamedSchema }: Catalog) =>
-  reader.dialect === 'postgres' && !unnamedSchema ? reader.place : undefined;
+  reader.dialect === 'postgres' && !unnamedSchema ? reader.location : undefined;
 
 /** From here on, neither `sqlName` nor the server's definitions name the connection's own schema. */
 export async function withUnnamedSchema(catalog: Catalog): Promise<Catalog> {

@@ -29,7 +29,7 @@ export async function withCatalog<T>(
 async function takeSearchPath(reader: Reader): Promise<string[]> {
   const path = await reader.all<'name'>('SELECT unnest(current_schemas(false)) AS name');
   await reader.all('SET LOCAL search_path = pg_catalog');
-  return reader.place ? [reader.place] : path.map(({ name }) => name);
+  return reader.location ? [reader.location] : path.map(({ name }) => name);
 }
 
 /** The current database, and any other that foreign keys join to it. */

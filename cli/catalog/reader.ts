@@ -9,7 +9,7 @@ export type Row<Name extends string> = Record<Name, string>;
 /** A connection that cannot write. */
 export interface Reader extends CatalogSession {
   /** The schema that the URL names, or the path of a SQLite file. */
-  place?: string;
+  location?: string;
   all<Name extends string>(sql: string, parameters?: unknown[]): Promise<Row<Name>[]>;
   close(): unknown;
 }
@@ -20,10 +20,10 @@ export async function openReader({ kind, location }: DatabaseUrl & { kind: SqlDi
   const reader = (
     read: (sql: string, parameters: unknown[]) => unknown,
     close: () => unknown,
-    place?: string,
+    location?: string,
   ): Reader => ({
     dialect: kind,
-    place,
+    location,
     close,
     query: async (sql, parameters) => (await read(sql, parameters)) as Record<string, unknown>[],
     all: async (sql, parameters = []) => ((await read(sql, parameters)) as object[]).map(asText),

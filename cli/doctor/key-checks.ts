@@ -1,6 +1,6 @@
 // What doctor says of an integer key: how near it is to its limit, and whether it still numbers itself.
 import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
-import { placeOf } from '../../adapters/catalog/column-facts.js';
+import { addressOf } from '../../adapters/catalog/column-facts.js';
 import { readNumbering } from '../../adapters/catalog/numbering.js';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
 import { larger, smaller } from '../../src/larger.js';
@@ -21,7 +21,7 @@ export async function checkIntegerKey(
   counter?: bigint,
 ): Promise<Finding[]> {
   const { last = 0n, end = MAX_INT64 } =
-    (key.isAuto && (await readNumbering(catalog.reader, placeOf(key)))) || {};
+    (key.isAuto && (await readNumbering(catalog.reader, addressOf(key)))) || {};
   const used = [largest, last, counter ?? 0n].reduce(larger);
   const findings = checkReferences(key, used);
   if (key.isAuto && isSnowflake(largest)) return [...findings, stillNumbersItself(catalog, key)];

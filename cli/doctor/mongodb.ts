@@ -1,6 +1,6 @@
 import type { Collection } from 'mongodb';
 import { ticketBreach } from '../../adapters/catalog/rules.js';
-import { typeOf } from '../../adapters/documents/document-key.js';
+import { typeOf } from '../../adapters/documents/declare/document-key.js';
 import { drivers } from '../../adapters/stores/open.js';
 import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
 import type { Examination, Finding } from './finding.js';

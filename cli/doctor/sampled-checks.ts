@@ -1,6 +1,6 @@
 // What doctor says of a key that is not an integer. It judges by a few values from each end of the index.
 import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
-import { placeOf } from '../../adapters/catalog/column-facts.js';
+import { addressOf } from '../../adapters/catalog/column-facts.js';
 import { unpaddedText } from '../../adapters/catalog/rules.js';
 import { quote } from '../../adapters/stores/dialects/index.js';
 import { parseUuid } from '../../src/uuid/text.js';
@@ -121,7 +121,7 @@ function checkLetterCase(key: Column, sample: string[]): Finding[] {
 
 function checkPadding(key: Column, sample: string[]): Finding[] {
   const looksLikeSnowflakes = allMatch(sample, /^\d{1,19}$/) && sample.some((each) => each.length > 16);
-  const unpadded = looksLikeSnowflakes && unpaddedText(placeOf(key), true, sample);
+  const unpadded = looksLikeSnowflakes && unpaddedText(addressOf(key), true, sample);
   if (!unpadded) return [];
   return [{ severity: 'serious', subject: columnLabel(key), ...unpadded }];
 }

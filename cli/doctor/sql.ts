@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { type Column, columnLabel, labelOf, type Table } from '../../adapters/catalog/catalog.js';
-import { factsOfColumn, placeOf } from '../../adapters/catalog/column-facts.js';
+import { addressOf, factsOfColumn } from '../../adapters/catalog/column-facts.js';
 import { keysAhead, ticketBreach } from '../../adapters/catalog/rules.js';
 import { DIALECTS } from '../../adapters/stores/dialects/index.js';
 import { COUNTERS, GAPLESS, LEASES, OWN_SCHEMA } from '../../adapters/stores/schema.js';
@@ -38,7 +38,7 @@ interface Store {
 
 export async function examineSql(catalog: Catalog): Promise<Examination> {
   const { reader } = catalog;
-  const sideFile = reader.dialect === 'sqlite' ? pathBeside(reader.place as string) : '';
+  const sideFile = reader.dialect === 'sqlite' ? pathBeside(reader.location as string) : '';
   const store = await (existsSync(sideFile)
     ? withCatalog({ kind: 'sqlite', location: sideFile }, readStore)
     : readStore(catalog));
@@ -92,7 +92,7 @@ async function checkColumn(
   const { name, value: counter, isScoped } = counterOf(store, column);
   const facts = factsOfColumn(catalog.reader.dialect, column, isScoped ? undefined : []);
   const isKey = table.primaryKey.length === 1 && table.primaryKey[0] === column;
-  const breach = (isScoped || counter !== undefined) && ticketBreach(placeOf(column), facts);
+  const breach = (isScoped || counter !== undefined) && ticketBreach(addressOf(column), facts);
   const findings: Finding[] = breach
     ? [{ severity: 'serious', subject: columnLabel(column), ...breach }]
     : [];

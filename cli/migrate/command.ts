@@ -118,7 +118,7 @@ async function migrate(flags: Flags): Promise<void> {
   const request = requestOf(flags);
   await withCatalog({ kind, location }, async (read) => {
     // In their own migrations, TypeORM and Drizzle name a schema that was chosen. Prisma never does.
-    const isUnnamed = request.runner === 'prisma' || (request.runner && !read.reader.place);
+    const isUnnamed = request.runner === 'prisma' || (request.runner && !read.reader.location);
     const catalog = isUnnamed ? await withUnnamedSchema(read) : read;
     const drizzle = flags.drizzle === undefined ? undefined : newestDrizzleMigration(flags.drizzle);
     const plan = planMigration(catalog, { ...request, isSigned: drizzle?.isSigned });

@@ -103,11 +103,11 @@ async function onMysql(plan: Plan): Promise<Script> {
   const { reader } = plan.catalog;
   const stamps = new Map<Table, string[]>();
   for (const table of tablesOf(plan.related)) {
-    const place = [table.schema ?? null, table.name];
+    const names = [table.schema ?? null, table.name];
     const triggers = await reader.all<'name'>(
       `SELECT TRIGGER_NAME AS name FROM information_schema.TRIGGERS
        WHERE EVENT_OBJECT_SCHEMA = COALESCE(?, DATABASE()) AND EVENT_OBJECT_TABLE = ? AND EVENT_MANIPULATION = 'UPDATE'`,
-      place,
+      names,
     );
     refuse(
       triggers.map(
@@ -118,7 +118,7 @@ async function onMysql(plan: Plan): Promise<Script> {
     const stamped = await reader.all<'name'>(
       `SELECT COLUMN_NAME AS name FROM information_schema.COLUMNS
        WHERE TABLE_SCHEMA = COALESCE(?, DATABASE()) AND TABLE_NAME = ? AND EXTRA LIKE '%on update%'`,
-      place,
+      names,
     );
     stamps.set(
       table,

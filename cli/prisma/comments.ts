@@ -1,10 +1,10 @@
 // Reads the `/// @keyflake` comments of a schema, and follows foreign keys to the keys that they hold.
-import type { HiddenField, PublicColumns } from '../../adapters/prisma/public-columns.js';
+import type { HiddenField, PublicColumns } from '../../adapters/prisma/declare/public-columns.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { nearestName } from '../../src/input/known-options.js';
 import type { Model, ModelField } from './dmmf.js';
 
-interface Place {
+interface FieldOfModel {
   model: Model;
   field: ModelField;
 }
@@ -12,74 +12,74 @@ interface Place {
 const USAGE =
   'Write "/// @keyflake public <Name>" above a key, or "/// @keyflake ref <Name>" above a field that holds such keys with no relation';
 
-const labelOf = ({ model, field }: Place) => `${model.name}.${field.name}`;
+const labelOf = ({ model, field }: FieldOfModel) => `${model.name}.${field.name}`;
 const mistake = (problem: string) => new KeyflakeError('INVALID_OPTION', `${problem}.`);
 
 export function hiddenFields(models: Model[], schemaText: string): PublicColumns['fields'] {
-  const places = models.flatMap((model) => model.fields.map((field) => ({ model, field })));
+  const all = models.flatMap((model) => model.fields.map((field) => ({ model, field })));
   const comments = new Map(
-    places.flatMap((place) => (commentOf(place) ? [[place.field, commentOf(place)]] : [])),
+    all.flatMap((subject) => (commentOf(subject) ? [[subject.field, commentOf(subject)]] : [])),
   );
   if (comments.size !== (schemaText.match(/\/\/.*@keyflake\b/gi)?.length ?? 0))
     throw mistake(`A @keyflake comment is on no field, or has only two slashes. ${USAGE}`);
 
-  const keys = new Map<string, Place>();
-  for (const place of places.filter(({ field }) => comments.get(field)?.word === 'public')) {
-    const name = comments.get(place.field)?.name as string;
-    checkKey(place, name, keys.get(name));
-    keys.set(name, place);
+  const keys = new Map<string, FieldOfModel>();
+  for (const subject of all.filter(({ field }) => comments.get(field)?.word === 'public')) {
+    const name = comments.get(subject.field)?.name as string;
+    checkKey(subject, name, keys.get(name));
+    keys.set(name, subject);
   }
 
-  function publicNameOf(place: Place, hopsLeft: number): string | undefined {
-    const target = targetOf(place, models);
-    const comment = comments.get(place.field);
+  function publicNameOf(subject: FieldOfModel, hopsLeft: number): string | undefined {
+    const target = targetOf(subject, models);
+    const comment = comments.get(subject.field);
     const followed = target && hopsLeft > 0 ? publicNameOf(target, hopsLeft - 1) : undefined;
     if (comment?.word === 'public' && target)
       throw mistake(
-        `${labelOf(place)} is a foreign key, which follows its relation. Put the comment on the key that it refers to`,
+        `${labelOf(subject)} is a foreign key, which follows its relation. Put the comment on the key that it refers to`,
       );
     if (comment && followed && comment.name !== followed)
       throw mistake(
-        `${labelOf(place)} is a foreign key to ${followed}, and its comment says ${comment.name}. Remove the comment`,
+        `${labelOf(subject)} is a foreign key to ${followed}, and its comment says ${comment.name}. Remove the comment`,
       );
     return comment?.name ?? followed;
   }
 
   const fields: PublicColumns['fields'] = {};
-  for (const place of places) {
-    const publicName = publicNameOf(place, places.length);
+  for (const subject of all) {
+    const publicName = publicNameOf(subject, all.length);
     if (publicName === undefined) continue;
-    const hidden = describe(place, publicName, keys);
-    fields[place.model.name] = { ...fields[place.model.name], [place.field.name]: hidden };
+    const hidden = describe(subject, publicName, keys);
+    fields[subject.model.name] = { ...fields[subject.model.name], [subject.field.name]: hidden };
   }
   return fields;
 }
 
-function commentOf(place: Place): { word: string; name: string } | undefined {
-  const [, text] = /@keyflake\b:?(.*)/i.exec(place.field.documentation ?? '') ?? [];
+function commentOf(subject: FieldOfModel): { word: string; name: string } | undefined {
+  const [, text] = /@keyflake\b:?(.*)/i.exec(subject.field.documentation ?? '') ?? [];
   if (text === undefined) return undefined;
   const [, word, name] = /^\s*(public|ref)\s+["']?([\p{L}\p{N}_.-]+)["']?\s*$/iu.exec(text) ?? [];
   if (!word || !name)
-    throw mistake(`The comment on ${labelOf(place)} reads "@keyflake${text.trimEnd()}". ${USAGE}`);
+    throw mistake(`The comment on ${labelOf(subject)} reads "@keyflake${text.trimEnd()}". ${USAGE}`);
   return { word: word.toLowerCase(), name };
 }
 
-function checkKey(place: Place, name: string, namesake: Place | undefined): void {
-  const { type, isList, nativeType, default: given } = place.field;
+function checkKey(subject: FieldOfModel, name: string, namesake: FieldOfModel | undefined): void {
+  const { type, isList, nativeType, default: given } = subject.field;
   if (namesake)
     throw mistake(
-      `${labelOf(namesake)} and ${labelOf(place)} both have the public name ${name}, so an id of one would open the other. Give each its own`,
+      `${labelOf(namesake)} and ${labelOf(subject)} both have the public name ${name}, so an id of one would open the other. Give each its own`,
     );
   const isUuid =
     type === 'String' &&
     (nativeType?.[0] === 'Uuid' || given?.name === 'uuid' || given?.name === 'dbgenerated');
   if (isList || !(type === 'Int' || type === 'BigInt' || isUuid))
     throw mistake(
-      `${labelOf(place)} cannot be public: only an Int, a BigInt or a UUID can. Remove its comment`,
+      `${labelOf(subject)} cannot be public: only an Int, a BigInt or a UUID can. Remove its comment`,
     );
 }
 
-function targetOf({ model, field }: Place, models: Model[]): Place | undefined {
+function targetOf({ model, field }: FieldOfModel, models: Model[]): FieldOfModel | undefined {
   const relation = model.fields.find(({ relationFromFields }) => relationFromFields?.includes(field.name));
   const related = relation && models.find(({ name }) => name === relation.type);
   const name = relation?.relationToFields?.[relation.relationFromFields?.indexOf(field.name) ?? 0];
@@ -87,18 +87,20 @@ function targetOf({ model, field }: Place, models: Model[]): Place | undefined {
   return related && target && { model: related, field: target };
 }
 
-function describe(place: Place, publicName: string, keys: Map<string, Place>): HiddenField {
+function describe(subject: FieldOfModel, publicName: string, keys: Map<string, FieldOfModel>): HiddenField {
   const key = keys.get(publicName);
   if (!key)
     throw mistake(
-      `${labelOf(place)} refers to ${publicName}, which is no key's public name. The nearest is ${nearestName(publicName, [...keys.keys()]) ?? 'none'}`,
+      `${labelOf(subject)} refers to ${publicName}, which is no key's public name. The nearest is ${nearestName(publicName, [...keys.keys()]) ?? 'none'}`,
     );
-  const { type } = place.field;
+  const { type } = subject.field;
   if (type !== 'Int' && type !== 'BigInt' && type !== 'String')
-    throw mistake(`${labelOf(place)} is of type ${type}, which cannot hold a public key. Remove its comment`);
+    throw mistake(
+      `${labelOf(subject)} is of type ${type}, which cannot hold a public key. Remove its comment`,
+    );
   if (key.field.type === 'String' && type !== 'String')
     throw mistake(
-      `${labelOf(place)} is of type ${type}, and the keys of ${publicName} are text. Make it a String`,
+      `${labelOf(subject)} is of type ${type}, and the keys of ${publicName} are text. Make it a String`,
     );
   return { publicName, type, key: [key.model.name, key.field.name] };
 }

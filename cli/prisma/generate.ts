@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
-import type { PublicColumns } from '../../adapters/prisma/public-columns.js';
+import type { PublicColumns } from '../../adapters/prisma/declare/public-columns.js';
 import { KeyflakeError } from '../../src/errors.js';
 import { hiddenFields } from './comments.js';
 import type { GeneratorOptions } from './dmmf.js';

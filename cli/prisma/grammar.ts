@@ -1,6 +1,6 @@
 // Makes a table of Prisma's own grammar of arguments, so that the client need not guess which names hold keys.
 // A name such as `update` may take several types of input. A state stands for all the types that a value may have.
-import { type PublicColumns, SELECTION, type State } from '../../adapters/prisma/public-columns.js';
+import { type PublicColumns, SELECTION, type State } from '../../adapters/prisma/declare/public-columns.js';
 import { groupBy } from '../../src/groups.js';
 import type { Argument, Dmmf, InputType, OutputField, OutputType } from './dmmf.js';
 

@@ -1,5 +1,5 @@
 // Gives the hidden fields of one generated model file the type `PublicId`. Such a file holds only its own model's types.
-import type { HiddenField } from '../../adapters/prisma/public-columns.js';
+import type { HiddenField } from '../../adapters/prisma/declare/public-columns.js';
 
 const PROPERTY = /^(\s+([\p{L}\p{N}_]+)\??: )(.*)$/u;
 const DECLARATION = /^export (?:type|interface) (\S+)/;

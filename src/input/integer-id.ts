@@ -4,6 +4,13 @@ import { invalidId, unwrapPasted } from './pasted.js';
 export const MAX_INT64 = 2n ** 63n - 1n;
 export const MAX_UINT64 = 2n ** 64n - 1n;
 
+/** The largest integer that a JavaScript number holds exactly. */
+export const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
+
+/** Whether a value is a whole number that is too large to have kept its last digits. */
+export const isRounded = (value: unknown): value is number =>
+  Number.isInteger(value) && !Number.isSafeInteger(value);
+
 /** A number is taken only while it is exact, that is up to 2^53 - 1. */
 export type IntegerId = bigint | string | number | { readonly _bsontype: 'Long' };
 

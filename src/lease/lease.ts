@@ -5,11 +5,11 @@ import type { Runtime } from '../runtime.js';
 import { layoutSignature } from '../snowflake/layout.js';
 import { callStore, refusedWrites, type StoreLink } from '../store/call-store.js';
 import type { LeaseRow } from '../store/key-store.js';
-import { freeSlots, type Slot } from './free-slots.js';
 import type { LeaseSettings } from './settings.js';
+import { type Vacancy, vacancies } from './vacancies.js';
 
 /** The sole right to the timestamps in `(from, until]` under one worker id. */
-export interface Grant extends Slot {
+export interface Grant extends Vacancy {
   token: string;
   until: number;
   /** The store's count of losses when it was made. */
@@ -39,7 +39,7 @@ export class Lease {
     this.link = { store: settings.store, timeoutMs: settings.timeoutMs, runtime };
   }
 
-  /** Renews the slot, or claims another if it is gone. The range will reach past `usedUntil`. */
+  /** Renews the worker id, or claims another if it is gone. The range will reach past `usedUntil`. */
   async extend(usedUntil: number): Promise<Grant> {
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const grant = await (this.grant ? this.renew(this.grant, usedUntil) : this.claim(usedUntil));
@@ -66,9 +66,9 @@ export class Lease {
       await this.write(this.row({ workerId: 0, token: '', until: 0 }, ''), undefined, era);
       return undefined;
     }
-    const slots = freeSlots(this.settings, survey.rows, survey.storeNow, era);
-    const slot = slots[Math.floor(this.runtime.random() * slots.length)] as Slot;
-    return this.reserve({ ...slot, token: this.runtime.token() }, usedUntil, survey, era);
+    const vacant = vacancies(this.settings, survey.rows, survey.storeNow, era);
+    const vacancy = vacant[Math.floor(this.runtime.random() * vacant.length)] as Vacancy;
+    return this.reserve({ ...vacancy, token: this.runtime.token() }, usedUntil, survey, era);
   }
 
   private async renew(held: Grant, usedUntil: number): Promise<Grant | undefined> {
@@ -81,7 +81,7 @@ export class Lease {
         this.suspicion = { losses: held.losses, cause: 'evidence' };
       return undefined;
     }
-    // A slot that had run out before a loss may have been claimed by a write that was lost.
+    // A lease that had run out before a loss may have been claimed by a write that was lost.
     const lapsedBeforeLoss = era.losses !== held.losses && held.until <= era.since;
     if (current?.token === held.token && !lapsedBeforeLoss) return this.reserve(held, usedUntil, survey, era);
     this.announce('lease-lost', held);
@@ -95,11 +95,16 @@ export class Lease {
     return this.write({ ...row, reservedUntil: row.reservedUntil + 1 }, current, era);
   }
 
-  private async reserve(slot: Slot & { token: string }, usedUntil: number, survey: Survey, era: CurrentEra) {
-    const current = survey.rows.get(slot.workerId);
-    const start = Math.max(survey.now, survey.storeNow, usedUntil, slot.from);
+  private async reserve(
+    vacancy: Vacancy & { token: string },
+    usedUntil: number,
+    survey: Survey,
+    era: CurrentEra,
+  ) {
+    const current = survey.rows.get(vacancy.workerId);
+    const start = Math.max(survey.now, survey.storeNow, usedUntil, vacancy.from);
     const until = Math.max(start + this.settings.leaseMs, (current?.reservedUntil ?? 0) + 1);
-    const grant = { ...slot, until, losses: era.losses };
+    const grant = { ...vacancy, until, losses: era.losses };
     const acknowledged = await this.write(this.row(grant, this.settings.owner), current, era);
     if (!acknowledged) return undefined;
     const type = this.grant ? 'lease-renewed' : 'lease-claimed';

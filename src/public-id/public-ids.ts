@@ -102,7 +102,7 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   const size = wrappedLength(length);
   // 16 bytes leave four spare bits in the last character; only zeros there are accepted.
   const body = size === 16 ? '[\\w-]{21}[AQgw]' : '[\\w-]{32}';
-  const spelling = new RegExp(`^${prefix}${body}$`);
+  const pattern = new RegExp(`^${prefix}${body}$`);
   const blank = 'A'.repeat(Math.ceil((size * 4) / 3));
 
   function encodeAll(keys: readonly unknown[]): string[] {
@@ -113,21 +113,21 @@ export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): Pu
   }
 
   function tryDecodeAll(publicIds: readonly unknown[]) {
-    const isWellSpelt = [...checkList(publicIds)].map(
-      (text) => typeof text === 'string' && spelling.test(text),
+    const isWellFormed = [...checkList(publicIds)].map(
+      (text) => typeof text === 'string' && pattern.test(text),
     );
     const wrapped = bytesOf(
-      isWellSpelt.map((isRight, index) =>
+      isWellFormed.map((isRight, index) =>
         isRight ? (publicIds[index] as string).slice(prefix.length) : blank,
       ),
       size,
     );
     const keys: (bigint | string | undefined)[] = publicIds.map(() => undefined);
     for (const wrap of wraps) {
-      if (keys.every((key, index) => key !== undefined || !isWellSpelt[index])) break;
+      if (keys.every((key, index) => key !== undefined || !isWellFormed[index])) break;
       const { plain, offsets } = wrap.unwrap(wrapped);
       offsets.forEach((at, index) => {
-        if (at >= 0 && isWellSpelt[index]) keys[index] ??= read(plain, at);
+        if (at >= 0 && isWellFormed[index]) keys[index] ??= read(plain, at);
       });
     }
     return keys;

@@ -79,8 +79,13 @@ class LeasedGenerator extends SequencedGenerator implements LeasedSnowflake {
 
   async #renewOnDemand(): Promise<void> {
     if (this.#closing) throw this.outOfRange();
-    // A renewal begun before a pause may fail for that reason alone, so it earns a second try.
-    await (this.#renewal?.catch(() => this.#closing ?? this.#renew()) ?? this.#renew());
+    if (!this.#renewal) return this.#renew();
+    try {
+      await this.#renewal;
+    } catch {
+      // A renewal begun before a pause may fail for that reason alone, so it earns a second try.
+      await (this.#closing ?? this.#renew());
+    }
   }
 
   #renewInBackground(): void {

@@ -87,30 +87,39 @@ export class Counter {
 
   /** Reserves as many as are left of `wanted`, or at least half of those. */
   private async reserveRun(wanted: number): Promise<TicketRun> {
-    const { store, runtime, name, max } = this.settings;
     let count = wanted;
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-      const era = this.era && runtime.elapsed() < this.reviewDue ? this.era : await this.review();
+      const era = this.reviewedEra() ?? (await this.review());
       const { reached } = this;
       const last = await this.advance(count, era);
-      if (last === undefined) {
-        // Refused for another identity, or for want of room.
-        if ((await this.review()).guard !== undefined && this.hasRoomFor(count)) continue;
-        if (count <= 1) throw exhausted(name, max);
-        count = Math.floor(count / 2);
-      } else if (reached && last - BigInt(count) < reached.value) {
+      if (last === undefined) count = await this.countAfterRefusal(count);
+      else if (reached && last - BigInt(count) < reached.value) {
         this.suspicion = { losses: reached.losses, cause: 'evidence', wentBackFrom: reached.value };
         await this.review();
-      } else {
-        this.reached = { value: last, losses: era.losses };
-        this.raiseTo = 0n;
-        this.ownJump = undefined;
-        this.ownUse += count;
-        if (this.note && hasUntoldUse(this.note, this.ownUse)) await this.review();
-        return { first: last - BigInt(count - 1), count, step: 1n };
-      }
+      } else return this.accept(last, count, era);
     }
-    throw refusedWrites(store, MAX_ATTEMPTS);
+    throw refusedWrites(this.settings.store, MAX_ATTEMPTS);
+  }
+
+  /** Undefined if a review is due. */
+  private reviewedEra(): CurrentEra | undefined {
+    return this.settings.runtime.elapsed() < this.reviewDue ? this.era : undefined;
+  }
+
+  /** A write is refused for another identity, and is then tried again as it was; or for want of room. */
+  private async countAfterRefusal(count: number): Promise<number> {
+    if ((await this.review()).guard !== undefined && this.hasRoomFor(count)) return count;
+    if (count <= 1) throw exhausted(this.settings.name, this.settings.max);
+    return Math.floor(count / 2);
+  }
+
+  private async accept(last: bigint, count: number, era: CurrentEra): Promise<TicketRun> {
+    this.reached = { value: last, losses: era.losses };
+    this.raiseTo = 0n;
+    this.ownJump = undefined;
+    this.ownUse += count;
+    if (this.note && hasUntoldUse(this.note, this.ownUse)) await this.review();
+    return { first: last - BigInt(count - 1), count, step: 1n };
   }
 
   private async advance(count: number, era: CurrentEra): Promise<bigint | undefined> {
@@ -146,32 +155,29 @@ export class Counter {
     throw refusedWrites(this.settings.store, MAX_ATTEMPTS);
   }
 
-  /** The note is a compare-and-set, so however many processes notice a loss, one decides the jump. */
+  /**
+   * The note is a compare-and-set, so however many processes notice a loss, one decides the jump.
+   * False if it must be read again.
+   */
   private async updateNote(era: CurrentEra, waitedMs: number): Promise<boolean> {
     const { store, runtime, name, jump, max, isStrict, unexplainedKey } = this.settings;
-    const recovery = store.recovery as StoreRecovery;
-    const reading = await readNote<CounterNote>(this.settings, counterNoteKey(name), name);
-    const { note, now, guard, replace } = reading;
+    const { note, now, guard, replace, counters } = await readNote<CounterNote>(
+      this.settings,
+      counterNoteKey(name),
+      name,
+    );
     if (guard !== era.guard) return false;
     refuseTwoPrimaries(store.name, era.extra?.moves, now - era.since);
-    if (now < era.since + FRESH_LOSS_MS && era.losses > 0 && this.settledEra !== era.since) {
-      // If another server still takes writes, news of the loss must reach it, and its last writes reach us.
+    if (this.mustSettle(era, now)) {
       this.settledEra = era.since;
       await runtime.sleep(SETTLING_MS);
       return false;
     }
 
-    const counters =
-      reading.counters ?? (await callStore(this.settings, (call) => recovery.readCounters(name, call)));
-    const stored = counters.get(name);
-    const isUnknown =
-      !note && stored === undefined && !this.reached && this.settings.startAbove === undefined;
-    if (isUnknown && era.extra?.isReplacement) throw lostCounter(store.name, name);
-    const floor = BigInt(note?.floor ?? 0);
-    if (note?.losses === era.losses && (stored ?? 0n) < floor && floor < max && this.ownJump !== floor) {
-      // Another process is about to carry out its jump; or it has, and the counter has gone back since.
-      if (Math.max(now - note.at, waitedMs) < RAISE_PATIENCE_MS) await runtime.sleep(RAISE_POLL_MS);
-      else this.suspicion = { ...this.suspicion, losses: era.losses, cause: 'evidence' };
+    const stored = (counters ?? (await this.readCounters())).get(name);
+    if (!note && stored === undefined) this.refuseIfLost(era);
+    if (note && this.lacksOthersJump(note, era, stored)) {
+      await this.waitForJump(era, Math.max(now - note.at, waitedMs));
       return false;
     }
 
@@ -190,16 +196,51 @@ export class Counter {
     });
     if (next !== note && !(await replace(next))) return false;
 
-    if (BigInt(next.floor) !== floor) {
+    if (BigInt(next.floor) !== BigInt(note?.floor ?? 0)) {
       this.ownJump = BigInt(next.floor);
       this.announceJump(larger(reached?.value ?? 0n, startAbove), this.ownJump);
     }
-    const wanted = larger(this.raiseTo, BigInt(next.floor));
-    this.raiseTo = wanted > (stored ?? 0n) ? wanted : 0n;
-    this.note = next;
-    this.ownUse = 0;
-    this.reviewDue = runtime.elapsed() + Math.min(WINDOW_MS, next.at + WINDOW_MS - now);
+    this.adoptNote(next, stored, now);
     return true;
+  }
+
+  /** If another server still takes writes, news of a fresh loss must reach it, and its last writes reach us. */
+  private mustSettle(era: CurrentEra, now: number): boolean {
+    return now < era.since + FRESH_LOSS_MS && era.losses > 0 && this.settledEra !== era.since;
+  }
+
+  private readCounters(): Promise<Map<string, bigint>> {
+    const recovery = this.settings.store.recovery as StoreRecovery;
+    return callStore(this.settings, (call) => recovery.readCounters(this.settings.name, call));
+  }
+
+  /** For a counter of which the store knows nothing. In a store that has replaced a lost one, it may have been in use. */
+  private refuseIfLost(era: CurrentEra): void {
+    const { store, name, startAbove } = this.settings;
+    if (era.extra?.isReplacement && !this.reached && startAbove === undefined)
+      throw lostCounter(store.name, name);
+  }
+
+  /** Whether the counter is below a jump that another process has decided. */
+  private lacksOthersJump(note: CounterNote, era: CurrentEra, stored = 0n): boolean {
+    const floor = BigInt(note.floor);
+    return (
+      note.losses === era.losses && stored < floor && floor < this.settings.max && this.ownJump !== floor
+    );
+  }
+
+  /** The other process is about to carry out its jump; or it has, and the counter has gone back since. */
+  private async waitForJump(era: CurrentEra, waitedMs: number): Promise<void> {
+    if (waitedMs < RAISE_PATIENCE_MS) await this.settings.runtime.sleep(RAISE_POLL_MS);
+    else this.suspicion = { ...this.suspicion, losses: era.losses, cause: 'evidence' };
+  }
+
+  private adoptNote(note: CounterNote, stored: bigint | undefined, now: number): void {
+    const wanted = larger(this.raiseTo, BigInt(note.floor));
+    this.raiseTo = wanted > (stored ?? 0n) ? wanted : 0n;
+    this.note = note;
+    this.ownUse = 0;
+    this.reviewDue = this.settings.runtime.elapsed() + Math.min(WINDOW_MS, note.at + WINDOW_MS - now);
   }
 
   /** For a store that keeps no notes, or a jump that the values which we saw prove too short. */

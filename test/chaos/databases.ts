@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
-import { startReplicaSet } from '../../bench/servers/mongod.js';
-import { startMysqld } from '../../bench/servers/mysqld.js';
-import { startPostgres } from '../../bench/servers/postgres.js';
+import { startReplicaSet } from '../../cli/bench/servers/mongod.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
+import { startPostgres } from '../../cli/bench/servers/postgres.js';
 import { startPgbouncer } from '../support/servers.js';
 
 function crashing(server, url = server.url) {

@@ -1,4 +1,4 @@
-import { freePort } from '../../bench/servers/throwaway-server.js';
+import { freePort } from '../../cli/bench/servers/throwaway-server.js';
 import { sql } from '../support/statement.js';
 import { until } from '../support/until.js';
 import { mysqlNodes } from './mysql-nodes.js';

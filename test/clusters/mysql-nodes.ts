@@ -4,8 +4,8 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { unprivilegedUser } from '../../bench/servers/postgres.js';
-import { freePort, ThrowawayServer } from '../../bench/servers/throwaway-server.js';
+import { unprivilegedUser } from '../../cli/bench/servers/postgres.js';
+import { freePort, ThrowawayServer } from '../../cli/bench/servers/throwaway-server.js';
 
 const run = promisify(execFile);
 

@@ -2,8 +2,8 @@ import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MongoClient } from 'mongodb';
-import { startMongod } from '../../bench/servers/mongod.js';
-import { freePort, launch } from '../../bench/servers/throwaway-server.js';
+import { startMongod } from '../../cli/bench/servers/mongod.js';
+import { freePort, launch } from '../../cli/bench/servers/throwaway-server.js';
 import { until } from '../support/until.js';
 
 export async function command(url, document) {

@@ -3,7 +3,7 @@ import { createKeys } from 'keyflake/kit';
 import { memoryStore } from 'keyflake/stores';
 import { useTestKeys } from 'keyflake/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { withFacts } from '../../adapters/stores/place.js';
+import { withFacts } from '../../adapters/stores/facts.js';
 import { database } from '../production/forgetful.js';
 import { times, typed } from '../support/helpers.js';
 import { key, openKeys } from './host.js';

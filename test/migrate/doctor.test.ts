@@ -2,7 +2,7 @@ import { createTickets, leaseSnowflake, uuidV4, uuidV7 } from 'keyflake';
 import { storeSchema } from 'keyflake/stores';
 import { MongoClient } from 'mongodb';
 import { expect, onTestFinished, test } from 'vitest';
-import { startMysqld } from '../../bench/servers/mysqld.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
 import { checkClock } from '../../cli/doctor/store-checks.js';
 import { describeOn, freshDatabase, SQL, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';

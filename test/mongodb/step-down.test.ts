@@ -1,5 +1,5 @@
 import { describe, onTestFinished, test } from 'vitest';
-import { startReplicaSet } from '../../bench/servers/mongod.js';
+import { startReplicaSet } from '../../cli/bench/servers/mongod.js';
 import { expectAscending, idsIn, succeed } from '../support/helpers.js';
 import { locate } from '../support/servers.js';
 

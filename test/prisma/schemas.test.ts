@@ -1,8 +1,8 @@
 import { readReplicas } from '@prisma/extension-read-replicas';
 import { keysOf } from 'keyflake/prisma';
 import { expect, test } from 'vitest';
-import { chosenKeys } from '../../adapters/prisma/chosen-keys.js';
-import { readSchema } from '../../adapters/prisma/schema.js';
+import { chosenKeys } from '../../adapters/prisma/declare/chosen-keys.js';
+import { readSchema } from '../../adapters/prisma/declare/schema.js';
 import { describeOn, SQL } from '../support/databases.js';
 import { setClock, typed } from '../support/helpers.js';
 import { migratedDatabase, openClient } from './support.js';

@@ -3,7 +3,7 @@ import { createTickets, decodeSnowflake, leaseSnowflake } from 'keyflake';
 import { MongoClient } from 'mongodb';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { storeSchema } from '../../adapters/stores/store-schema.js';
-import { startMysqld } from '../../bench/servers/mysqld.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
 import { describeOn, freshDatabase, inStore, sql, storeAt } from '../support/databases.js';
 import { expectAscending, expectDistinct, keyflake, recordEvents, times } from '../support/helpers.js';
 import { locate } from '../support/servers.js';

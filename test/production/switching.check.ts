@@ -6,7 +6,7 @@ import { storeSchema } from 'keyflake/stores';
 import { Kysely, PostgresDialect } from 'kysely';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startPostgres } from '../../bench/servers/postgres.js';
+import { startPostgres } from '../../cli/bench/servers/postgres.js';
 import { mysqlNodes } from '../clusters/mysql-nodes.js';
 import { apart, inStore, sql, storeAt } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';

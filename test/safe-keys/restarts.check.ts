@@ -2,9 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { createTickets } from 'keyflake';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startMongod } from '../../bench/servers/mongod.js';
-import { startMysqld } from '../../bench/servers/mysqld.js';
-import { startPostgres } from '../../bench/servers/postgres.js';
+import { startMongod } from '../../cli/bench/servers/mongod.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
+import { startPostgres } from '../../cli/bench/servers/postgres.js';
 import { scratchFolder, storeAt } from '../support/databases.js';
 import { expectDistinct, recordEvents } from '../support/helpers.js';
 import { locate, startMariadb } from '../support/servers.js';

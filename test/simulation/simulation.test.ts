@@ -54,8 +54,8 @@ test.each([
   ['releases without the token', 'lease/lease.ts', ' || current.token !== grant.token', ''],
   ["ignores its range's end", 'snowflake/sequencer.ts', 'tick > this.lastAllowed', 'false'],
   ["releases below its range's start", 'lease/lease.ts', 'Math.max(grant.from, usedUntil)', 'usedUntil'],
-  ['does not change halves', 'lease/free-slots.ts', 'era.losses % 2', '0'],
-  ['quarantines no id', 'lease/free-slots.ts', '? end : 0', '? 0 : 0'],
+  ['does not change halves', 'lease/vacancies.ts', 'era.losses % 2', '0'],
+  ['quarantines no id', 'lease/vacancies.ts', '? end : 0', '? 0 : 0'],
   [
     'does not jump',
     'recovery/counter-note.ts',

@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { startMysqld } from '../../bench/servers/mysqld.js';
-import { startPostgres } from '../../bench/servers/postgres.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
+import { startPostgres } from '../../cli/bench/servers/postgres.js';
 import { migration, refusal, run, runScript } from '../migrate/support.js';
 import { sql } from '../support/databases.js';
 import { doctor } from '../support/doctor.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { startPostgres } from '../../bench/servers/postgres.js';
+import { startPostgres } from '../../cli/bench/servers/postgres.js';
 import { run, runScript } from '../migrate/support.js';
 import { describeOn, freshDatabase, projectScratchFolder, sql } from '../support/databases.js';
 import { expectDistinct, succeed } from '../support/helpers.js';

@@ -6,7 +6,7 @@ import { mongoStore, mysqlStore, postgresStore, sqliteStore, storeSchema } from 
 import { MongoClient } from 'mongodb';
 import mysql from 'mysql2';
 import { expect, onTestFinished, test } from 'vitest';
-import { startMongod } from '../../bench/servers/mongod.js';
+import { startMongod } from '../../cli/bench/servers/mongod.js';
 import { describeOn, freshDatabase, heldLeases, SQL, sql, storeAt } from '../support/databases.js';
 import {
   expectAscending,

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { MongoMemoryReplSet } from 'mongodb-memory-server-core';
-import { startMysqld } from '../../bench/servers/mysqld.js';
-import { startPostgres } from '../../bench/servers/postgres.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
+import { startPostgres } from '../../cli/bench/servers/postgres.js';
 import { locate, startMariadb } from './servers.js';
 
 async function startReplicaSet() {

@@ -3,9 +3,9 @@ import { existsSync, mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
-import { mysqldIsMariadb, startMariadbd } from '../../bench/servers/mysqld.js';
-import { postgresPlan, unprivilegedUser } from '../../bench/servers/postgres.js';
-import { freePort, launch } from '../../bench/servers/throwaway-server.js';
+import { mysqldIsMariadb, startMariadbd } from '../../cli/bench/servers/mysqld.js';
+import { postgresPlan, unprivilegedUser } from '../../cli/bench/servers/postgres.js';
+import { freePort, launch } from '../../cli/bench/servers/throwaway-server.js';
 
 /** A `mysqld` that is MariaDB does not count as MySQL. */
 export function locate(program) {

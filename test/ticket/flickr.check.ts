@@ -1,7 +1,7 @@
 import { addFlickrServer, flickrTickets } from 'keyflake/flickr';
 import mysql from 'mysql2/promise';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest';
-import { startMysqld } from '../../bench/servers/mysqld.js';
+import { startMysqld } from '../../cli/bench/servers/mysqld.js';
 import { sql } from '../support/databases.js';
 import {
   expectAscending,

@@ -1,19 +1,19 @@
 import { KeyflakeError, reasonOf } from '../../../src/errors.js';
 import { callStore } from '../../../src/store/call-store.js';
+import type { TableAccess } from '../../catalog/table-access.js';
 import { literal, type SqlSession } from '../../sql/session.js';
 import { quote } from '../../stores/dialects/index.js';
 import { LEASES } from '../../stores/schema.js';
 import { NEVER } from '../../stores/sql-keys/worker.js';
-import type { KeyField } from '../keys/field.js';
-import type { TableAccess } from '../table-access.js';
-import type { Backend } from './backend.js';
+import type { KeyField } from '../declare/field.js';
+import type { ClientStore } from './client-store.js';
 import type { KeySource } from './source.js';
 
 /** The source of a key that the database makes too. It gives none until the two are known to keep apart. */
 export function besideDatabase(
   source: KeySource,
   field: KeyField,
-  backend: Backend,
+  clientStore: ClientStore,
   namespace = 'default',
 ): KeySource {
   let isChecked = false;
@@ -28,7 +28,7 @@ export function besideDatabase(
   async function checkStore(sql: SqlSession): Promise<void> {
     const tokens = await tokensOfDefault(sql, field);
     if (tokens.length === 0) return;
-    const link = await backend.link();
+    const link = await clientStore.link();
     const { leases } = await callStore(link, (call) => link.store.readLeases(namespace, call));
     if (leases.some(({ token }) => tokens.includes(token))) return;
     throw refusal(

@@ -1,7 +1,8 @@
 import { typeId } from '../../../src/base32/type-id.js';
 import { detailsOf } from '../../../src/errors.js';
 import { invalidOption } from '../../../src/input/options.js';
-import { type IntegerGenerator, type KeySpec, LOCAL_GENERATORS, type TextGenerator } from '../keys/spec.js';
+import type { IntegerGenerator, TextGenerator } from '../declare/choice.js';
+import { type KeySpec, LOCAL_GENERATORS } from '../declare/spec.js';
 import { type KeySource, times } from './source.js';
 
 /** UUIDs, ObjectIds, ULIDs and TypeIDs, which need no database. */

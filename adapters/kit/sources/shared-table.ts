@@ -2,19 +2,19 @@
 // its client's schema. So a table outside that schema may be written under another store too.
 import { KeyflakeError, show } from '../../../src/errors.js';
 import { callStore } from '../../../src/store/call-store.js';
-import { locationOf } from '../../stores/place.js';
+import { locationOf } from '../../stores/facts.js';
 import { OWN_SCHEMA } from '../../stores/schema.js';
-import type { KeyField } from '../keys/field.js';
-import type { Backend } from './backend.js';
+import type { KeyField } from '../declare/field.js';
+import type { ClientStore } from './client-store.js';
 
 /** For a client that uses its default store. `schema` is where the table has turned out to be. */
 export async function refuseOtherStore(
   field: KeyField,
   schema: string | undefined,
-  backend: Backend,
+  clientStore: ClientStore,
 ): Promise<void> {
   if (schema === undefined) return;
-  const link = await backend.link();
+  const link = await clientStore.link();
   const location = await locationOf(link);
   if (!location || location.schema === schema) return;
   const others = await callStore(link, location.otherStores);

@@ -1,17 +1,14 @@
-import type { Key } from '../keys/types.js';
-import type { Scope, TableAccess } from '../table-access.js';
-import type { GaplessTransaction } from './gapless-transaction.js';
+import type { Scope, TableAccess } from '../../catalog/table-access.js';
+import type { Key } from '../declare/key-types.js';
+import type { GaplessTransaction } from './gapless/transaction.js';
 
-/** What the sources of one write share. */
-export interface Write {
+/** What one write asks of one source. */
+export interface KeyRequest {
+  count: number;
+  scope: Scope;
   access: TableAccess;
   /** Set if the write takes gapless numbers. */
   transaction?: GaplessTransaction;
-}
-
-export interface KeyRequest extends Write {
-  count: number;
-  scope: Scope;
   /** The write would skip or overwrite a row, with no error, if the table held one of the keys. */
   mayBeSkipped?: boolean;
   /** The tickets that other rows of the write bring. */
@@ -20,6 +17,7 @@ export interface KeyRequest extends Write {
 
 /** Where the keys of one field come from. */
 export interface KeySource {
+  /** Waits for the store and the table, where it must. */
   take(request: KeyRequest): Promise<Key[]>;
   /** For a plain insert that can wait. Undefined unless the keys are in hand; `take` is then called. */
   tryTake?(count: number): Key[] | undefined;

@@ -2,31 +2,21 @@
 import { KeyflakeError } from '../../../src/errors.js';
 import { realRuntime } from '../../../src/runtime.js';
 import type { SnowflakeLayout } from '../../../src/snowflake/layout.js';
-import type { ColumnFacts, KeyPlace } from '../../catalog/column-facts.js';
+import type { ColumnAddress, ColumnFacts } from '../../catalog/column-facts.js';
 import { regclassOf } from '../../catalog/postgres.js';
 import { type Breach, snowflakeBreach, ticketBreach } from '../../catalog/rules.js';
+import type { TableAccess } from '../../catalog/table-access.js';
 import { firstRow } from '../../sql/session.js';
 import { textOf } from '../../stores/statements.js';
-import type { KeyField } from '../keys/field.js';
-import type { TableAccess } from '../table-access.js';
+import type { KeyField } from '../declare/field.js';
 import { inBackground } from './background-reads.js';
-import { checkExactReads } from './exact-reads.js';
+import type { ClientInfo } from './client-info.js';
+import type { ClientStore } from './client-store.js';
+import { checkExactReads } from './snowflakes/exact-reads.js';
 
-/** What an adapter says of its tables, beyond their keys. */
-export interface TableRules {
-  /** Keys with the same client and options share a lease and counters, and close together. */
-  client: object;
-  /** The user's tables, on no connection that a write holds. */
-  access(): TableAccess;
-  /** For a library that knows only the foreign keys that the user has listed: whether this is one of them. */
-  knowsReference?(table: string, column: string): boolean;
-  /** The library gives integers as its driver reads them, so the driver must be exact. */
-  needsExactDriver?: boolean;
-}
-
-/** A column that has passed. `place` names the table that was reached, on any connection. */
+/** A column that has passed. `address` names the table that was reached, on any connection. */
 export interface CheckedColumn {
-  place: KeyPlace;
+  address: ColumnAddress;
   /** Undefined if the catalog has nothing to say, as of a table that is not there yet. */
   facts?: ColumnFacts;
 }
@@ -46,13 +36,14 @@ export class TableCheck {
 
   /** `layout` is that of a key of snowflakes. */
   constructor(
-    private readonly field: KeyField,
-    readonly rules: TableRules,
-    private readonly layout: SnowflakeLayout | undefined,
+    readonly field: KeyField,
+    readonly clientStore: ClientStore,
+    readonly host: ClientInfo,
+    readonly layout: SnowflakeLayout | undefined,
     private readonly checkStore: (schema: string | undefined) => Promise<void>,
   ) {}
 
-  get declared(): KeyPlace {
+  get declared(): ColumnAddress {
     return this.field.facts;
   }
 
@@ -70,14 +61,14 @@ export class TableCheck {
   async reach(access: TableAccess, isAhead = false): Promise<CheckedColumn> {
     const known = this.followsSearchPath ? this.passed.get(await this.schemaReached(access)) : this.settled;
     if (known) return known;
-    const { field, rules } = this;
-    const facts = await access.readColumn(field.facts, Boolean(rules.knowsReference));
-    if (!facts || (isAhead && facts.isMissing)) return { place: field.facts };
+    const { field, host } = this;
+    const facts = await access.readColumn(field.facts, Boolean(host.knowsReference));
+    if (!facts || (isAhead && facts.isMissing)) return { address: field.facts };
     const checked = {
-      place: { ...field.facts, schema: facts.schema ?? field.facts.schema, isText: facts.isText },
+      address: { ...field.facts, schema: facts.schema ?? field.facts.schema, isText: facts.isText },
       facts,
     };
-    const breach = (await this.breachOf(checked.place, facts, access)) ?? this.unlistedReference(facts);
+    const breach = (await this.breachOf(checked.address, facts, access)) ?? this.unlistedReference(facts);
     if (breach) throw new KeyflakeError('UNSAFE_TABLE', `${field.label}: ${breach.problem} ${breach.cure}`);
     await this.checkStore(facts.schema);
     this.remember(checked, access);
@@ -104,7 +95,7 @@ export class TableCheck {
 
   /** Reads on no connection that a write holds. The caller need not wait for it. */
   readOutside<T>(read: (access: TableAccess) => Promise<T>): Promise<T> {
-    return inBackground(this.rules.client, read(this.rules.access()));
+    return inBackground(this.host.client, read(this.host.access()));
   }
 
   private remember(checked: CheckedColumn, access: TableAccess): void {
@@ -113,14 +104,14 @@ export class TableCheck {
     const mayHaveTenants = !this.layout && !this.field.facts.schema && access.sql?.dialect === 'postgres';
     this.followsSearchPath ||=
       mayHaveTenants && Boolean(hasTenants || (isPathSet && access.sql?.transaction));
-    this.passed.set(checked.place.schema, checked);
+    this.passed.set(checked.address.schema, checked);
     this.only = checked;
     if (mayHaveTenants && !this.followsSearchPath) this.recheckAt = performance.now() + RECHECK_MS;
   }
 
   private lookForTenants(): void {
     this.recheckAt = performance.now() + RECHECK_MS;
-    this.readOutside((access) => access.readColumn(this.only?.place ?? this.field.facts)).then(
+    this.readOutside((access) => access.readColumn(this.only?.address ?? this.field.facts)).then(
       (facts) => {
         this.followsSearchPath ||= Boolean(facts?.reachedBy?.hasTenants);
       },
@@ -135,25 +126,24 @@ export class TableCheck {
   }
 
   private async breachOf(
-    place: KeyPlace,
+    address: ColumnAddress,
     facts: ColumnFacts,
     access: TableAccess,
   ): Promise<Breach | undefined> {
     const { layout, field } = this;
     const { spec } = field;
-    if (!layout)
-      return spec.kind === 'ticket' && spec.unique === false ? undefined : ticketBreach(place, facts);
-    if (this.rules.needsExactDriver && access.sql && !facts.isText)
+    if (!layout) return field.ticket.unique === false ? undefined : ticketBreach(address, facts);
+    if (this.host.needsExactDriver && access.sql && !facts.isText)
       await checkExactReads(access.sql, field, layout);
     const use = { layout, isPadded: field.facts.as === 'padded', isOrdered: spec.ordered !== false };
     const isWorthReading = use.isOrdered && facts.isIndexed && facts.visibleRows === 'all' && !facts.isEmpty;
-    const last = isWorthReading ? await this.readBeside(access, (on) => readLastKeys(on, place)) : [];
-    return snowflakeBreach(place, facts, use, last);
+    const last = isWorthReading ? await this.readBeside(access, (on) => readLastKeys(on, address)) : [];
+    return snowflakeBreach(address, facts, use, last);
   }
 
   private unlistedReference({ referrers = [] }: ColumnFacts): Breach | undefined {
-    const { field, rules } = this;
-    const unlisted = referrers.filter(({ table, column }) => !rules.knowsReference?.(table, column));
+    const { field, host } = this;
+    const unlisted = referrers.filter(({ table, column }) => !host.knowsReference?.(table, column));
     if (unlisted.length === 0 || field.facts.as === 'number') return undefined;
     const target = field.facts.isId ? field.facts.entity : field.label;
     const lines = unlisted.map(
@@ -167,9 +157,9 @@ export class TableCheck {
   }
 }
 
-async function readLastKeys(access: TableAccess, place: KeyPlace): Promise<string[]> {
-  const values = place.isText
-    ? await access.readLastTexts(place)
-    : [(await access.readStored(place)).largest];
+async function readLastKeys(access: TableAccess, address: ColumnAddress): Promise<string[]> {
+  const values = address.isText
+    ? await access.readLastTexts(address)
+    : [(await access.readStored(address)).largest];
   return values.map(textOf).filter((text) => /^\d{1,20}$/.test(text));
 }

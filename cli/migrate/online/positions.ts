@@ -15,9 +15,9 @@ export function namesByPosition(definition: string, tables: string[], rowFunctio
   const text = definition.replace(/"(?:[^"]|"")*"|'(?:[^']|'')*'/g, (quoted) =>
     quoted[0] === '"' ? quoted : "''",
   );
-  const spellings = tables.flatMap((name) => [name, `"${name.replaceAll('"', '""')}"`]);
+  const names = tables.flatMap((name) => [name, `"${name.replaceAll('"', '""')}"`]);
   return [...text.matchAll(ALIAS_LIST)].some(({ 0: list, 1: table, index }) => {
-    if (table) return spellings.includes(table);
+    if (table) return names.includes(table);
     const opening = openingOf(text, index);
     const [before, inside] = [text.slice(0, opening), text.slice(opening + 1, index)];
     if (rowFunctions.some((name) => before.endsWith(name))) return true;
