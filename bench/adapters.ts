@@ -1,3 +1,4 @@
+// What each adapter costs, against its library alone.
 import { createSnowflake } from 'keyflake';
 import { MongoClient } from 'mongodb';
 import mongoose from 'mongoose';

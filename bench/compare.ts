@@ -1,3 +1,4 @@
+// Times two contenders in turn, and gives the ratio of their rates.
 import { Bench } from 'tinybench';
 import { median } from '../cli/bench/median.js';
 

@@ -1,3 +1,4 @@
+// The generators, against the usual library for each kind of key.
 import { randomUUID } from 'node:crypto';
 import { Snowflake } from '@sapphire/snowflake';
 import { ObjectId } from 'bson';

@@ -1,3 +1,4 @@
+// Encoding and decoding public ids, against Sqids.
 import { randomBytes } from 'node:crypto';
 import { createPublicIds, createSnowflake } from 'keyflake';
 import Sqids from 'sqids';

@@ -1,3 +1,4 @@
+// What it costs to have the database make keys.
 import mysql from 'mysql2/promise';
 import pg from 'pg';
 import { mysqlWorker } from '../adapters/stores/sql-keys/mysql.js';

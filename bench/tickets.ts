@@ -1,3 +1,4 @@
+// Tickets in blocks, against a round trip for each.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// Reads ids from arguments or from a pipe, as people paste them.
 import type { Readable } from 'node:stream';
 import { KeyflakeError } from '../src/errors.js';
 

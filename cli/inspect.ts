@@ -1,3 +1,4 @@
+// `keyflake inspect`: the kind, time and fields of an id.
 import type { Command } from 'commander';
 import { decodeTypeId, parseTypeId } from '../src/base32/type-id.js';
 import { decodeUlid, parseUlid } from '../src/base32/ulid.js';

@@ -1,3 +1,4 @@
+// `keyflake leases`: who holds which worker id.
 import type { Command } from 'commander';
 import { checkName, checkTimeout } from '../src/input/options.js';
 import { callStore } from '../src/store/call-store.js';

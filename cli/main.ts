@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+// The `keyflake` command.
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addBench } from './bench/command.js';

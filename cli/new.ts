@@ -1,3 +1,4 @@
+// `keyflake new`: makes ids.
 import type { Command } from 'commander';
 import { KEY_KINDS } from '../adapters/kit/declare/choice.js';
 import { LOCAL_GENERATORS } from '../adapters/kit/declare/spec.js';

@@ -1,3 +1,4 @@
+// The options that several commands share.
 import { existsSync } from 'node:fs';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { parseDatabaseUrl } from '../adapters/stores/database-url.js';

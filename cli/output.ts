@@ -1,3 +1,4 @@
+// Printing, failing, and stopping on Ctrl-C.
 import { constants } from 'node:os';
 import { KeyflakeError, reasonOf } from '../src/errors.js';
 import { formatTable } from './bench/table.js';

@@ -1,3 +1,4 @@
+// `keyflake public-id`: encodes a key, or finds the keys in a URL.
 import { type Command, Option } from 'commander';
 import { KeyCodec, keySpec } from '../adapters/kit/index.js';
 import { KeyflakeError } from '../src/errors.js';

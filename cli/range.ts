@@ -1,3 +1,4 @@
+// `keyflake range`: the lowest and highest key of a span of time.
 import type { Command } from 'commander';
 import { decodeTypeId } from '../src/base32/type-id.js';
 import { decodeUlid } from '../src/base32/ulid.js';

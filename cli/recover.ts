@@ -1,3 +1,4 @@
+// `keyflake recover`: tells a store that it has lost writes.
 import type { Command } from 'commander';
 import { recoverStore } from '../src/recovery/recover.js';
 import { dbOption, requireExistingDatabase, wholeNumber, withStore } from './options.js';

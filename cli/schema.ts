@@ -1,3 +1,4 @@
+// `keyflake schema`: prints the SQL of keyflake's tables and functions.
 import type { Command } from 'commander';
 import { parseDatabaseUrl } from '../adapters/stores/database-url.js';
 import type { SqlDialect } from '../adapters/stores/dialects/dialect.js';

@@ -1,4 +1,4 @@
-// A whole adapter, for Knex on PostgreSQL, on nothing but what docs/extending.md describes.
+// A whole adapter, for Knex on PostgreSQL, on nothing but what docs/reference/extending.md describes.
 import {
   checkKeyOptions,
   createKeys,

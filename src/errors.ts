@@ -1,4 +1,6 @@
-/** Stable across releases. docs/errors.md gives the cause and the fix for each. */
+// The one class of error, and how values are shown in its messages.
+
+/** Stable across releases. docs/reference/errors.md gives the cause and the fix for each. */
 export type KeyflakeErrorCode =
   | 'CLOCK_BEFORE_EPOCH'
   | 'CLOCK_SKEW'
@@ -30,6 +32,7 @@ export type KeyflakeErrorCode =
 
 const BRAND = Symbol.for('keyflake.error');
 
+/** Every error of keyflake's. Its `code` is stable, and its message names the cause and the cure. */
 export class KeyflakeError extends Error {
   override readonly name = 'KeyflakeError';
   readonly code: KeyflakeErrorCode;

@@ -1,3 +1,4 @@
+// What keyflake reports on the diagnostics channel "keyflake".
 import type { KeyflakeError } from './errors.js';
 import { platform } from './platform/node.js';
 

@@ -1,3 +1,5 @@
+// Hexadecimal digits, for the generators that build their text in one call.
+
 const DIGITS = Uint8Array.from('0123456789abcdef', (digit) => digit.charCodeAt(0));
 
 /**

@@ -1,3 +1,4 @@
+// The exports of keyflake: generators, decoders and public ids, with no ORM.
 export { decodeTypeId, type TypeIdParts, typeId } from './base32/type-id.js';
 export { decodeUlid, ulid } from './base32/ulid.js';
 export { KeyflakeError, type KeyflakeErrorCode } from './errors.js';

@@ -1,3 +1,4 @@
+// `keyRange`: the keys of a span of time, for the kinds that are text.
 import { hexToBase32, LOWER, UPPER } from './base32/base32.js';
 import { headOf } from './base32/type-id.js';
 import { checkOptions } from './input/known-options.js';

@@ -1,3 +1,5 @@
+// State that all copies of the package in a process share.
+
 /**
  * One value for the process, however many copies of the package are loaded.
  * Copies may be of different versions, so a value's shape must never change under its name.

@@ -1,3 +1,4 @@
+// Secure random bits.
 import { platform } from './platform/node.js';
 
 const POOL_WORDS = 4096;

@@ -1,3 +1,4 @@
+// Clocks, timers and chance, behind one interface so that the simulation can replace them.
 import { platform } from './platform/node.js';
 import { processWide } from './process-wide.js';
 import type { UsedTicks } from './snowflake/used-ticks.js';

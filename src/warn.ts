@@ -1,3 +1,4 @@
+// Warnings.
 import { platform } from './platform/node.js';
 import { processWide } from './process-wide.js';
 

@@ -13,6 +13,7 @@ export interface ColumnAddress {
   isText?: boolean;
 }
 
+/** What the catalog says of a column. */
 export interface ColumnFacts {
   /** The schema that the table's name has led to. */
   schema?: string;

@@ -12,6 +12,7 @@ const TEXTS_SAMPLED = 20;
 /** More spans than this are looked up as one, since SQLite limits the depth of a condition. */
 const MAX_SPANS = 200;
 
+/** What a host's `access` returns, for a connection to SQLite, MySQL or PostgreSQL. */
 export function sqlAccess(sql: SqlSession): TableAccess {
   return new SqlAccess(sql);
 }

@@ -19,9 +19,11 @@ export interface StoredKeys {
   scopeValues?: unknown[];
 }
 
+/** The kit's view of the user's tables. For SQL, `sqlAccess` makes one. */
 export interface TableAccess {
   /** Undefined if the column is not there, or the database has no catalog that keyflake knows. */
   readColumn(address: ColumnAddress, withReferrers?: boolean): Promise<ColumnFacts | undefined>;
+  /** The largest key, in the table or in one scope. */
   readStored(address: ColumnAddress, scope?: Scope): Promise<StoredKeys>;
   /** The last few values of a text column, in its own order, that begin with a digit. */
   readLastTexts(address: ColumnAddress): Promise<string[]>;

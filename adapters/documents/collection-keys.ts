@@ -1,3 +1,4 @@
+// The keys of one collection: how given ones are cast, and whether the stored ones suit the new.
 import type { Collection } from 'mongodb';
 import { KeyflakeError, type Keys, type NewRow } from '../kit/index.js';
 import { typeOf } from './declare/document-key.js';

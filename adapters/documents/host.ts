@@ -1,3 +1,4 @@
+// Describes a collection's documents to the kit.
 import type { Collection } from 'mongodb';
 import { createKeys, type EntityInfo, type Host, invalidOption, type Keys } from '../kit/index.js';
 import { familyOf, type Shape, shapesIn } from './declare/shape.js';

@@ -1,3 +1,4 @@
+// Which collections of a client have keys, from `keyedCollection`, a Mongoose model or a `pkFactory`.
 import type { Collection, MongoClient, PkFactory } from 'mongodb';
 import { KeyflakeError, type KeySpec, releaseWide } from '../kit/index.js';
 import { mongoStore } from '../stores/index.js';

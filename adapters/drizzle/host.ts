@@ -1,3 +1,4 @@
+// Joins one Drizzle database to the kit, and patches that database's own builder and session.
 import { type Column, getTableColumns, is, type Query, Table, View } from 'drizzle-orm';
 import {
   createKeys,

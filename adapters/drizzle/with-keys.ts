@@ -1,3 +1,4 @@
+// `withKeys` and `keysOf` for Drizzle.
 import type { Table } from 'drizzle-orm';
 import {
   checkKeyOptions,

@@ -1,3 +1,4 @@
+// Adds a ticket server to a running group, by halving another's share.
 import { KeyflakeError } from '../../src/errors.js';
 import { checkTimeout } from '../../src/input/options.js';
 import type { MysqlPool } from '../stores/mysql-connection.js';
@@ -5,6 +6,7 @@ import { misconfigured, TicketServer } from './server.js';
 import { type FlickrOptions, ServerGroup } from './server-group.js';
 import type { Share } from './share.js';
 
+/** The options of `addFlickrServer`. */
 export interface AddFlickrServerOptions extends FlickrOptions {
   /** The new server. No client may use it until this call has returned. */
   add: MysqlPool;

@@ -1,3 +1,4 @@
+// A group of ticket servers, with failover between them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError } from '../../src/errors.js';
 import { publish } from '../../src/events.js';
@@ -8,6 +9,7 @@ import type { MysqlPool } from '../stores/mysql-connection.js';
 import { misconfigured, TicketServer } from './server.js';
 import { contains, describe, includes, overlap, type Share } from './share.js';
 
+/** The options of `flickrTickets`. */
 export interface FlickrOptions {
   /** One mysql2 pool for each ticket server. */
   servers: readonly MysqlPool[];

@@ -1,3 +1,4 @@
+// One MySQL server of Flickr's scheme.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { detailsOf, KeyflakeError, reasonOf } from '../../src/errors.js';
 import { checkName } from '../../src/input/options.js';

@@ -1,3 +1,5 @@
+// A server's share of the integers: its increment and its offset.
+
 /** The ids that a server may hand out: offset, offset + increment, and so on. */
 export interface Share {
   increment: bigint;

@@ -1,7 +1,9 @@
+// `flickrTickets`: tickets from a group of MySQL servers.
 import type { TicketGenerator } from '../../src/ticket/generator.js';
 import { sharedTrips } from '../../src/ticket/shared-trips.js';
 import { type FlickrOptions, ServerGroup } from './server-group.js';
 
+/** Tickets from a group of servers. Close it on shutdown. */
 export interface FlickrTickets extends TicketGenerator {
   /** Closes the generator's own connections, not the pools. */
   close(): Promise<void>;

@@ -1,3 +1,4 @@
+// The exports of keyflake/kit, on which adapters are written.
 export { KeyflakeError } from '../../src/errors.js';
 export { checkOptions } from '../../src/input/known-options.js';
 export { invalidOption } from '../../src/input/options.js';

@@ -1,3 +1,4 @@
+// The options that all adapters share.
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import { checkLeaseOptions, LEASE_OPTIONS, type LeaseOptions } from '../../src/lease/settings.js';
@@ -8,6 +9,7 @@ import { checkPublicIdSettings, type PublicIdSettings } from '../public-ids/sett
 export interface KeyOptions {
   /** Where leases and counters live. Default: the adapter's own database. */
   store?: KeyStore;
+  /** The layout of the snowflakes, and the terms of their lease. */
   lease?: Omit<LeaseOptions, 'store'>;
   /** The secret and the names by which keys are hidden. */
   publicIds?: PublicIdSettings;

@@ -1,3 +1,4 @@
+// `withKeys` and `keysOf` for Kysely.
 import type { CompiledQuery, Dialect, DialectAdapter, Kysely, Selectable } from 'kysely';
 import {
   checkKeyOptions,

@@ -1,3 +1,4 @@
+// The two ways to give documents keys: for one collection, or by a factory for many.
 import * as driver from 'mongodb';
 import {
   driverClient,

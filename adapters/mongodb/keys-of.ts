@@ -1,3 +1,4 @@
+// `keysOf` for the MongoDB driver.
 import * as driver from 'mongodb';
 import {
   type CollectionKeys,
@@ -12,6 +13,7 @@ import { checkOptions, invalidOption } from '../kit/index.js';
 /** Anything that a collection may be, whatever its schema. */
 type AnyCollection = Pick<driver.Collection, 'namespace'>;
 
+/** The options of `keysOf`. */
 export interface CollectionKeysOptions {
   /** For public ids: the collection that each field refers to, by the field's dotted path, or `false` for plain data. */
   references?: Record<string, AnyCollection | false>;

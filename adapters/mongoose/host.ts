@@ -1,3 +1,4 @@
+// Joins one Mongoose model to the kit.
 import mongoose, { type Connection } from 'mongoose';
 import {
   type CollectionKeys,

@@ -1,3 +1,4 @@
+// The exports of keyflake/mongoose.
 export type { DocumentKeys } from '../documents/index.js';
 export type { KeyChoice, KeysStatus, Public } from '../kit/index.js';
 export { type KeyflakePluginOptions, keyflake } from './declare/plugin.js';

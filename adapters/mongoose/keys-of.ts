@@ -1,3 +1,4 @@
+// `keysOf` for Mongoose.
 import mongoose, { type Model } from 'mongoose';
 import { type DocumentKeys, documentHandle } from '../documents/index.js';
 import { invalidOption } from '../kit/index.js';

@@ -1,3 +1,4 @@
+// Wraps a method of a library, and fails with a typed error where there is none.
 import { KeyflakeError } from '../../src/errors.js';
 import { releaseWide } from '../../src/process-wide.js';
 

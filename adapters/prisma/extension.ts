@@ -1,3 +1,4 @@
+// `keyflake` and `keysOf` for Prisma 6 and 7.
 import { checkKeyOptions, invalidOption, KeyflakeError, onceFor } from '../kit/index.js';
 import { clientKeys } from './host.js';
 import { type Call, callInside, checkParts, partsOf, type RawClient } from './patches/internals.js';

@@ -1,3 +1,4 @@
+// Joins one Prisma client to the kit.
 import { createKeys, type KeyField, type Keys, onceFor, sqlAccess } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';
 import { chosenKeys, lookUp } from './declare/chosen-keys.js';

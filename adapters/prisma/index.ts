@@ -1,3 +1,4 @@
+// The exports of keyflake/prisma.
 export type { PublicId } from '../kit/index.js';
 export { bigIntReplacer, type KeyChoice, type KeysStatus, type Public } from '../kit/index.js';
 export type { PublicColumns, PublicInput } from './declare/public-columns.js';

@@ -1,3 +1,4 @@
+// Runs the kit's SQL through a Prisma client.
 import { RecentMap } from '../../src/recent-map.js';
 import { releaseWide, type SqlSession } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';

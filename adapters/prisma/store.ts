@@ -1,3 +1,4 @@
+// Opens the default store, on whichever driver adapter the client has.
 import { KeyflakeError } from '../kit/index.js';
 import {
   type KeyStore,

@@ -1,3 +1,4 @@
+// The types of the extension's options and handle, worked out from the generated client.
 import type { EntityKeys, EntityTypes, KeyChoice, KeyOptions, StrangersTo } from '../kit/index.js';
 import type { PublicColumns } from './declare/public-columns.js';
 import type { DriverAdapter } from './patches/internals.js';

@@ -1,3 +1,5 @@
+// Finds what is compared with what in a condition, so that a value beside a key can be sent as one.
+
 const OPERATOR = '[!=<>]{1,3}|(?:not )?(?:in|between)|is (?:not )?distinct from';
 const OPERAND = String.raw`#\d+|\( ?#\d+(?: ?, ?#\d+)* ?\)`;
 const COMPARISON = new RegExp(

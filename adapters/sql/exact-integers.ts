@@ -1,3 +1,4 @@
+// Has better-sqlite3 and mysql2 read 64-bit integers without rounding them.
 import { isRounded, MAX_SAFE } from '../../src/input/integer-id.js';
 import { releaseWide } from '../../src/process-wide.js';
 import { onceFor } from '../patching/wrap-method.js';

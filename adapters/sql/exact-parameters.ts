@@ -1,3 +1,4 @@
+// Has an old mysql2 send a 64-bit integer without rounding it.
 import { MAX_SAFE } from '../../src/input/integer-id.js';
 import { onceFor } from '../patching/wrap-method.js';
 

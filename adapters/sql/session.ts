@@ -6,6 +6,7 @@ import { postgresLiteral } from '../stores/dialects/postgres.js';
 
 /** The user's own connection, as an adapter lends it for one write. */
 export interface SqlSession {
+  /** Which database it is on. */
   dialect: SqlDialect;
   /** The statement has the dialect's own placeholders. A row may be an object or an array. */
   query(sql: string, values: (string | Uint8Array)[]): Promise<Record<string, unknown>[]>;

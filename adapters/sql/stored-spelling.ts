@@ -1,3 +1,4 @@
+// Finds a text key that another writer has stored in another letter case.
 import type { SqlDialect } from '../stores/dialects/dialect.js';
 import { quote } from '../stores/dialects/index.js';
 

@@ -1,3 +1,4 @@
+// Lets the stores of a process share one connection.
 import { releaseWide } from '../../src/process-wide.js';
 import { type Connect, LIFETIME_MS, OwnConnection, type Query } from './own-connection.js';
 

@@ -1,3 +1,4 @@
+// The store on Cloudflare D1.
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { outliveRequest } from './outlive-request.js';

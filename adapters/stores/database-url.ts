@@ -1,3 +1,4 @@
+// Reads the URL of a database, as it is given to the command.
 import { KeyflakeError } from '../../src/errors.js';
 import type { SqlDialect } from './dialects/dialect.js';
 

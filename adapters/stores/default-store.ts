@@ -1,3 +1,4 @@
+// Picks the store for a user who gave none.
 import { KeyflakeError, show } from '../../src/errors.js';
 import type { KeyStore } from '../../src/store/key-store.js';
 import { d1Store, isD1Binding } from './d1.js';

@@ -1,3 +1,4 @@
+// What the kit knows of our own stores beyond `KeyStore`, such as whether two reach the same tables.
 import { createHash } from 'node:crypto';
 import { processWide } from '../../src/process-wide.js';
 import { callStore, type StoreLink } from '../../src/store/call-store.js';

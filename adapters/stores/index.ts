@@ -1,3 +1,4 @@
+// The exports of keyflake/stores.
 export type {
   CounterAdvance,
   KeyStore,

@@ -1,3 +1,4 @@
+// The store on libsql, for a local file or a server such as Turso.
 import { reasonOf } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';

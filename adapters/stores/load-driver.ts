@@ -1,3 +1,4 @@
+// Loads a driver that the user may not have installed.
 import { detailsOf, KeyflakeError } from '../../src/errors.js';
 
 /** Drivers are optional peers. The name is a variable, so that no bundler asks for one that is not in use. */

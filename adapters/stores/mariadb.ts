@@ -1,3 +1,4 @@
+// The store on the `mariadb` driver.
 import { KeyflakeError } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';

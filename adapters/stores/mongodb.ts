@@ -1,3 +1,4 @@
+// The store on MongoDB.
 import { detailsOf, KeyflakeError, reasonOf } from '../../src/errors.js';
 import { invalidOption } from '../../src/input/options.js';
 import { larger } from '../../src/larger.js';

@@ -1,3 +1,4 @@
+// A store's own connection through mysql2, made with a pool's settings.
 import { promisify } from 'node:util';
 import { invalidOption } from '../../src/input/options.js';
 import { MYSQL_SESSION, withMysqlValues } from './dialects/mysql.js';

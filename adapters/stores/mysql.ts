@@ -1,3 +1,4 @@
+// The store on mysql2.
 import type { KeyStore } from '../../src/store/key-store.js';
 import { type MysqlPool, mysqlConnector } from './mysql-connection.js';
 import { driverStore } from './sql-store.js';

@@ -1,3 +1,4 @@
+// Opens a store by its URL, for the command.
 import type { KeyStore } from '../../src/store/key-store.js';
 import type { DatabaseUrl } from './database-url.js';
 import { loadDriver } from './load-driver.js';

@@ -1,6 +1,8 @@
+// A store's own connection, so that no rollback undoes a lease and no drained pool blocks one.
 import { platform } from '../../src/platform/node.js';
 import { realRuntime } from '../../src/runtime.js';
 
+/** What a statement gave. */
 export interface SqlResult {
   /** Each row as an array of values. */
   rows: unknown[][];
@@ -15,9 +17,11 @@ export type Query = (sql: string, parameters: string[]) => Promise<SqlResult>;
 
 /** A connection of the store's own. Each statement commits by itself. */
 export interface SqlConnection {
+  /** Runs one statement, which commits by itself. */
   query: Query;
   /** Whether the socket holds the process open. Without it, an idle connection is closed sooner. */
   keepAlive?(on: boolean): void;
+  /** Ends the connection. */
   close(): unknown;
 }
 

@@ -1,3 +1,4 @@
+// The store on PGlite, in a second database.
 import { existsSync } from 'node:fs';
 import { invalidOption } from '../../src/input/options.js';
 import { processWide } from '../../src/process-wide.js';

@@ -1,3 +1,4 @@
+// The store on postgres.js.
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';

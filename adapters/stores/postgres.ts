@@ -1,3 +1,4 @@
+// The store on pg.
 import { KeyflakeError } from '../../src/errors.js';
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
@@ -52,7 +53,12 @@ const ROUTING = [
 
 const pooledAddresses = () => processWide('pooled-addresses', () => new Set<string>());
 
-/** Opens one connection of its own, with the pool's settings. */
+/**
+ * Opens one connection of its own, with the pool's settings.
+ *
+ * @example
+ * const ids = await leaseSnowflake({ store: postgresStore(new Pool({ connectionString })) });
+ */
 export function postgresStore(pool: PostgresPool, options: SchemaChoice = {}): KeyStore {
   const { Client } = (pool ?? {}) as { Client?: new (options: object) => Client };
   if (!Client || !pool.options) throw invalidOption('pool', pool, 'a Pool from pg');

@@ -1,3 +1,4 @@
+// The names and definitions of keyflake's tables.
 import type { Dialect, TableName } from './dialects/dialect.js';
 import { quote } from './dialects/index.js';
 

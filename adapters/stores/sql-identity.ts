@@ -1,3 +1,4 @@
+// Reads a SQL database's identity, which changes when it has lost writes.
 import { detailsOf } from '../../src/errors.js';
 import { STORE_NOTE } from '../../src/recovery/notes.js';
 import type { StoreIdentity } from '../../src/store/key-store.js';

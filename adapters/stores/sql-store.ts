@@ -1,3 +1,4 @@
+// `KeyStore` for any SQL database, given a way to connect.
 import { checkOptions } from '../../src/input/known-options.js';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore, StoreCall } from '../../src/store/key-store.js';
@@ -10,7 +11,9 @@ import { type SqlCall, SqlTables } from './sql-tables.js';
 import { Statements } from './statements.js';
 import { findHome, type StoreHome } from './store-home.js';
 
+/** The options of `sqlStore`. */
 export interface SqlStoreOptions {
+  /** Which database the driver is for. */
   dialect: SqlDialect;
   /** Opens a connection that nothing else uses. Called on demand, and again after an error or a pause. */
   connect: Connect;

@@ -1,3 +1,4 @@
+// The reads and writes of a SQL store.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseIntegerId } from '../../src/input/integer-id.js';
 import { STORE_NOTE } from '../../src/recovery/notes.js';

@@ -1,3 +1,4 @@
+// SQLite's store is a second file beside the database, since a transaction locks the whole of a file.
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError, reasonOf } from '../../src/errors.js';

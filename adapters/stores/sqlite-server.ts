@@ -1,3 +1,4 @@
+// The store on a SQLite that is reached over a network.
 import type { KeyStore } from '../../src/store/key-store.js';
 import { fingerprint } from './facts.js';
 import type { Query } from './own-connection.js';

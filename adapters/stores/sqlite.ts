@@ -1,3 +1,4 @@
+// The store on better-sqlite3, node:sqlite and bun:sqlite.
 import { isAbsolute } from 'node:path';
 import { invalidOption } from '../../src/input/options.js';
 import type { KeyStore } from '../../src/store/key-store.js';
@@ -25,6 +26,7 @@ export interface BunSqliteDatabase {
 
 type AnyDatabase = SqliteDatabase | NodeSqliteDatabase | BunSqliteDatabase;
 
+/** The options of `sqliteStore`. */
 export interface SqliteStoreOptions {
   /** As given to better-sqlite3, where its addon is not in the usual place. */
   nativeBinding?: string;

@@ -1,3 +1,4 @@
+// What happens round each of a store's statements.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { KeyflakeError, reasonOf } from '../../src/errors.js';
 import type { ConnectionHandle } from './connection-handle.js';

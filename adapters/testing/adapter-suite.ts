@@ -1,3 +1,4 @@
+// The tests that every adapter passes, for its author to run.
 import assert from 'node:assert/strict';
 import { decodeTypeId } from '../../src/base32/type-id.js';
 import { decodeUlid } from '../../src/base32/ulid.js';
@@ -13,6 +14,7 @@ import { type BillSuiteOptions, billSuite, meetingOf } from './bill-suite.js';
 import { assertAscending, assertDistinct, type DefineTest, times, withCleanUp } from './suite.js';
 import { useTestKeys } from './test-keys.js';
 
+/** A row of `SuiteTable`. */
 export interface SuiteRow {
   id?: unknown;
   email: string;
@@ -34,7 +36,9 @@ export interface SuiteTable {
   close(): Promise<unknown>;
 }
 
+/** The options of `adapterSuite`. */
 export interface AdapterSuiteOptions<Database> extends BillSuiteOptions<Database> {
+  /** The `test` or `it` of your runner. */
   test: DefineTest;
   /** A store on the tables that the adapter uses by default. */
   storeOf(database: Database): Promise<KeyStore>;

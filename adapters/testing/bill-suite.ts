@@ -1,8 +1,10 @@
+// The part of the adapter suite that needs a table of bills, with two keys in a row.
 import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import type { KeyOptions, KeysHandle, TicketChoice } from '../kit/index.js';
 import { times, type withCleanUp } from './suite.js';
 
+/** A row of `SuiteBills`. */
 export interface SuiteBill {
   id?: unknown;
   number?: unknown;
@@ -27,6 +29,7 @@ export interface SuiteBills extends BillWriter {
 }
 
 export interface BillSuiteOptions<Database> {
+  /** Makes a new database, and gives whatever your other functions need to open it. */
   emptyDatabase(): Promise<Database>;
   /** A new client, whose `number` is `{ kind: 'ticket', as: 'number', ...ticket }`. Where there is a pool, it has two connections. */
   openBills?(

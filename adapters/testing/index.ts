@@ -1,3 +1,4 @@
+// The exports of keyflake/testing.
 export { type AdapterSuiteOptions, adapterSuite, type SuiteRow, type SuiteTable } from './adapter-suite.js';
 export type { SuiteBill, SuiteBills } from './bill-suite.js';
 export { assertNoRawKeys } from './raw-keys.js';

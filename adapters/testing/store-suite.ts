@@ -1,3 +1,4 @@
+// The tests that every store passes, for its author to run.
 import assert from 'node:assert/strict';
 import { MAX_INT64 } from '../../src/input/integer-id.js';
 import type { LeaseOptions } from '../../src/lease/settings.js';
@@ -6,7 +7,9 @@ import type { KeyStore } from '../../src/store/key-store.js';
 import { createTickets } from '../../src/ticket/tickets.js';
 import { assertAscending, assertDistinct, type DefineTest, times, withCleanUp } from './suite.js';
 
+/** The options of `storeSuite`. */
 export interface StoreSuiteOptions {
+  /** The `test` or `it` of your runner. */
   test: DefineTest;
   /** That many stores on one new, empty database; where it can be, each with a connection of its own. */
   open(count: number): Promise<KeyStore[]>;

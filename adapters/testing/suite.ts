@@ -1,3 +1,4 @@
+// What the store suite and the adapter suite share.
 import assert from 'node:assert/strict';
 import { invalidOption } from '../../src/input/options.js';
 

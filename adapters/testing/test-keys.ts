@@ -1,3 +1,4 @@
+// `useTestKeys`: keys that are the same in every run.
 import { createHash } from 'node:crypto';
 import { invalidOption } from '../../src/input/options.js';
 import { larger } from '../../src/larger.js';
@@ -11,6 +12,7 @@ import type { KeyField } from '../kit/declare/field.js';
 import type { Key } from '../kit/declare/key-types.js';
 import { type TestKeyMaker, testKeyMakers } from '../kit/sources/test-hook.js';
 
+/** What `useTestKeys` returns. */
 export interface TestKeys {
   /** Starts every sequence again. */
   reset(): void;
@@ -24,6 +26,10 @@ const START = Date.UTC(2026, 0, 1);
 /**
  * Makes every key predictable, with no clock, timer or store: for one data source, client or
  * connection or, with no argument, for all.
+ *
+ * @example
+ * const keys = useTestKeys(dataSource);
+ * beforeEach(() => keys.reset());
  */
 export function useTestKeys(client?: object): TestKeys {
   if (client !== undefined && (client === null || !['object', 'function'].includes(typeof client)))

@@ -1,3 +1,4 @@
+// Which database a data source is on, and its default store.
 import type { DataSource, QueryRunner } from 'typeorm';
 import { KeyflakeError } from '../kit/index.js';
 import { type KeyStore, mysqlStore, postgresStore, type SqlDialect, sqliteStore } from '../stores/index.js';

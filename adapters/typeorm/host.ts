@@ -1,3 +1,4 @@
+// Describes a data source's entities to the kit.
 import {
   type DataSource,
   type EntityMetadata,

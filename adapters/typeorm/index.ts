@@ -1,3 +1,4 @@
+// The exports of keyflake/typeorm.
 export type { KeyChoice, KeyOptions, KeysStatus, Public, PublicId } from '../kit/index.js';
 export {
   type IntegerKeyOptions,

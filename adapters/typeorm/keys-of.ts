@@ -1,3 +1,4 @@
+// `keysOf` for TypeORM.
 import type { DataSource, EntityManager, EntitySchema, EntityTarget, ObjectLiteral } from 'typeorm';
 import { type EntityKeys, type EntityTypes, invalidOption } from '../kit/index.js';
 import { keysFor } from './host.js';

@@ -1,3 +1,4 @@
+// What set-up has found of each data source and entity, for the patches to look up.
 import type { DataSource, EntityMetadata, QueryRunner } from 'typeorm';
 import { type KeyOptions, type Keys, releaseWide } from '../kit/index.js';
 import type { SqlDialect } from '../stores/index.js';

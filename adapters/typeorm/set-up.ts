@@ -1,3 +1,4 @@
+// Finds a data source's keys once TypeORM has read its entities, and patches its driver.
 import type { DataSource } from 'typeorm';
 import {
   bindIntegersExactly,

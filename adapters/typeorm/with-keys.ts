@@ -1,3 +1,4 @@
+// `withKeys` for TypeORM.
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import { checkKeyOptions, type KeyOptions, releaseWide } from '../kit/index.js';
 import { CLASSES, PATCHES } from './patches/table.js';

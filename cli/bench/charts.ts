@@ -1,3 +1,4 @@
+// The charts of the benchmark's page.
 import type { ChartConfiguration } from 'chart.js';
 import { MB, totalBytes } from './engine.js';
 import type { KeyName } from './keys.js';

@@ -1,3 +1,4 @@
+// `keyflake bench`: what each kind of key does to a B-tree.
 import { access, constants, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { SingleBar } from 'cli-progress';

@@ -1,3 +1,4 @@
+// What the benchmark needs of a database. Each has a file in engines/.
 import { randomBytes } from 'node:crypto';
 import type { DatabaseUrl } from '../../adapters/stores/database-url.js';
 import type { BenchKey, KeyValue } from './keys.js';

@@ -1,3 +1,4 @@
+// Fills a table as fast as the database takes rows.
 import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import type { BenchTable, Row, Settings } from './engine.js';
 import type { BenchKey, KeyValue } from './keys.js';

@@ -1,3 +1,5 @@
+// Confidence intervals for the benchmark's ratios.
+
 /** The range that holds a ratio, with 95% confidence. */
 export interface Interval {
   low: number;

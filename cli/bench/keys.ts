@@ -1,3 +1,4 @@
+// The kinds of key that the benchmark compares.
 import { randomBytes } from 'node:crypto';
 import {
   createSnowflake,

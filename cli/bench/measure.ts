@@ -1,3 +1,4 @@
+// What is recorded of one table: rates, sizes and the server's counters.
 import { createHistogram } from 'node:perf_hooks';
 import type { BenchTable, Figure, Settings, Sizes } from './engine.js';
 import { type Recorder, timed } from './fill.js';

@@ -1,3 +1,5 @@
+// The median of a few measurements.
+
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

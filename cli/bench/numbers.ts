@@ -1,3 +1,4 @@
+// How the benchmark writes its figures.
 import type { Figure } from './engine.js';
 import type { Result } from './summary.js';
 

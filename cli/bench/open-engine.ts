@@ -1,3 +1,4 @@
+// Connects the benchmark to the user's database, or starts a throwaway one.
 import { tmpdir } from 'node:os';
 import { dirname } from 'node:path';
 import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';

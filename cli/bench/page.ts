@@ -1,3 +1,4 @@
+// The benchmark's report as HTML.
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';

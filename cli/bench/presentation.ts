@@ -1,3 +1,4 @@
+// The benchmark's report as tables and notes.
 import { MB, totalBytes } from './engine.js';
 import { KEYS } from './keys.js';
 import { NEWEST_ROWS } from './measure.js';

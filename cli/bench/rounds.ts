@@ -1,3 +1,4 @@
+// The order in which tables are filled, and how many times.
 import { invalidOption } from '../../src/input/options.js';
 import type { Engine, Settings } from './engine.js';
 import { fillAtFullSpeed, type Recorder } from './fill.js';

@@ -1,3 +1,4 @@
+// One whole run of the benchmark, from its options to its report.
 import { cpus, type } from 'node:os';
 import type { Settings } from './engine.js';
 import { BASELINE, defaultKeys, type KeyName } from './keys.js';

@@ -1,3 +1,5 @@
+// Lets several tables be filled in turns.
+
 /** Lets the others have a turn, and resolves when it is ours again. */
 export type PassTurn = () => Promise<void>;
 

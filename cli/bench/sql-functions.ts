@@ -1,3 +1,4 @@
+// The SQL functions that the benchmarks compare.
 import { postgresSnowflakeFunction } from '../../adapters/stores/sql-keys/postgres.js';
 import { layoutSignature, resolveLayout } from '../../src/snowflake/layout.js';
 

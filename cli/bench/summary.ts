@@ -1,3 +1,4 @@
+// Turns each key's runs into one result, as a ratio to auto-increment.
 import { type Figure, totalBytes } from './engine.js';
 import { geometricMean, type Interval, intervalOf, noiseOf, pairedNoiseOf } from './interval.js';
 import type { KeyName } from './keys.js';

@@ -1,3 +1,4 @@
+// A table for the terminal.
 import Table from 'cli-table3';
 
 export function formatTable(head: string[], rows: string[][]): string {

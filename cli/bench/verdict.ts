@@ -1,3 +1,4 @@
+// The sentences with which the benchmark's report opens.
 import { MB, type Settings } from './engine.js';
 import { KEYS, type KeyName } from './keys.js';
 import { number, ratioText, times } from './numbers.js';

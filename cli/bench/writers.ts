@@ -1,3 +1,4 @@
+// Fills a table from several processes, at a chosen rate.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';

@@ -1,3 +1,4 @@
+// A connection on which `doctor` and `migrate` read, and never write.
 import type { CatalogSession } from '../../adapters/catalog/statement.js';
 import type { DatabaseUrl } from '../../adapters/stores/database-url.js';
 import type { SqlDialect } from '../../adapters/stores/dialects/dialect.js';

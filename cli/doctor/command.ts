@@ -1,3 +1,4 @@
+// `keyflake doctor`: what a database's keys need.
 import type { Command } from 'commander';
 import { parseDatabaseUrl } from '../../adapters/stores/database-url.js';
 import { withCatalog } from '../catalog/read.js';

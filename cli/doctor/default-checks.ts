@@ -1,3 +1,4 @@
+// What doctor says of a column whose default makes snowflakes.
 import { type Column, columnLabel } from '../../adapters/catalog/catalog.js';
 import { LEASES, WORKER } from '../../adapters/stores/schema.js';
 import { NEVER } from '../../adapters/stores/sql-keys/worker.js';

@@ -1,3 +1,4 @@
+// doctor's examination of a MongoDB database.
 import type { Collection } from 'mongodb';
 import { ticketBreach } from '../../adapters/catalog/rules.js';
 import { typeOf } from '../../adapters/documents/declare/document-key.js';

@@ -1,3 +1,4 @@
+// What doctor says of a MySQL or MariaDB server.
 import { GROUP_MEMBERS } from '../../adapters/stores/dialects/mysql-identity.js';
 import type { Reader } from '../catalog/reader.js';
 import type { Finding } from './finding.js';

@@ -1,3 +1,4 @@
+// What doctor says of a PostgreSQL server.
 import { POSTGRES, postgresLiteral } from '../../adapters/stores/dialects/postgres.js';
 import { API_ROLES } from '../../adapters/stores/postgres-schema.js';
 import { COUNTERS, GAPLESS, LEASES, tableDefinitions } from '../../adapters/stores/schema.js';

@@ -1,3 +1,4 @@
+// What doctor says of a sharded MongoDB.
 import type { MongoClient } from 'mongodb';
 import { COUNTERS, LEASES } from '../../adapters/stores/schema.js';
 import type { Finding } from './finding.js';

@@ -1,3 +1,4 @@
+// doctor's examination of a SQL database: its store, its settings, and each table.
 import { existsSync } from 'node:fs';
 import { type Column, columnLabel, labelOf, type Table } from '../../adapters/catalog/catalog.js';
 import { addressOf, factsOfColumn } from '../../adapters/catalog/column-facts.js';

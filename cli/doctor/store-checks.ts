@@ -1,3 +1,4 @@
+// What doctor says of a store, on any database.
 import { groupBy } from '../../src/groups.js';
 import { type Finding, percent } from './finding.js';
 

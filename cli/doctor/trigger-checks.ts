@@ -1,3 +1,4 @@
+// What doctor says of keyflake's triggers.
 import { LANES } from '../../adapters/stores/schema.js';
 import type { Reader } from '../catalog/reader.js';
 import { ownTriggersIn } from '../migrate/mysql/triggers.js';

@@ -1,3 +1,4 @@
+// `keyflake migrate`: reads a schema, and prints the script that moves its keys.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type Command, Option } from 'commander';

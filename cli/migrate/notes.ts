@@ -73,7 +73,7 @@ function leftNarrow({ catalog, related, step, to }: Plan): string[] {
   ];
 }
 
-/** The steps of a move, as docs/migrating.md has them, and which of them this script is. */
+/** The steps of a move, as docs/guide/moving-a-table.md has them, and which of them this script is. */
 function stepNotes({ step, to, headroom, catalog, isOnline, default: hasDefault }: Plan): string[] {
   if (to === 'uuidv7') return [];
   const outcome = hasDefault
@@ -97,6 +97,6 @@ function stepNotes({ step, to, headroom, catalog, isOnline, default: hasDefault 
     '  1. Widen. Way back: none is needed.',
     '  2. Deploy code that reads wide keys and still lets the database number them, with new connections. Way back: the old release.',
     `  3. Deploy keyflake. ${beside} Way back: the release of step 2, and never the one before.`,
-    '  4. Run --step switch. Way back: give the column its numbering again (see "The way back" in docs/migrating.md), and then the release of step 2.',
+    '  4. Run --step switch. Way back: give the column its numbering again (see "The way back" in docs/guide/moving-a-table.md), and then the release of step 2.',
   ];
 }

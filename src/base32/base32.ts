@@ -1,3 +1,5 @@
+// Crockford's base 32, as ULIDs and TypeIDs write it.
+
 /** Crockford's alphabet, which sorts as its values do. */
 export const LOWER = '0123456789abcdefghjkmnpqrstvwxyz';
 export const UPPER = LOWER.toUpperCase();

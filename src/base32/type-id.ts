@@ -1,3 +1,4 @@
+// TypeIDs: a UUIDv7 in base 32, behind a prefix.
 import { invalidOption } from '../input/options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 import type { TimeInput } from '../input/time.js';
@@ -7,8 +8,11 @@ import { dashed } from '../uuid/text.js';
 import { stepV7, uuidV7 } from '../uuid/v7.js';
 import { base32ToHex, formatBase32, hexToBase32, LOWER } from './base32.js';
 
+/** What a TypeID holds. */
 export interface TypeIdParts {
+  /** Without its underscore. It may be empty. */
   prefix: string;
+  /** The same 128 bits, as a UUID. */
   uuid: string;
   /** Absent unless the UUID has one. */
   time?: Date;

@@ -1,3 +1,4 @@
+// ULIDs.
 import { checkOptions } from '../input/known-options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 import { parseTime, type TimeInput } from '../input/time.js';
@@ -44,6 +45,7 @@ export function parseUlid(input: unknown): string {
   throw invalidId(input, EXPECTED);
 }
 
+/** The time at which a ULID was made. */
 export function decodeUlid(id: string): { time: Date } {
   return { time: new Date(Number.parseInt(base32ToHex(parseUlid(id).toLowerCase()).slice(0, 12), 16)) };
 }

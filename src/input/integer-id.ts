@@ -1,3 +1,4 @@
+// Reads an integer id however it is written, and refuses one that has been rounded.
 import { KeyflakeError, show } from '../errors.js';
 import { invalidId, unwrapPasted } from './pasted.js';
 

@@ -1,8 +1,10 @@
+// Checks the values of options.
 import { KeyflakeError, show } from '../errors.js';
 
 const MAX_BATCH = 10_000_000;
 const MAX_NAME_BYTES = 255;
 
+/** The error for a wrong value: "`name` is `value`, but must be `expected`." */
 export function invalidOption(name: string, value: unknown, expected: string): KeyflakeError {
   return new KeyflakeError('INVALID_OPTION', `${name} is ${show(value)}, but must be ${expected}.`);
 }

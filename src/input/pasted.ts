@@ -1,3 +1,4 @@
+// What all ids have in common as people paste them.
 import { KeyflakeError, show } from '../errors.js';
 
 export const MAX_INPUT_LENGTH = 200;

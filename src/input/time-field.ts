@@ -1,3 +1,4 @@
+// Checks that a time fits into an id.
 import { KeyflakeError } from '../errors.js';
 
 /** Refuses a time that an id's field cannot hold. The bounds are Unix milliseconds, both included. */

@@ -1,3 +1,4 @@
+// Reads a time as people write it, and refuses one that could mean two.
 import { KeyflakeError, show } from '../errors.js';
 import { MAX_INPUT_LENGTH } from './pasted.js';
 

@@ -1,3 +1,4 @@
+// Claims, renews and gives back one worker id.
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
 import { type CurrentEra, currentEra, type Suspicion } from '../recovery/era.js';
@@ -24,7 +25,7 @@ interface Survey {
 
 const MAX_ATTEMPTS = 100;
 
-/** The lease protocol; docs/leases.md says why it is safe. Calls must not overlap. */
+/** The lease protocol; docs/reference/design.md says why it is safe. Calls must not overlap. */
 export class Lease {
   private grant?: Grant;
   private suspicion?: Suspicion;

@@ -1,3 +1,4 @@
+// The options of a lease, and their defaults.
 import { checkOptions } from '../input/known-options.js';
 import { checkInteger, checkName, checkTimeout, invalidOption } from '../input/options.js';
 import { platform } from '../platform/node.js';
@@ -10,8 +11,11 @@ import {
 } from '../snowflake/layout.js';
 import { checkStore, type KeyStore } from '../store/key-store.js';
 
+/** The options of `leaseSnowflake`, and of `lease` in an adapter. */
 export interface LeaseOptions {
+  /** Where the lease is kept. */
   store: KeyStore;
+  /** How the bits are shared out. A namespace keeps that of its first process. */
   layout?: LayoutInput;
   /** Ids are unique within a namespace. Default "default". */
   namespace?: string;

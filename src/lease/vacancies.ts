@@ -1,3 +1,4 @@
+// Which worker ids a newcomer may claim.
 import { KeyflakeError } from '../errors.js';
 import { addTo } from '../groups.js';
 import type { Era } from '../recovery/era.js';

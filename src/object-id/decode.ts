@@ -1,10 +1,14 @@
+// Reads ObjectIds.
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice } from '../input/options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 import { OBJECT_ID_LAYOUTS, type ObjectIdOptions } from './generate.js';
 
+/** What an ObjectId holds. */
 export interface ObjectIdParts {
+  /** To the second. */
   time: Date;
+  /** 24 bits that count up in each process, and wrap. */
   counter: number;
   /** Current layout: 10 hex digits, the same for all ids of a process. */
   random?: string;

@@ -1,3 +1,4 @@
+// Makes ObjectIds.
 import { digit } from '../hex.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger } from '../input/options.js';
@@ -9,6 +10,7 @@ import { randomWord, withRandom } from '../random.js';
 
 export const OBJECT_ID_LAYOUTS = ['current', 'legacy'] as const;
 
+/** The options of `objectId`. */
 export interface ObjectIdOptions {
   /** "legacy" is time, machine, process and counter. Default "current": time, random and counter. */
   layout?: (typeof OBJECT_ID_LAYOUTS)[number];

@@ -1,3 +1,5 @@
+// What the core needs of its platform. node.ts and web.ts each provide it.
+
 /** What differs between runtimes. */
 export interface Platform {
   hostName(): string;

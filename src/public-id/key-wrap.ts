@@ -1,3 +1,4 @@
+// AES key wrap with padding (RFC 5649), for many ids in one call into the cipher.
 import { platform } from '../platform/node.js';
 import { unwrapPadded, wrapPadded } from './padded-wrap.js';
 

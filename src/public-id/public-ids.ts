@@ -1,3 +1,4 @@
+// `createPublicIds`: keys as encrypted text.
 import { type IntegerId, parseIntegerId } from '../input/integer-id.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkName, invalidOption } from '../input/options.js';
@@ -12,9 +13,11 @@ const KINDS = ['snowflake', 'ticket', 'uuid', 'objectid'] as const;
 type Kind = (typeof KINDS)[number];
 type IntegerKind = 'snowflake' | 'ticket';
 
+/** The options of `createPublicIds`. */
 export interface PublicIdOptions<K extends Kind = Kind> {
   /** Each entity has its own key, so an order's id is refused as a user's. Renaming it changes every id. */
   entity: string;
+  /** `snowflake` for any integer, `uuid` for 128 bits, or `objectid`. */
   kind: K;
   /** At least 32 random bytes or characters. */
   secret: Secret;
@@ -27,7 +30,9 @@ export interface PublicIdOptions<K extends Kind = Kind> {
 type KeyInput<K> = K extends IntegerKind ? IntegerId : string | { toHexString(): string };
 type KeyOutput<K> = K extends IntegerKind ? bigint : string;
 
+/** Converts the keys of one entity to public ids, and back. */
 export interface PublicIds<K extends Kind = Kind> {
+  /** The public id of a key. It is the same each time. */
   encode(key: KeyInput<K>): string;
   /** Throws INVALID_PUBLIC_ID for anything that `encode` did not return. */
   decode(publicId: string): KeyOutput<K>;
@@ -35,6 +40,7 @@ export interface PublicIds<K extends Kind = Kind> {
   tryDecode(publicId: unknown): KeyOutput<K> | undefined;
   /** For lists. Snowflakes and tickets take one call into the cipher. */
   encodeAll(keys: readonly KeyInput<K>[]): string[];
+  /** `tryDecode` for a list, in one call into the cipher. */
   tryDecodeAll(publicIds: readonly unknown[]): (KeyOutput<K> | undefined)[];
 }
 
@@ -87,7 +93,13 @@ const KEY_BYTES: Record<Kind, KeyBytes> = {
   },
 };
 
-/** Turns the keys of one entity into strings that hide order and volume, and back. */
+/**
+ * Turns the keys of one entity into strings that hide order and volume, and back.
+ *
+ * @example
+ * const orderIds = createPublicIds({ entity: 'Order', kind: 'snowflake', prefix: 'ord', secret });
+ * orderIds.decode(orderIds.encode(42n));
+ */
 export function createPublicIds<K extends Kind>(options: PublicIdOptions<K>): PublicIds<K> {
   checkOptions(options, 'createPublicIds()', ['entity', 'kind', 'secret', 'previousSecrets', 'prefix']);
   const entity = checkName('entity', options?.entity);

@@ -1,6 +1,8 @@
+// From a user's secret to the cipher's key.
 import { KeyflakeError } from '../errors.js';
 import { platform } from '../platform/node.js';
 
+/** At least 32 random bytes or characters, as from `openssl rand -base64 32`. */
 export type Secret = string | Uint8Array;
 
 const MIN_BYTES = 32;

@@ -1,3 +1,4 @@
+// A counter's note records how fast it is used, and so how far it must jump after a loss.
 import { larger, smaller } from '../larger.js';
 import { type Era, withoutRestarts } from './era.js';
 
@@ -130,7 +131,7 @@ function nextUsageWindow(note: CounterNote | undefined, state: CounterState, isB
   };
 }
 
-/** More than the store is likely to have granted and forgotten. docs/production.md states what it covers. */
+/** More than the store is likely to have granted and forgotten. docs/reference/operations.md states what it covers. */
 export function jumpSize(note: CounterNote | undefined, state: CounterState): bigint {
   const { reached, startAbove, now, jump } = state;
   if (jump !== undefined) return jump;

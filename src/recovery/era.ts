@@ -1,3 +1,4 @@
+// An era is the time between two losses of a store's writes.
 import { type LossCause, publish } from '../events.js';
 import { realRuntime } from '../runtime.js';
 import { refusedWrites, type StoreLink } from '../store/call-store.js';

@@ -1,3 +1,4 @@
+// Compares what a database said of itself with what it says now.
 import type { Membership, ServerRun } from '../store/key-store.js';
 
 // Accounts differ in what they may read, and a table may not exist yet. So an identity has parts,

@@ -1,3 +1,4 @@
+// Notes are rows of the lease table that hold JSON.
 import { callStore, type StoreLink } from '../store/call-store.js';
 import type { LeaseRow, StoreIdentity, StoreRecovery } from '../store/key-store.js';
 

@@ -9,14 +9,19 @@ import { checkStore, type KeyStore } from '../store/key-store.js';
 import { Counter } from '../ticket/counter.js';
 import { currentEra } from './era.js';
 
+/** The options of `recoverStore`. */
 export interface RecoveryOptions {
   /** How far to raise each counter. Default: estimated from its use. */
   jump?: IntegerId;
 }
 
+/** How far `recoverStore` has moved a counter. */
 export interface CounterMove {
+  /** Its name. */
   counter: string;
+  /** Its value before. */
   from: bigint;
+  /** Its value now. */
   to: bigint;
 }
 

@@ -1,3 +1,4 @@
+// Notices a store whose writes go back and forth between two servers.
 import { KeyflakeError } from '../errors.js';
 import { platform } from '../platform/node.js';
 

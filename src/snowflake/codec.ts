@@ -1,3 +1,4 @@
+// Packs a snowflake's bits, and reads them back.
 import { type IntegerId, parseIntegerId } from '../input/integer-id.js';
 import { checkInteger } from '../input/options.js';
 import { parseSpan, parseTime, type TimeInput } from '../input/time.js';
@@ -12,9 +13,13 @@ import {
   tickAt,
 } from './layout.js';
 
+/** What a snowflake holds. */
 export interface SnowflakeParts {
+  /** To the layout's tick. */
   time: Date;
+  /** Tells processes apart. */
   workerId: number;
+  /** Tells apart the ids of one tick. */
   sequence: number;
 }
 
@@ -37,6 +42,7 @@ export function largestSnowflake(layout: SnowflakeLayout): bigint {
   return (BigInt(finalTick(layout) + 1) << BigInt(layout.workerBits + layout.sequenceBits)) - 1n;
 }
 
+/** The time, worker id and sequence of a snowflake. An id does not say which layout made it, so give any but the default. */
 export function decodeSnowflake(id: IntegerId, options: { layout?: LayoutInput } = {}): SnowflakeParts {
   const layout = layoutIn(options, 'decodeSnowflake()');
   const lowBits = layout.workerBits + layout.sequenceBits;

@@ -1,3 +1,4 @@
+// `createSnowflake`: snowflakes under a worker id that the user assigns.
 import { checkOptions } from '../input/known-options.js';
 import { processWide } from '../process-wide.js';
 import { realRuntime } from '../runtime.js';
@@ -12,13 +13,20 @@ import {
 } from './layout.js';
 import { Sequencer } from './sequencer.js';
 
+/** The options of `createSnowflake`. */
 export interface SnowflakeOptions {
   /** Yours to keep unique among processes and threads. `leaseSnowflake` needs none. */
   workerId: number;
+  /** How the bits are shared out: a preset's name, or its parts. */
   layout?: LayoutInput;
 }
 
-/** A generator that needs no database. Calls with the same layout and worker id share one sequence. */
+/**
+ * A generator that needs no database. Calls with the same layout and worker id share one sequence.
+ *
+ * @example
+ * createSnowflake({ workerId: 7 }).next();
+ */
 export function createSnowflake(options: SnowflakeOptions): SnowflakeGenerator {
   checkOptions(options, 'createSnowflake()', ['workerId', ...LAYOUT_OPTIONS]);
   const layout = resolveLayout(options?.layout);

@@ -1,14 +1,21 @@
+// What leased and fixed generators of snowflakes share.
 import { KeyflakeError } from '../errors.js';
 import { checkCount } from '../input/options.js';
 import type { Runtime } from '../runtime.js';
 import type { SnowflakeLayout } from './layout.js';
 import { OUT_OF_RANGE, type Sequencer } from './sequencer.js';
 
+/** Makes snowflakes, each above the one before. */
 export interface SnowflakeGenerator {
+  /** How its ids share out their bits. */
   readonly layout: SnowflakeLayout;
+  /** A leased one may change. */
   readonly workerId: number;
+  /** One id. */
   next(): bigint;
+  /** One id, as its digits. */
   nextString(): string;
+  /** Up to 10,000,000 ids. */
   nextBatch(count: number): bigint[];
 }
 

@@ -1,14 +1,20 @@
+// How a snowflake's bits are shared among time, worker id and sequence.
 import { KeyflakeError } from '../errors.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkChoice, checkInteger, invalidOption } from '../input/options.js';
 import { parseTime, type TimeInput } from '../input/time.js';
 
+/** How a snowflake's 63 bits are shared out. */
 export interface SnowflakeLayout {
   /** Unix milliseconds at tick 0. */
   readonly epoch: number;
+  /** The unit of its time. */
   readonly tickMs: number;
+  /** They decide how long the layout lasts. */
   readonly timeBits: number;
+  /** They decide how many processes can run at once. */
   readonly workerBits: number;
+  /** They decide how many ids a process can make in a tick. */
   readonly sequenceBits: number;
   /** The worker id takes the lowest bits, below the sequence, as in Sonyflake. */
   readonly workerLast: boolean;
@@ -16,6 +22,7 @@ export interface SnowflakeLayout {
   readonly stripeBits?: number;
 }
 
+/** The name of a built-in layout. */
 export type LayoutPreset =
   'default' | 'twitter' | 'discord' | 'instagram' | 'sonyflake' | 'sonyflake-v2' | 'safe53' | 'striped';
 

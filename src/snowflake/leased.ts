@@ -1,3 +1,4 @@
+// `leaseSnowflake`: snowflakes under a worker id from a store.
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
 import { Lease } from '../lease/lease.js';
@@ -7,23 +8,36 @@ import { SequencedGenerator, type SnowflakeGenerator } from './generator.js';
 import { checkTick, tickAt } from './layout.js';
 import { OUT_OF_RANGE, Sequencer } from './sequencer.js';
 
+/** The state of a lease, for a health check. */
 export interface LeaseStatus {
+  /** The one that is held. */
   workerId: number;
+  /** Ids can be made until then with no renewal. */
   leasedUntil: Date;
   /** Why the latest renewal failed; gone once one has succeeded. */
   lastError?: KeyflakeError;
 }
 
+/** A generator of snowflakes whose worker id is leased. Close it on shutdown. */
 export interface LeasedSnowflake extends SnowflakeGenerator {
   /** Like `next`, but waits for a renewal where `next` would throw LEASE_EXPIRED. */
   nextAsync(): Promise<bigint>;
+  /** As `nextAsync`, for many. */
   nextBatchAsync(count: number): Promise<bigint[]>;
+  /** The lease as it is now. It asks no database. */
   status(): LeaseStatus;
   /** Stops the generator and gives back the unused part of its lease. */
   close(): Promise<void>;
 }
 
-/** A generator whose worker id, and each timestamp that it uses, is reserved in the store beforehand. */
+/**
+ * A generator whose worker id, and each timestamp that it uses, is reserved in the store beforehand.
+ *
+ * @example
+ * const ids = await leaseSnowflake({ store: postgresStore(pool) });
+ * const id = ids.next();
+ * await ids.close();
+ */
 export function leaseSnowflake(options: LeaseOptions): Promise<LeasedSnowflake> {
   return leaseSnowflakeOn(realRuntime, options);
 }

@@ -1,3 +1,4 @@
+// The state of a generator of snowflakes: its latest tick and sequence.
 import { publish } from '../events.js';
 import type { Runtime } from '../runtime.js';
 import { pack } from './codec.js';

@@ -1,3 +1,5 @@
+// Keeps the generators of one process that have one worker id from using the same tick.
+
 /**
  * The ticks in which one process has made ids under one layout and worker id, as ascending runs of
  * `[first, last]`. Generators on different stores may hold the same worker id; each tick goes to one.

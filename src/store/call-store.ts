@@ -1,3 +1,4 @@
+// The one way in which the core calls a store.
 import { KeyflakeError, reasonOf } from '../errors.js';
 import { platform } from '../platform/node.js';
 import { type Runtime, realRuntime } from '../runtime.js';

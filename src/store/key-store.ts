@@ -1,7 +1,11 @@
+// The contract of a store.
 import { invalidOption } from '../input/options.js';
 
+/** One row of the lease table. */
 export interface LeaseRow {
+  /** Ids are unique within it. */
   namespace: string;
+  /** With the namespace, the row's key. */
   workerId: number;
   /** Unix milliseconds. No id of this worker has a later timestamp. */
   reservedUntil: number;
@@ -9,14 +13,19 @@ export interface LeaseRow {
   token: string;
   /** For people to read; empty once the lease is given back. */
   owner: string;
+  /** The layout of the namespace, as text. */
   layout: string;
 }
 
+/** A request for tickets. */
 export interface CounterAdvance {
+  /** The counter's. */
   name: string;
+  /** How many. It may be 0. */
   count: number;
   /** The counter is first raised to this, if it is lower. */
   floor: bigint;
+  /** The request is refused if it would take the counter past this. */
   max: bigint;
 }
 

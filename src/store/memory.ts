@@ -1,3 +1,4 @@
+// The store in memory.
 import type { KeyStore, LeaseRow } from './key-store.js';
 
 /** A store for tests and in-memory databases. It guards only the generators that share this object. */

@@ -1,3 +1,4 @@
+// Tickets in blocks, which need a round trip only now and then.
 import { checkCount } from '../input/options.js';
 import type { Runtime } from '../runtime.js';
 import type { Reserve, TicketGenerator, TicketRun } from './generator.js';

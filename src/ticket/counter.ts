@@ -1,3 +1,4 @@
+// Reserves tickets from a stored counter, and keeps them from repeating after it has gone back.
 import { KeyflakeError } from '../errors.js';
 import { publish } from '../events.js';
 import { larger } from '../larger.js';

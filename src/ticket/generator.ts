@@ -1,5 +1,10 @@
+// The contract of a generator of tickets.
+
+/** Hands out the numbers of a counter, each only once. */
 export interface TicketGenerator {
+  /** One ticket. */
   next(): Promise<bigint>;
+  /** That many, ascending. */
   nextBatch(count: number): Promise<bigint[]>;
 }
 

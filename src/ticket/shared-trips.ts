@@ -1,3 +1,4 @@
+// Strict tickets.
 import { checkCount } from '../input/options.js';
 import type { Reserve, TicketGenerator } from './generator.js';
 

@@ -1,3 +1,4 @@
+// `createTickets`: numbers from a counter in a store.
 import { type IntegerId, MAX_INT64, parseIntegerId } from '../input/integer-id.js';
 import { checkOptions } from '../input/known-options.js';
 import { checkName, checkTimeout } from '../input/options.js';
@@ -8,7 +9,9 @@ import { Counter, type CounterSettings } from './counter.js';
 import type { TicketGenerator } from './generator.js';
 import { sharedTrips } from './shared-trips.js';
 
+/** The options of `createTickets`. */
 export interface TicketOptions {
+  /** Where the counter is kept. */
   store: KeyStore;
   /** The counter. It is made on first use. */
   name: string;
@@ -24,7 +27,13 @@ export interface TicketOptions {
   timeoutMs?: number;
 }
 
-/** Tickets from a named counter: reserved in blocks by default, one by one if strict. */
+/**
+ * Tickets from a named counter: reserved in blocks by default, one by one if strict.
+ *
+ * @example
+ * const numbers = createTickets({ store, name: 'orders.number', startAbove: 52_000 });
+ * await numbers.next(); // 52001n
+ */
 export function createTickets(options: TicketOptions): TicketGenerator {
   return createTicketsOn(realRuntime, options);
 }

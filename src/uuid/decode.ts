@@ -1,6 +1,8 @@
+// Reads a UUID's version and time.
 import { GREGORIAN_EPOCH_MS, INTERVALS_PER_MS } from './gregorian.js';
 import { parseUuid } from './text.js';
 
+/** What a UUID holds. */
 export interface UuidParts {
   /** Absent from the nil and max UUIDs, and from variants other than RFC 9562's. */
   version?: number;
@@ -12,6 +14,7 @@ export interface UuidParts {
   node?: string;
 }
 
+/** The version of a UUID and, if it has one, its time. */
 export function decodeUuid(uuid: string): UuidParts {
   const [first = '', middle = '', third = '', fourth = '', node] = parseUuid(uuid).split('-');
   if (!/^[89ab]/.test(fourth)) return {};

@@ -1,3 +1,4 @@
+// Writes a UUID's text.
 import { digit } from '../hex.js';
 
 const DASH = 45;

@@ -1,3 +1,4 @@
+// UUIDs of versions 1 and 6, whose time counts from 1582.
 import { checkOptions } from '../input/known-options.js';
 import { invalidOption } from '../input/options.js';
 import { parseTime, type TimeInput } from '../input/time.js';
@@ -6,6 +7,7 @@ import { lazyProcessWide } from '../process-wide.js';
 import { randomWord, withRandom } from '../random.js';
 import { formatUuid } from './format.js';
 
+/** The options of `uuidV1` and `uuidV6`. */
 export interface GregorianUuidOptions {
   /** A MAC address. Without one the node is random, and tells nothing about the machine. */
   node?: string;

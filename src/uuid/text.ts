@@ -1,7 +1,9 @@
+// UUIDs as text and as bytes.
 import { checkOptions } from '../input/known-options.js';
 import { invalidId, unwrapPasted } from '../input/pasted.js';
 import { platform } from '../platform/node.js';
 
+/** The options of `uuidToBytes` and `uuidFromBytes`. */
 export interface UuidByteOptions {
   /** The order of MySQL's `UUID_TO_BIN(x, 1)`, which makes version 1 ascend. */
   swapTime?: boolean;
@@ -30,6 +32,7 @@ export function uuidToBytes(uuid: string, options: UuidByteOptions = {}): Buffer
   return platform.fromHex(`${time}${variant}${node}`) as Buffer;
 }
 
+/** The text of a UUID that is stored as 16 bytes. */
 export function uuidFromBytes(bytes: Uint8Array, options: UuidByteOptions = {}): string {
   if (!ArrayBuffer.isView(bytes) || bytes.byteLength !== 16) throw invalidId(bytes, 'the 16 bytes of a UUID');
   const hex = platform.toHex(new Uint8Array(bytes.buffer, bytes.byteOffset, 16));

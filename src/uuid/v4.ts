@@ -1,3 +1,4 @@
+// UUIDs of version 4.
 import { randomWord } from '../random.js';
 import { formatUuid } from './format.js';
 

@@ -1,3 +1,4 @@
+// UUIDs of version 7.
 import { checkOptions } from '../input/known-options.js';
 import { parseTime, type TimeInput } from '../input/time.js';
 import { checkTimeField } from '../input/time-field.js';

@@ -1,4 +1,4 @@
-// Follows the rolling deploy of docs/migrating.md, and each way back, with real releases under load.
+// Follows the rolling deploy of docs/guide/moving-a-table.md, and each way back, with real releases under load.
 import { writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';

@@ -1,3 +1,4 @@
+// A key's field in a document, and the BSON type that it is stored in.
 import {
   invalidOption,
   isPaddedInText,

@@ -1,3 +1,4 @@
+// Where documents of one kind have keys, and which of them a new document lacks.
 import type { Document } from 'mongodb';
 import type { NewRow, PropertyInfo } from '../../kit/index.js';
 import { scopeText } from '../read/stored-keys.js';

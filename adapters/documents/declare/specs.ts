@@ -1,3 +1,4 @@
+// Checks the `id` and `fields` options of MongoDB and Mongoose.
 import {
   invalidOption,
   type KeyChoice,

@@ -1,3 +1,4 @@
+// Wraps the driver's collections and clients, so that every write gets its keys and every filter finds them.
 import type {
   AggregationCursor,
   Collection,

@@ -1,3 +1,4 @@
+// Mends a fault of the driver that reading keys as bigints would set off.
 import type { Driver } from './table.js';
 
 /**

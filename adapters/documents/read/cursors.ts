@@ -1,3 +1,4 @@
+// Casts the keys in filters that are added to a cursor, and has it read 64-bit keys exactly.
 import type { AggregationCursor, Document, FindCursor } from 'mongodb';
 import type { CollectionKeys } from '../collection-keys.js';
 import { PATCHES } from '../patches/table.js';

@@ -1,3 +1,4 @@
+// Gives each key in a filter or a pipeline the type in which it is stored.
 import type { Document } from 'mongodb';
 import { isRounded } from '../../../src/input/integer-id.js';
 import type { CollectionKeys } from '../collection-keys.js';

@@ -1,3 +1,4 @@
+// Reads the largest key of a collection, for a counter to start above.
 import type { Collection, Document } from 'mongodb';
 import type { ColumnAddress, Scope, StoredKeys } from '../../kit/index.js';
 import { typeOf } from '../declare/document-key.js';

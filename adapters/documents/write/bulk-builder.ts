@@ -1,3 +1,4 @@
+// Keys for the driver's bulk builders, whose calls cannot wait.
 import type { Document } from 'mongodb';
 import type { CollectionKeys } from '../collection-keys.js';
 import { PATCHES } from '../patches/table.js';

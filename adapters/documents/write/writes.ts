@@ -1,3 +1,4 @@
+// Finds the documents that an insert, an upsert or a replacement may create, and gives them keys.
 import type { Document } from 'mongodb';
 import type { NewRow } from '../../kit/index.js';
 import type { CollectionKeys } from '../collection-keys.js';

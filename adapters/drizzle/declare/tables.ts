@@ -1,3 +1,4 @@
+// Describes a Drizzle table or view to the kit, and refuses a reference that would round or leak its key.
 import {
   type Column,
   getTableColumns,

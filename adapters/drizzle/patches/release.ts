@@ -1,3 +1,4 @@
+// The interface behind which version-0.ts and version-1.ts hide how Drizzle's versions differ.
 import type { Column, Query, Table } from 'drizzle-orm';
 import type { Link, Session } from './internals.js';
 import type { Flavour } from './table.js';

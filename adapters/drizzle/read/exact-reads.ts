@@ -1,3 +1,4 @@
+// Keeps drivers and JSON from rounding the 64-bit keys that a query returns.
 import { Column, is, SQL, StringChunk, Subquery } from 'drizzle-orm';
 import { isRounded } from '../../../src/input/integer-id.js';
 import { KeyflakeError, readIntegersExactly } from '../../kit/index.js';

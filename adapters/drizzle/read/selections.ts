@@ -1,3 +1,4 @@
+// Which of the things that a statement selects are keys.
 import { Column, is, SQL, StringChunk, Subquery } from 'drizzle-orm';
 import { definitionOf } from '../declare/definitions.js';
 import { decoderOf } from '../patches/internals.js';

@@ -1,3 +1,4 @@
+// Runs a statement that has slots: takes its keys, fills them in, and sends it.
 import { getTableName, type Query, type Table } from 'drizzle-orm';
 import { KeyflakeError, type Keys } from '../../kit/index.js';
 import { KeySlot, type SlotRow, type Slots } from '../../sql/slots.js';

@@ -1,3 +1,4 @@
+// Puts a slot into an insert wherever a row lacks its key.
 import { getTableColumns, is, Param, Placeholder, type Query, type Table } from 'drizzle-orm';
 import { type KeyedEntity, type KeyField, KeyflakeError } from '../../kit/index.js';
 import { KeySlot, type Placeholders, type SlotColumn, Slots } from '../../sql/slots.js';

@@ -1,3 +1,4 @@
+// Converts one kind of key between what a program holds and what a database stores.
 import { KeyflakeError } from '../../../src/errors.js';
 import { invalidOption } from '../../../src/input/options.js';
 import type { SqlDialect } from '../../stores/dialects/dialect.js';

@@ -1,3 +1,4 @@
+// A checked choice of key, joined to the column that holds it.
 import { KeyflakeError } from '../../../src/errors.js';
 import { MAX_SAFE } from '../../../src/input/integer-id.js';
 import type { TicketChoice } from './choice.js';

@@ -1,3 +1,4 @@
+// How each type of key is parsed, and turned into bytes.
 import { base32ToHex, hexToBase32, LOWER, UPPER } from '../../../src/base32/base32.js';
 import { headOf, parseTypeId } from '../../../src/base32/type-id.js';
 import { parseUlid } from '../../../src/base32/ulid.js';

@@ -1,3 +1,4 @@
+// Checks a user's choice of key.
 import { headOf } from '../../../src/base32/type-id.js';
 import { ulid } from '../../../src/base32/ulid.js';
 import { KeyflakeError } from '../../../src/errors.js';

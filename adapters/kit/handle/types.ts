@@ -3,6 +3,7 @@ import type { KeyflakeError } from '../../../src/errors.js';
 import type { Places } from '../../public-ids/conversion.js';
 import type { IdSchema, KeyOf, Private, Public } from '../../public-ids/types.js';
 
+/** The state of a client's lease, for a health check. */
 export interface KeysStatus {
   /** Undefined while no lease is held. */
   workerId?: number;
@@ -12,6 +13,7 @@ export interface KeysStatus {
   lastError?: KeyflakeError;
 }
 
+/** The options of `next`. */
 export interface NextOptions<Field = string, Row = Record<string, unknown>> {
   /** Default: the primary key, or the only field that has keys. */
   field?: Field;

@@ -1,3 +1,4 @@
+// What a client holds of its store, shared by all of its keys.
 import type { KeyflakeError } from '../../../src/errors.js';
 import { checkTimeout } from '../../../src/input/options.js';
 import { releaseWide } from '../../../src/process-wide.js';

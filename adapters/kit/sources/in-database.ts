@@ -1,3 +1,4 @@
+// Keys with `inDatabase`, which both an adapter and the table's default make.
 import { KeyflakeError, reasonOf } from '../../../src/errors.js';
 import { callStore } from '../../../src/store/call-store.js';
 import type { TableAccess } from '../../catalog/table-access.js';

@@ -1,3 +1,5 @@
+// A value that is opened on demand.
+
 /** Something that is opened by its first user, and again after that failed or it was taken away. */
 export class Lazy<T> {
   /** Undefined until it is open. */

@@ -1,3 +1,4 @@
+// The sources that need no store: keys made in the process, and the user's own generators.
 import { typeId } from '../../../src/base32/type-id.js';
 import { detailsOf } from '../../../src/errors.js';
 import { invalidOption } from '../../../src/input/options.js';

@@ -1,3 +1,4 @@
+// The contract of a source of keys. choose.ts says which kind of key has which.
 import type { Scope, TableAccess } from '../../catalog/table-access.js';
 import type { Key } from '../declare/key-types.js';
 import type { GaplessTransaction } from './gapless/transaction.js';

@@ -1,3 +1,4 @@
+// The sources that take over under `useTestKeys`.
 import type { SnowflakeLayout } from '../../../src/snowflake/layout.js';
 import type { KeyField } from '../declare/field.js';
 import { type KeySource, times } from './source.js';

@@ -1,3 +1,4 @@
+// The user's list of keys and foreign keys, which takes the place of the schema that Kysely lacks.
 import { RecentMap } from '../../../src/recent-map.js';
 import {
   type EntityInfo,

@@ -1,3 +1,5 @@
+// Wraps an object without losing the methods that its interface leaves out.
+
 /**
  * An object with the given methods, and otherwise those of `inner`. Drivers and connections have optional
  * and private methods besides their interface, which go on running on the original.

@@ -1,3 +1,4 @@
+// Wraps a dialect's driver, to fill each statement's slots and to read its keys back.
 import type { CompiledQuery, DatabaseConnection, Driver, OperationNode, QueryResult } from 'kysely';
 import type { Keys } from '../../kit/index.js';
 import { Slots } from '../../sql/slots.js';

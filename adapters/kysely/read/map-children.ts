@@ -1,3 +1,4 @@
+// Walks a query's tree, and copies only the nodes that change.
 import type { FromNode, OperationNode, SelectionNode } from 'kysely';
 
 type Visit = (child: OperationNode) => OperationNode;

@@ -1,3 +1,4 @@
+// Which table each name in a query stands for.
 import {
   AliasNode,
   ColumnNode,

@@ -1,3 +1,4 @@
+// Converts the keys in a statement's rows, also inside JSON.
 import { isRounded } from '../../../src/input/integer-id.js';
 import { bigIntReplacer, type KeyField, KeyflakeError } from '../../kit/index.js';
 import type { SqlDialect } from '../../stores/index.js';

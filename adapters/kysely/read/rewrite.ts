@@ -1,3 +1,4 @@
+// Goes through a query before it is compiled, and hands each part that meets a key to bind.ts or to insert.ts.
 import {
   AliasNode,
   type BinaryOperationNode,

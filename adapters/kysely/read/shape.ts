@@ -1,3 +1,4 @@
+// What the columns of a table or a result hold: a key, something computed from one, or JSON with keys in it.
 import { KeyField } from '../../kit/index.js';
 
 /** An integer that is worked out from a key, such as `id + 1`. It must stay exact, but has no type of its own. */

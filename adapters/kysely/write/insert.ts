@@ -1,3 +1,4 @@
+// Puts a slot into an insert wherever a row lacks its key.
 import {
   ColumnNode,
   DefaultInsertValueNode,

@@ -1,3 +1,4 @@
+// Carries the plugin's choice from a schema's path to each model that is made of the schema.
 import type { SchemaType } from 'mongoose';
 import type { MongoKeyOptions } from '../../documents/index.js';
 import { type KeySpec, releaseWide } from '../../kit/index.js';

@@ -1,3 +1,4 @@
+// The schema plugin, which declares each key's path.
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
 import type { MongoKeyOptions } from '../../documents/index.js';
 import { FIELD_OPTIONS, type FieldChoices, specsOf } from '../../documents/index.js';

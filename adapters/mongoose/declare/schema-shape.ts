@@ -1,3 +1,4 @@
+// Reads a Mongoose schema into a shape: where its documents have keys and references.
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
 import { type DocumentKey, familyOf, OWN_OBJECT_IDS, type Shape } from '../../documents/index.js';
 import type { PropertyInfo } from '../../kit/index.js';

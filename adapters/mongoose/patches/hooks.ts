@@ -1,3 +1,4 @@
+// Puts on the patches, and takes a model's lease as soon as it has a connection.
 import mongoose, { type Connection } from 'mongoose';
 import { onceFor } from '../../kit/index.js';
 import { forgetModel, keysOfModel, type ModelKeys } from '../host.js';

@@ -1,3 +1,4 @@
+// Has a key's path, and a reference to one, take a key however it is written.
 import mongoose, { type Schema, type SchemaType } from 'mongoose';
 import type { DocumentKey } from '../../documents/index.js';
 import { KeyCodec, KeyflakeError, keySpec, onceFor } from '../../kit/index.js';

@@ -1,3 +1,4 @@
+// Lets documents with 64-bit keys be written as JSON.
 import mongoose, { type Schema } from 'mongoose';
 import { driver } from '../patches/internals.js';
 

@@ -1,3 +1,4 @@
+// Reads the `models` option, and checks that each field can hold its key.
 import {
   type FieldFacts,
   invalidOption,

@@ -1,3 +1,4 @@
+// Describes a Prisma model to the kit.
 import type { EntityInfo, KeySpec, PropertyInfo } from '../../kit/index.js';
 import { largestInteger } from '../../sql/column-types.js';
 import { FORMS } from './chosen-keys.js';

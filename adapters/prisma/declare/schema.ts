@@ -1,3 +1,4 @@
+// Reads a client's schema into a plain list of models and fields.
 import type { DataModel } from '../patches/internals.js';
 
 export interface Field {

@@ -1,5 +1,7 @@
+// What a SQL store must know of its database. Each has a file beside this one.
 import type { StoreIdentity } from '../../../src/store/key-store.js';
 
+/** The SQL databases. MariaDB counts as MySQL. */
 export type SqlDialect = 'sqlite' | 'mysql' | 'postgres';
 
 export type SqlFailure =

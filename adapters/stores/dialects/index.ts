@@ -1,3 +1,4 @@
+// The dialects by name, and quoting in each.
 import { checkChoice } from '../../../src/input/options.js';
 import type { Dialect, SqlDialect } from './dialect.js';
 import { MYSQL } from './mysql.js';
@@ -18,6 +19,7 @@ export function dialectNamed(name: unknown): Dialect {
   return DIALECTS[checkChoice('dialect', alias || name, SQL_DIALECTS)];
 }
 
+/** A name as SQL, such as `"shop"."orders"`. A part that is undefined is left out. */
 export function quote(dialect: SqlDialect, ...path: (string | undefined)[]): string {
   const mark = DIALECTS[dialect].identifierQuote;
   return path

@@ -1,3 +1,4 @@
+// How a MySQL or MariaDB server shows that it has lost writes.
 import { KeyflakeError } from '../../../src/errors.js';
 import type { Membership } from '../../../src/store/key-store.js';
 import type { Facts, IdentityRules, TableName } from './dialect.js';

@@ -1,3 +1,4 @@
+// The SQL of MySQL and MariaDB.
 import { detailsOf } from '../../../src/errors.js';
 import { type Dialect, LOCK_WAIT_SECONDS, type SqlFailure } from './dialect.js';
 import { MYSQL_IDENTITY } from './mysql-identity.js';

@@ -1,3 +1,4 @@
+// The SQL of PostgreSQL, and how it shows that it has lost writes.
 import { detailsOf } from '../../../src/errors.js';
 import {
   advanceReturning,

@@ -1,3 +1,4 @@
+// The SQL of SQLite.
 import { detailsOf } from '../../../src/errors.js';
 import { advanceReturning, type Dialect } from './dialect.js';
 

@@ -1,4 +1,4 @@
--- It names its counter as docs/formats.md says, and has the rights of its caller.
+-- It names its counter as docs/reference/formats.md says, and has the rights of its caller.
 CREATE OR REPLACE FUNCTION {name}(target regclass, number_column name, scope json DEFAULT '{}', counter text DEFAULT NULL)
 RETURNS bigint LANGUAGE plpgsql AS $function$
 DECLARE

@@ -1,3 +1,4 @@
+// The scripts that install and remove the functions that make keys on PostgreSQL.
 import { quote } from '../dialects/index.js';
 import { doBlock, postgresLiteral as literal, POSTGRES } from '../dialects/postgres.js';
 import { makeStore, storeLocation } from '../postgres-schema.js';

@@ -1,3 +1,4 @@
+// The decorators that declare a key, and `keyColumn` for an `EntitySchema`.
 import { Column, type ColumnOptions, type EntitySchemaColumnOptions } from 'typeorm';
 import {
   type CommonChoice,

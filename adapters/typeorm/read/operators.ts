@@ -1,3 +1,4 @@
+// Lets a find operator on a key be used more than once.
 import { FindOperator, type ValueTransformer } from 'typeorm';
 import { releaseWide } from '../../kit/index.js';
 import { PATCHES } from '../patches/table.js';

@@ -1,3 +1,4 @@
+// Keys in TypeORM's relation loaders and relation builder.
 import {
   type EntityMetadata,
   type ObjectLiteral,

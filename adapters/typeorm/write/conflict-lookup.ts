@@ -1,3 +1,4 @@
+// After an upsert, finds the stored rows that it hit.
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import { addTo } from '../../../src/groups.js';
 import { quote } from '../../kit/index.js';

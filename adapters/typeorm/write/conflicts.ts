@@ -1,3 +1,4 @@
+// Upserts: they never overwrite a key, and they report the keys of the rows that they hit.
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { onceFor, quote } from '../../kit/index.js';
 import { missingPart } from '../../patching/wrap-method.js';

@@ -1,3 +1,4 @@
+// Keys with `early`, which a `@BeforeInsert` listener can see.
 import type { ObjectLiteral } from 'typeorm';
 import { keysFor } from '../host.js';
 import type { SubjectExecutorParts } from '../patches/internals.js';

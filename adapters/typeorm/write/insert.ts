@@ -1,3 +1,4 @@
+// Gives an insert's rows their keys, and reports those as TypeORM does its own.
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { KeyflakeError } from '../../kit/index.js';
 import type { ColumnCodec } from '../declare/column-codec.js';

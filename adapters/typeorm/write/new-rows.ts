@@ -1,3 +1,4 @@
+// Shows the user's objects to the kit as new rows.
 import type { EntityMetadata, ObjectLiteral } from 'typeorm';
 import type { NewRow } from '../../kit/index.js';
 import type { ColumnCodec } from '../declare/column-codec.js';

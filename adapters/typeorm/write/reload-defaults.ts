@@ -1,3 +1,4 @@
+// Reads back an insert's defaults by key, where TypeORM would pair them with the wrong rows.
 import type { ObjectLiteral } from 'typeorm';
 import { onPrimary } from '../database.js';
 import { type InsertBuilder, runnerOf } from '../patches/internals.js';

@@ -1,3 +1,4 @@
+// Reads and sets a key in a user's object, also in an embedded one.
 import type { ObjectLiteral } from 'typeorm';
 import type { ColumnMetadata } from '../patches/internals.js';
 

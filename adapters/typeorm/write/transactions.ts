@@ -1,3 +1,4 @@
+// Follows a data source's transactions, for the lease and for gapless numbers.
 import type { DataSource, QueryRunner } from 'typeorm';
 import { onceFor } from '../../kit/index.js';
 import { keysFor } from '../host.js';

@@ -1,3 +1,4 @@
+// The benchmark's collections on MongoDB.
 import type { Document } from 'mongodb';
 import { drivers } from '../../../adapters/stores/open.js';
 import { detailsOf } from '../../../src/errors.js';

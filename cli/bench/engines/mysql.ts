@@ -1,3 +1,4 @@
+// The benchmark's tables on MySQL and MariaDB.
 import type { Connection } from 'mysql2/promise';
 import { drivers } from '../../../adapters/stores/open.js';
 import { type Engine, type Figure, freshTableName, payloadOf, type Settings } from '../engine.js';

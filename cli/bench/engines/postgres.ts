@@ -1,3 +1,4 @@
+// The benchmark's tables on PostgreSQL.
 import type { Client } from 'pg';
 import { drivers } from '../../../adapters/stores/open.js';
 import { type Engine, freshTableName, MB, payloadOf, type Settings } from '../engine.js';

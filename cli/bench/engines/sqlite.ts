@@ -1,3 +1,4 @@
+// The benchmark's tables on SQLite.
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';

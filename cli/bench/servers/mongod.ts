@@ -1,3 +1,4 @@
+// A throwaway MongoDB, for benchmarks and tests.
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';

@@ -1,3 +1,4 @@
+// A throwaway MySQL or MariaDB, for benchmarks and tests.
 import { execFile, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { mkdtempSync, writeFileSync } from 'node:fs';

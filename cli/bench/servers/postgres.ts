@@ -1,3 +1,4 @@
+// A throwaway PostgreSQL, for benchmarks and tests.
 import { execFile, execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { chownSync, mkdtempSync, writeFileSync } from 'node:fs';

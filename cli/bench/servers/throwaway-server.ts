@@ -1,3 +1,4 @@
+// Starts a server on loopback in a folder of its own, and removes both afterwards.
 import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';

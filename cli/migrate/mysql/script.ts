@@ -1,3 +1,4 @@
+// The script that widens MySQL tables under a lock.
 import type { ForeignKey } from '../../../adapters/catalog/catalog.js';
 import { mysqlLiteral as literal, runIf } from '../../../adapters/stores/dialects/mysql.js';
 import { storeSchema } from '../../../adapters/stores/store-schema.js';

@@ -1,3 +1,4 @@
+// The script that takes back an online run before its swap.
 import { columnLabel, familyOf } from '../../../adapters/catalog/catalog.js';
 import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';
 import { sqlName } from '../../catalog/catalog.js';

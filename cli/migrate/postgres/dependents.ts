@@ -1,10 +1,9 @@
+// PostgreSQL rebuilds a column's indexes and constraints when its type changes, and refuses if anything
+// else depends on it. Views, triggers, rules and policies are dropped here, and made again as they were.
 import { columnLabel } from '../../../adapters/catalog/catalog.js';
 import { sqlName } from '../../catalog/catalog.js';
 import type { Reader, Row } from '../../catalog/reader.js';
 import { type Plan, refuse } from '../plan.js';
-
-// PostgreSQL rebuilds a column's indexes and constraints when its type changes, and refuses if anything
-// else depends on it. Views, triggers, rules and policies are dropped here, and made again as they were.
 
 type Dependent = Row<'class' | 'id' | 'view' | 'description'>;
 

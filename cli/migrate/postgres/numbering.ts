@@ -1,3 +1,4 @@
+// What happens to a key's sequence or identity in each step of a move.
 import { type Column, columnLabel } from '../../../adapters/catalog/catalog.js';
 import { SEQUENCE_OF_COLUMN } from '../../../adapters/catalog/postgres.js';
 import { postgresLiteral as literal } from '../../../adapters/stores/dialects/postgres.js';

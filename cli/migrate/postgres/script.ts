@@ -1,3 +1,4 @@
+// The script that widens PostgreSQL tables in one transaction.
 import type { Column } from '../../../adapters/catalog/catalog.js';
 import { sqlName } from '../../catalog/catalog.js';
 import { byTable, type Plan, refuse, type Script, tablesOf } from '../plan.js';

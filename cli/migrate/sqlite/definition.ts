@@ -1,3 +1,5 @@
+// Edits the text of a CREATE TABLE, since SQLite cannot alter a column.
+
 const TOKEN =
   /--.*|\/\*[\s\S]*?\*\/|"(?:[^"]|"")*"|`(?:[^`]|``)*`|'(?:[^']|'')*'|\[[^\]]*\]|[\p{L}\p{N}_$]+|\S/gu;
 const CONSTRAINT_WORDS =

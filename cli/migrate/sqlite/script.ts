@@ -1,3 +1,4 @@
+// The script that copies SQLite tables into wider ones.
 import { type Column, columnLabel, type Table } from '../../../adapters/catalog/catalog.js';
 import { storeSchema } from '../../../adapters/stores/store-schema.js';
 import { groupBy } from '../../../src/groups.js';

@@ -1,3 +1,4 @@
+// Quoting, for SQLite's scripts.
 import { quote } from '../../../adapters/stores/dialects/index.js';
 
 export const literal = (text: string) => `'${text.replaceAll("'", "''")}'`;

@@ -1,3 +1,4 @@
+// The source of gapless numbers.
 import { MAX_INT64 } from '../../../../src/input/integer-id.js';
 import { larger, smaller } from '../../../../src/larger.js';
 import { exhausted } from '../../../../src/ticket/counter.js';

@@ -1,3 +1,4 @@
+// The table of gapless counters: making it, and locking and moving a counter in it.
 import { KeyflakeError, reasonOf } from '../../../../src/errors.js';
 import { callStore } from '../../../../src/store/call-store.js';
 import { firstRow, type SqlSession } from '../../../sql/session.js';

@@ -1,3 +1,4 @@
+// Gapless numbers live and die with the caller's transaction. This makes sure that it is still open.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { reasonOf } from '../../../../src/errors.js';
 import type { TableAccess } from '../../../catalog/table-access.js';

@@ -1,3 +1,4 @@
+// Lets the clients of a process share one worker id.
 import { type LeaseOptions, leaseSettings } from '../../../../src/lease/settings.js';
 import { releaseWide } from '../../../../src/process-wide.js';
 import { type LeasedSnowflake, leaseSnowflake } from '../../../../src/snowflake/leased.js';

@@ -1,3 +1,4 @@
+// The source of leased snowflakes.
 import type { LeaseOptions } from '../../../../src/lease/settings.js';
 import { platform } from '../../../../src/platform/node.js';
 import { Lazy } from '../lazy.js';

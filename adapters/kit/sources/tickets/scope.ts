@@ -1,3 +1,4 @@
+// A row's scope, and the name of the counter that it chooses.
 import { createHash } from 'node:crypto';
 import { checkName, fitsName, invalidOption } from '../../../../src/input/options.js';
 import type { Scope } from '../../../catalog/table-access.js';

@@ -1,3 +1,4 @@
+// Tickets from counters in the store: one for each scope, and for each tenant's table.
 import { detailsOf } from '../../../../src/errors.js';
 import { larger } from '../../../../src/larger.js';
 import type { Scope, TableAccess } from '../../../catalog/table-access.js';
