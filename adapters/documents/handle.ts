@@ -22,9 +22,11 @@ export interface DocumentKeys<Row> extends KeysHandle {
   ): Promise<NextResult<Row, Options, '_id'>>;
   /** Reads one id from outside, and gives it as the field holds it. Anything else throws INVALID_PUBLIC_ID. */
   parseId(text: unknown): Id<Row>;
+  /** The same, for an id of another collection or model. */
   parseId(entity: object, text: unknown): Id<Row>;
   /** The key as the server holds it, for raw commands. */
   storedId(id: unknown): Id<Row>;
+  /** The same, for a key of another collection or model. */
   storedId(entity: object, id: unknown): Id<Row>;
   /** The collection or model that a public id belongs to, and the id as its field holds it. */
   resolve(text: unknown): { entity: object; id: unknown };
@@ -32,9 +34,11 @@ export interface DocumentKeys<Row> extends KeysHandle {
   idSchema(entity?: object): IdSchema<Id<Row>>;
   /** A copy of a document, a list or a key, with each key and reference as a public id. */
   toPublic<Value>(entity: Entity, value: Value, places?: Places<object>): Public<Value>;
+  /** The same, for this collection or model. */
   toPublic<Value>(value: Value, places?: Places<object>): Public<Value>;
   /** The way back, for a body or a filter. Throws INVALID_PUBLIC_ID. For one id, use `parseId`. */
   fromPublic<Result = unknown>(entity: Entity, input: unknown, places?: Places<object>): Result;
+  /** The same, for this collection or model. */
   fromPublic<Result = unknown>(input: unknown, places?: Places<object>): Result;
 }
 

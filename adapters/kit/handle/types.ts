@@ -132,6 +132,7 @@ export interface EntityKeys<Types extends EntityTypes> extends KeysHandle {
     input: Input,
     places?: Places<Types['entity']>,
   ): Result;
+  /** The same, where you name the type of the result. */
   fromPublic<Result = unknown>(
     entity: Types['entity'],
     input: unknown,

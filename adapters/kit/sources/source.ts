@@ -20,7 +20,7 @@ export interface KeyRequest {
 export interface KeySource {
   /** Waits for the store and the table, where it must. */
   take(request: KeyRequest): Promise<Key[]>;
-  /** For a plain insert that can wait. Undefined unless the keys are in hand; `take` is then called. */
+  /** For a plain insert. Undefined unless the keys are in hand. */
   tryTake?(count: number): Key[] | undefined;
   /** For a caller that cannot wait. Undefined if the keys need the database. Default: `tryTake`. */
   takeNow?(request: KeyRequest): Key[] | undefined;

@@ -78,7 +78,7 @@ export function fillAndWriteNow<T>(
   return { result };
 }
 
-/** The usual insert has one row. Awaiting a key that is in hand would cost it over a tenth of its time on SQLite. */
+/** The usual insert has one row. Awaiting a key that is in hand would cost it an eighth of its rate on SQLite. */
 function loneKeyInHand({ field, keyless, given, mayBeSkipped }: Batch): Key[] | undefined {
   return keyless.length === 1 && given.length === 0 && !mayBeSkipped ? field.tryTakeOne() : undefined;
 }

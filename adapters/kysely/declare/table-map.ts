@@ -96,7 +96,9 @@ export class TableMap {
     const named = (schema && this.named(`${schema}.${name}`)) || this.named(name);
     if (!named) return undefined;
     const table = schema === undefined || schema === named.schema ? named : inSchema(named, schema);
-    const keyed = this.resolved.get(table) ?? this.resolve(table);
+    const known = this.resolved.get(table);
+    if (known) return known;
+    const keyed = this.resolve(table);
     this.resolved.set(table, keyed);
     return keyed;
   }

@@ -37,8 +37,10 @@ function isLeaf(node: OperationNode): boolean {
   switch (node.kind) {
     case 'SelectionNode':
       return isLeaf((node as SelectionNode).selection);
-    case 'FromNode':
-      return (node as FromNode).froms.every(isLeaf);
+    case 'FromNode': {
+      const { froms } = node as FromNode;
+      return froms.length === 1 && isLeaf(froms[0] as OperationNode);
+    }
     case 'ValueNode':
     case 'PrimitiveValueListNode':
     case 'ReferenceNode':

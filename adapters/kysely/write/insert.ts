@@ -72,7 +72,9 @@ export function isPlainInsert(node: OperationNode): node is InsertQueryNode {
   if (node.kind !== 'InsertQueryNode') return false;
   const { values, with: common, onConflict, onDuplicateKey, returning } = node as InsertQueryNode;
   if (common || onConflict || onDuplicateKey || returning || !values || !ValuesNode.is(values)) return false;
-  return values.values.every((row) => row.kind === 'PrimitiveValueListNode');
+  // Kysely freezes its lists, and `every` is slow on those.
+  for (const row of values.values) if (row.kind !== 'PrimitiveValueListNode') return false;
+  return true;
 }
 
 /** What an insert with a given list of columns needs. */
@@ -89,16 +91,20 @@ interface Plan {
 /** Most inserts into a table name the same columns as the one before. */
 const latestPlans = new WeakMap<KeyedTable, Plan>();
 
+function haveSameNames(some: readonly ColumnNode[], others: readonly ColumnNode[]): boolean {
+  if (some.length !== others.length) return false;
+  for (let at = 0; at < some.length; at++)
+    if (some[at]?.column.name !== others[at]?.column.name) return false;
+  return true;
+}
+
 function planFor(node: InsertQueryNode, keyed: KeyedTable, binding: Binding): Plan {
   const { columns: listed = [] } = node;
   const mayBeSkipped = Boolean(
     node.onConflict || node.onDuplicateKey || node.orAction || node.ignore || node.replace,
   );
   const latest = latestPlans.get(keyed);
-  const isSame = (plan: Plan) =>
-    plan.listed.length === listed.length &&
-    plan.listed.every(({ column }, at) => column.name === listed[at]?.column.name);
-  if (latest?.mayBeSkipped === mayBeSkipped && isSame(latest)) return latest;
+  if (latest?.mayBeSkipped === mayBeSkipped && haveSameNames(latest.listed, listed)) return latest;
 
   const { table, keys, shape } = keyed;
   const isNamed = (name: string) => (each: ColumnNode) => isSameName(each.column.name, name);

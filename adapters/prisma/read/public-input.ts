@@ -19,6 +19,7 @@ function mapEntries(object: Data, map: (name: string, value: unknown) => unknown
   return Object.fromEntries(Object.entries(object).map(([name, value]) => [name, map(name, value)]));
 }
 
+/** Turns the public ids in a call's arguments into keys. */
 export class PublicInput {
   constructor(
     private readonly columns: PublicColumns,
