@@ -113,6 +113,10 @@ export function createKeys<Name, Connection = undefined>(
       const snowflakes = allFields().filter(({ spec }) => spec.kind === 'snowflake');
       for (const field of onePerSource(snowflakes)) await field.ready(host.access(), true);
     },
+    connectEarly() {
+      // The insert meets the same failure, and reports it.
+      for (const { source } of onePerSource(allFields())) source.connect?.().catch(() => {});
+    },
     async beforeTransaction(on) {
       for (const field of onePerSource(allFields())) await field.beforeTransaction(host.access(on));
     },

@@ -46,6 +46,8 @@ export interface Keys<Name, Connection = undefined> {
   requireDefaults(fields: KeyField[], on?: Connection): Promise<void>;
   /** Takes the lease, so that `tryFill` has snowflakes. */
   lease(): Promise<void>;
+  /** Starts to reach the store, for a library that is about to open a connection for its first insert. */
+  connectEarly(): void;
   /** To be awaited before BEGIN is sent. Never fails. */
   beforeTransaction(on?: Connection): Promise<void>;
   /** Checks the declarations of public ids, as set-up does. For a library that lists its entities later. */

@@ -26,6 +26,8 @@ export interface KeySource {
   takeNow?(request: KeyRequest): Key[] | undefined;
   /** Does beforehand what the first key would have to wait for. */
   prepare?(access: TableAccess, isForTransaction: boolean): Promise<void>;
+  /** The part of the first key's work that needs only the store. */
+  connect?(): Promise<unknown>;
   /** Tickets: a write has stored these, which it brought. What can be done with no wait is done at once. */
   moveAfter?(given: bigint[], scope: Scope, access: TableAccess): Promise<void>;
   /** Tickets: a write has failed, perhaps because the table already held its key. */

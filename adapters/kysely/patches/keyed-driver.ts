@@ -39,6 +39,14 @@ export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
 
   const ours = (connection: DatabaseConnection) => stateOf(connection).connection;
 
+  /** Before the first key, the store connects while Kysely does, and not after it. */
+  let hasConnectedStore = false;
+  function connectStoreEarly(): void {
+    if (hasConnectedStore || !keyed.hasKeyedInsert) return;
+    hasConnectedStore = true;
+    keyed.keys.connectEarly();
+  }
+
   function adopt(connection: DatabaseConnection) {
     const state = { inner: connection, connection, transaction: undefined as object | undefined };
     state.connection = keyedConnection(connection, keyed, state);
@@ -48,7 +56,10 @@ export function keyedDriver(inner: Driver, keyed: KeyedDialect): Driver {
 
   // The driver is given our connection for its own statements, since that is the one that Kysely logs.
   return forwarding(inner, {
-    acquireConnection: (...args) => inner.acquireConnection(...args).then(ours),
+    acquireConnection(...args) {
+      connectStoreEarly();
+      return inner.acquireConnection(...args).then(ours);
+    },
     releaseConnection: (connection, ...rest) => inner.releaseConnection(stateOf(connection).inner, ...rest),
     async beginTransaction(connection, settings) {
       await keyed.keys.beforeTransaction(stateOf(connection));

@@ -20,6 +20,8 @@ export interface Binding {
   dialect?: SqlDialect;
   /** Whether the driver is known to take a bigint. */
   bindsBigInts?: boolean;
+  /** Set once an insert into a table with snowflakes or tickets has been compiled. */
+  hasKeyedInsert?: boolean;
   /** Filled in while a statement is compiled. */
   notes: InsertNotes;
 }
@@ -107,6 +109,7 @@ function planFor(node: InsertQueryNode, keyed: KeyedTable, binding: Binding): Pl
   if (latest?.mayBeSkipped === mayBeSkipped && haveSameNames(latest.listed, listed)) return latest;
 
   const { table, keys, shape } = keyed;
+  binding.hasKeyedInsert ||= [...keys.values()].some(({ spec }) => spec.type === 'integer');
   const isNamed = (name: string) => (each: ColumnNode) => isSameName(each.column.name, name);
   const unlisted = [...keys.keys()].filter((name) => !listed.some(isNamed(name)));
   const columns = [...listed, ...unlisted.map((name) => ColumnNode.create(name))];

@@ -49,6 +49,8 @@ export function checkedSnowflakes(shared: KeySource, table: TableCheck): KeySour
       }
     },
 
+    connect: async () => shared.connect?.(),
+
     async prepare(access, isForTransaction) {
       await Promise.all([
         isForTransaction || table.reach(access),

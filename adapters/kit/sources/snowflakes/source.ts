@@ -29,6 +29,10 @@ export class SnowflakeSource implements KeySource {
     return this.lease.current && trySnowflakes(this.lease.current.generator, count);
   }
 
+  connect(): Promise<unknown> {
+    return this.lease.get();
+  }
+
   /** Making an id also renews a lease that has run out. */
   async prepare(): Promise<void> {
     await this.take({ count: 1 });

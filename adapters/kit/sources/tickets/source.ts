@@ -53,6 +53,10 @@ export class TicketSource implements KeySource {
     return tickets?.takeNow(request, Boolean(request.access.findStoredNow) && this.endDoubt(tickets));
   }
 
+  connect(): Promise<unknown> {
+    return this.table.clientStore.link().then(locationOf);
+  }
+
   doubt(): void {
     this.failures++;
   }
@@ -107,10 +111,8 @@ export class TicketSource implements KeySource {
   // a transaction could end up waiting for a caller that is waiting for its connection.
   private async open(scope: Scope, access: TableAccess, seeded?: bigint) {
     const { table } = this;
-    const { clientStore } = table;
     // The store's connection is opened meanwhile.
-    const column =
-      table.settled ?? (await Promise.all([table.reach(access), clientStore.link().then(locationOf)]))[0];
+    const column = table.settled ?? (await Promise.all([table.reach(access), this.connect()]))[0];
     const kept = scope.length > 0 ? this.scoped : this.unscoped;
     const key = this.keyOf(column, scope);
     let tickets = kept.get(key);
