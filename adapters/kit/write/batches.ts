@@ -25,6 +25,7 @@ type Row = NewRow<unknown>;
 export interface Batch {
   field: GeneratedField;
   scope: Scope;
+  /** The rows that still lack their key. */
   keyless: Row[];
   /** The tickets that rows bring, which the counter must then pass. */
   given: bigint[];

@@ -14,6 +14,8 @@ export function fillAndWrite<T>(
   access: Access,
   send: () => PromiseLike<T> | T,
 ): Promise<T> {
+  // Only a ticket's counter needs to hear how the write went.
+  if (fillFromHand(batches) && !batches.some(isOfTickets)) return Promise.resolve(send());
   const gapless = batches.find(({ field }) => field.isGapless);
   if (!gapless) return fillAndSend(batches, access, send);
   const transaction = new GaplessTransaction(access(), gapless.field);
@@ -36,7 +38,7 @@ async function fillAndSend<T>(
   for (const batch of batches) {
     // Taking no gapless number still moves its counter past the stored ones.
     if (batch.keyless.length === 0 && !batch.field.isGapless) continue;
-    setKeys(batch, loneKeyInHand(batch) ?? (await batch.field.take(requestOf(batch, access, transaction))));
+    setKeys(batch, await batch.field.take(requestOf(batch, access, transaction)));
   }
   let result: T;
   try {
@@ -59,9 +61,10 @@ export function fillAndWriteNow<T>(
   access: Access,
   send: () => T,
 ): { result: T } | undefined {
+  fillFromHand(batches);
   for (const batch of batches) {
     if (batch.keyless.length === 0) continue;
-    const keys = loneKeyInHand(batch) ?? batch.field.takeNow(requestOf(batch, access));
+    const keys = batch.field.takeNow(requestOf(batch, access));
     if (!keys) return undefined;
     setKeys(batch, keys);
   }
@@ -78,10 +81,21 @@ export function fillAndWriteNow<T>(
   return { result };
 }
 
-/** The usual insert has one row. Awaiting a key that is in hand would cost it an eighth of its rate on SQLite. */
-function loneKeyInHand({ field, keyless, given, mayBeSkipped }: Batch): Key[] | undefined {
-  return keyless.length === 1 && given.length === 0 && !mayBeSkipped ? field.tryTakeOne() : undefined;
+/**
+ * The one fast case. The usual insert has one row, and awaiting keys that are in hand would cost it an eighth of its
+ * rate on SQLite. True if that leaves nothing to take.
+ */
+function fillFromHand(batches: Batch[]): boolean {
+  for (const batch of batches) {
+    const { field, keyless, given, mayBeSkipped } = batch;
+    const keys = keyless.length === 1 && given.length === 0 && !mayBeSkipped && field.tryTakeOne();
+    if (!keys) return false;
+    setKeys(batch, keys);
+  }
+  return true;
 }
+
+const isOfTickets = ({ field }: Batch) => field.spec.kind === 'ticket';
 
 function requestOf(
   { keyless, scope, given, mayBeSkipped }: Batch,
@@ -91,7 +105,9 @@ function requestOf(
   return { count: keyless.length, scope, given, mayBeSkipped, access: access(), transaction };
 }
 
-function setKeys({ field, keyless }: Batch, keys: Key[]): void {
+function setKeys(batch: Batch, keys: Key[]): void {
+  const { field, keyless } = batch;
+  batch.keyless = [];
   for (let at = 0; at < keyless.length; at++) {
     const row = keyless[at] as Batch['keyless'][number];
     const key = keys[at] as Key;

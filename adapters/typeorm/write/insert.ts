@@ -34,16 +34,17 @@ export async function insertWithKeys(
     allNew !== undefined && (!incrementOf(table) || mayMeetStoredRow(builder, table, rows, allNew));
   const readsBackHere = insert.updateEntity && wouldPairWrongly(builder, table, rows, mayConflict);
   const keyless = newRows(table, table.keys, rows, isUpsert);
-  const result = await keysFor(table.dataSource).insert(keyless, runnerOf(builder), async () => {
-    if (readsBackHere) insert.updateEntity = false;
-    try {
-      return await (mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute());
-    } finally {
-      if (readsBackHere) insert.updateEntity = true;
-      // A builder that is run again must make new keys for objects that were not to be given theirs.
-      if (!insert.updateEntity) insert.valuesSet = given;
-    }
-  });
+  let result: InsertResult;
+  try {
+    result = await keysFor(table.dataSource).insert(keyless, runnerOf(builder), () => {
+      if (readsBackHere) insert.updateEntity = false;
+      return mayConflict ? upsertAndReadKeys(builder, table, rows, allNew, execute) : execute();
+    });
+  } finally {
+    if (readsBackHere) insert.updateEntity = true;
+    // A builder that is run again must make new keys for objects that were not to be given theirs.
+    if (!insert.updateEntity) insert.valuesSet = given;
+  }
   if (readsBackHere) result.generatedMaps = await reloadDefaults(builder, table, rows);
   reportKeys(result, table, rows, { mayConflict, updatesRows: insert.updateEntity });
   if (table.dialect === 'postgres' && !mayConflict && insert.updateEntity && !insert.returning)
