@@ -7,7 +7,9 @@ import { succeed, tsx } from '../support/helpers.js';
 describeOn(['postgres'], 'the recipes', (kind) => {
   test('print what their comments say', { timeout: 300_000 }, async () => {
     const [cwd, url] = [projectScratchFolder(), await freshDatabase(kind)];
-    const files = [...readFileSync('docs/recipes.md', 'utf8').matchAll(/```[jt]s\n(\/\/ (\S+).*?)```/gs)];
+    const files = [
+      ...readFileSync('docs/reference/recipes.md', 'utf8').matchAll(/```[jt]s\n(\/\/ (\S+).*?)```/gs),
+    ];
     for (const [, code, name] of files) writeFileSync(join(cwd, name), code);
     writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
     // Its optional peers conflict with one another, so it is not among the project's own packages.

@@ -135,7 +135,9 @@ describeOn(SQL, 'the Prisma extension', (kind) => {
 
   test('with the config in the docs, migrate dev sees no drift and db push drops nothing', async () => {
     const url = await freshDatabase(kind);
-    const [, config] = /```ts\n(\/\/ prisma\.config\.ts.*?)```/s.exec(readFileSync('docs/prisma.md', 'utf8'));
+    const [, config] = /```ts\n(\/\/ prisma\.config\.ts.*?)```/s.exec(
+      readFileSync('docs/guide/prisma.md', 'utf8'),
+    );
     const prisma = prismaProject(kind, url, config.replaceAll('prisma/schema', 'schema'));
     await prisma('migrate', 'dev', '--name', 'first');
     const db = (await openClient(kind, url)).extend(MODELS);

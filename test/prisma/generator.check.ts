@@ -12,7 +12,7 @@ describeOn(['postgres'], 'the page on Prisma 7', (kind) => {
   test('runs as it stands, and its comments need no migration', { timeout: 300_000 }, async () => {
     const cwd = projectScratchFolder();
     await succeed('npm', ['install', '--no-audit', '--no-fund', await packInto(cwd)], { cwd });
-    const programs = writePage('docs/prisma.md', cwd);
+    const programs = writePage('docs/guide/prisma.md', cwd);
     const PATH = `${cwd}/node_modules/.bin:${process.env.PATH}`;
     const env = { ...process.env, PATH, CHECKPOINT_DISABLE: '1', DATABASE_URL: await freshDatabase(kind) };
     const prisma = (...args) => succeed('node', [PRISMA, ...args], { cwd, env });

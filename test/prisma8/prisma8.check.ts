@@ -33,7 +33,7 @@ describe.runIf(locate('node24') || process.env.CI)('Prisma 8', () => {
   function project(name, url) {
     const cwd = join(root, name);
     mkdirSync(cwd);
-    const programs = writePage('docs/prisma8.md', cwd);
+    const programs = writePage('docs/guide/prisma8.md', cwd);
     const edit = (file, change) =>
       writeFileSync(join(cwd, file), change(readFileSync(join(cwd, file), 'utf8')));
     edit('prisma.config.ts', (text) => text.replace('prisma/config', '@prisma/cli-engine'));
@@ -62,7 +62,7 @@ describe.runIf(locate('node24') || process.env.CI)('Prisma 8', () => {
     }, async () => {
       const [url, old] = [await freshDatabase(kind), projectScratchFolder()];
       const { cwd, prisma, options } = project('upgrade', url);
-      writePage('docs/prisma.md', old);
+      writePage('docs/guide/prisma.md', old);
       const schema = readFileSync(join(old, 'schema.prisma'), 'utf8');
       writeFileSync(
         join(old, 'schema.prisma'),
