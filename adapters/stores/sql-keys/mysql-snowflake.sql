@@ -1,3 +1,4 @@
+-- The body of the trigger that gives a snowflake to a row with no key.
 BEGIN
   DECLARE keyflake_id_of_worker, keyflake_clock, keyflake_taken, keyflake_tick BIGINT;
   IF COALESCE({key}, 0) = 0 THEN
