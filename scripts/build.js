@@ -100,6 +100,8 @@ const web = await build({
   ...COMMON,
   entryPoints: ['src/index.ts'],
   outfile: 'dist/web.js',
+  minify: true,
+  keepNames: true,
   plugins: [webPlatform],
 });
 

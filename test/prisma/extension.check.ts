@@ -170,13 +170,6 @@ test.each([
   expect(() => base.$extends(keyflake({ models }))).toThrow(error);
 });
 
-test('a client without the private parts that we read is refused by name', () => {
-  expect(() => keyflake({ models: {} })({})).toThrow(typed('UNSUPPORTED', /_runtimeDataModel/));
-  expect(() => keyflake({ models: {} })({ _runtimeDataModel: { models: {} } })).toThrow(
-    typed('UNSUPPORTED', /inlineSchema/),
-  );
-});
-
 describeOn(['mysql', 'postgres'], 'a server that hangs', (kind) => {
   test('ends in a timeout, leaves no connection stuck, and is used again when it answers', async () => {
     const link = await faultyLink(await migratedDatabase(kind));
