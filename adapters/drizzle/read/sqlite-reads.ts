@@ -91,7 +91,7 @@ export function castOutermost(builder: Builder, isVersion1: boolean): void {
   );
 }
 
-/** RETURNING is the one clause that is a word and a list, with nothing after. */
+/** RETURNING is the one clause that is a word and a list, with nothing after but, in 0.x, an empty chunk. */
 function isClauseOfList({ queryChunks }: SQL): boolean {
-  return queryChunks.length === 3 && is(queryChunks[1], SQL);
+  return queryChunks.length <= 3 && is(queryChunks[1], SQL);
 }
