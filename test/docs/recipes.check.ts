@@ -1,16 +1,15 @@
-import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { describeOn, freshDatabase, projectScratchFolder } from '../support/databases.js';
 import { succeed, tsx } from '../support/helpers.js';
+import { blocksOf } from './pages.js';
 
 describeOn(['postgres'], 'the recipes', (kind) => {
   test('print what their comments say', { timeout: 300_000 }, async () => {
     const [cwd, url] = [projectScratchFolder(), await freshDatabase(kind)];
-    const files = [
-      ...readFileSync('docs/reference/recipes.md', 'utf8').matchAll(/```[jt]s\n(\/\/ (\S+).*?)```/gs),
-    ];
-    for (const [, code, name] of files) writeFileSync(join(cwd, name), code);
+    const files = blocksOf('docs/reference/recipes.md').filter(({ file }) => file);
+    for (const { file, code } of files) writeFileSync(join(cwd, file), code);
     writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }');
     // Its optional peers conflict with one another, so it is not among the project's own packages.
     await succeed(
@@ -36,11 +35,11 @@ describeOn(['postgres'], 'the recipes', (kind) => {
       KEYFLAKE_SECRET: secret(),
       BETTER_AUTH_SECRET: secret(),
     };
-    const programs = files.filter(([code]) => code.includes('// →'));
+    const programs = files.filter(({ code }) => code.includes('// →'));
     expect(programs).toHaveLength(5);
-    for (const [, code, name] of programs) {
-      const printed = await succeed(...tsx(join(cwd, name), [], { cwd, env }));
-      expect(printed.trim(), name).toBe(/\/\/ → (.*)/.exec(code)[1]);
+    for (const { file, code } of programs) {
+      const printed = await succeed(...tsx(join(cwd, file), [], { cwd, env }));
+      expect(printed.trim(), file).toBe(/\/\/ → (.*)/.exec(code)[1]);
     }
   });
 });
